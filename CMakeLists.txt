@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+
+include(cmake/PreferClang.cmake)
+project(runner-autoscaler VERSION 0.1.0 LANGUAGES C CXX)
+
+option(BUILD_TESTING "Build the tests, the GitHub stand-in and the benchmark" ON)
+option(RUNNER_AUTOSCALER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(RUNNER_AUTOSCALER_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+add_subdirectory(common)
+add_subdirectory(github)
+add_subdirectory(k8s)
+add_subdirectory(scaling)
+add_subdirectory(server)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,29 @@
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(cpp-jwt CONFIG REQUIRED)
+find_package(CURL 7.87 REQUIRED) # For address ranges in NO_PROXY, and DNS lookups that never block.
+find_package(fmt CONFIG REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
+
+if(NOT TARGET yaml-cpp::yaml-cpp)
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+# RapidJSON 1.1.0 assigns to a const member in document.h, which clang 19 rejects. Build against a
+# copy in which that operator is deleted, as it is in later revisions.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
+set(rapidjson_copy "${PROJECT_BINARY_DIR}/third_party")
+file(COPY "${RAPIDJSON_INCLUDE_DIR}/rapidjson" DESTINATION "${rapidjson_copy}"
+     REGEX "/document\\.h$" EXCLUDE)
+file(READ "${RAPIDJSON_INCLUDE_DIR}/rapidjson/document.h" document_h)
+string(REGEX REPLACE "(operator=\\(const GenericStringRef& rhs\\)) {[^}]*}" "\\1 = delete;"
+       document_h "${document_h}")
+file(CONFIGURE OUTPUT "${rapidjson_copy}/rapidjson/document.h" CONTENT "@document_h@" @ONLY)
+
+add_library(rapidjson_headers INTERFACE)
+target_include_directories(rapidjson_headers SYSTEM INTERFACE "${rapidjson_copy}")
+target_compile_definitions(rapidjson_headers INTERFACE RAPIDJSON_NOMEMBERITERATORCLASS)

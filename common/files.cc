@@ -1,0 +1,56 @@
+#include "common/files.h"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include <unistd.h>
+
+#include "common/text.h"
+
+namespace autoscaler {
+
+Result<std::string> read_file_unnamed(const std::string& path) {
+  constexpr std::size_t max_bytes = 16U << 20U;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
+                                                             std::fclose);
+  if (!file) {
+    return Error{std::generic_category().message(errno)};
+  }
+  std::string content;
+  std::array<char, 4096> block{};
+  while (std::feof(file.get()) == 0) {
+    const std::size_t length = std::fread(block.data(), 1, block.size(), file.get());
+    if (std::ferror(file.get()) != 0) {
+      return Error{std::generic_category().message(errno)};
+    }
+    content.append(block.data(), length);
+    if (content.size() > max_bytes) {
+      return Error{"it is larger than 16 MiB"};
+    }
+  }
+  // Windows PowerShell's ">" writes UTF-16, which would otherwise pass for a different secret.
+  if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
+    return Error{"it is UTF-16 text; save it as UTF-8"};
+  }
+  return content;
+}
+
+Result<std::string> read_file(const std::string& path) {
+  if (path.find("-----BEGIN") != std::string::npos) {
+    return Error{"expected the path of a file, but got PEM content; save it and pass the path"};
+  }
+  auto content = read_file_unnamed(path);
+  if (!content) {
+    return failure("cannot read {}: {}", printable(path), content.error().message);
+  }
+  return content;
+}
+
+bool file_exists(const std::string& path) {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
+}  // namespace autoscaler

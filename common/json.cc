@@ -1,0 +1,231 @@
+#include "common/json.h"
+
+#include <span>
+
+#include <rapidjson/document.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include "common/text.h"
+
+namespace autoscaler::json {
+namespace {
+
+using rapidjson::SizeType;
+
+// RapidJSON 1.1.0 overflows the stack when it recurses, crashes converting some numbers, and reads
+// past the input when it validates in place. These flags and a bounded stream avoid all three.
+constexpr unsigned safe_flags = rapidjson::kParseIterativeFlag |
+                                rapidjson::kParseValidateEncodingFlag |
+                                rapidjson::kParseNumbersAsStringsFlag;
+
+// Passes parse events on to a document, limiting depth and converting integers itself.
+class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+ public:
+  Builder(rapidjson::Document& document, std::size_t max_depth)
+      : document_(document), max_depth_(max_depth) {}
+
+  bool too_deep() const { return depth_ > max_depth_; }
+
+  // NOLINTBEGIN(readability-identifier-naming): RapidJSON chooses these names.
+  bool Null() { return document_.Null(); }
+  bool Bool(bool value) { return document_.Bool(value); }
+  bool RawNumber(const char* text, SizeType length, bool /*copy*/) {
+    // Nothing reads fractions, so they keep only their type.
+    const auto integer = parse_integer({text, length});
+    return integer ? document_.Int64(*integer) : document_.Double(0);
+  }
+  bool String(const char* text, SizeType length, bool copy) {
+    return document_.String(text, length, copy);
+  }
+  bool StartObject() { return ++depth_ <= max_depth_ && document_.StartObject(); }
+  bool StartArray() { return ++depth_ <= max_depth_ && document_.StartArray(); }
+  bool EndObject(SizeType size) {
+    --depth_;
+    return document_.EndObject(size);
+  }
+  bool EndArray(SizeType size) {
+    --depth_;
+    return document_.EndArray(size);
+  }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  rapidjson::Document& document_;
+  std::size_t max_depth_;
+  std::size_t depth_ = 0;
+};
+
+const rapidjson::Value& unwrap(const void* node) {
+  static const rapidjson::Value missing;
+  return node != nullptr ? *static_cast<const rapidjson::Value*>(node) : missing;
+}
+
+// GetObject() does not compile without RapidJSON's own iterator class, which C++20 warns about.
+auto members_of(const rapidjson::Value& object) {
+  return std::span(object.MemberBegin(), object.MemberEnd());
+}
+
+std::string_view view(const rapidjson::Value& string) {
+  return {string.GetString(), string.GetStringLength()};
+}
+
+}  // namespace
+
+Value Value::operator[](std::string_view key) const {
+  if (is_object()) {
+    for (const auto& member : members_of(unwrap(node_))) {
+      if (view(member.name) == key) {
+        return Value(&member.value);
+      }
+    }
+  }
+  return {};
+}
+
+bool Value::present() const {
+  return !unwrap(node_).IsNull();
+}
+
+bool Value::is_object() const {
+  return unwrap(node_).IsObject();
+}
+
+bool Value::is_array() const {
+  return unwrap(node_).IsArray();
+}
+
+std::optional<std::string_view> Value::string() const {
+  const auto& node = unwrap(node_);
+  return node.IsString() ? std::optional(view(node)) : std::nullopt;
+}
+
+std::optional<std::int64_t> Value::integer() const {
+  const auto& node = unwrap(node_);
+  return node.IsInt64() ? std::optional(node.GetInt64()) : std::nullopt;
+}
+
+std::optional<bool> Value::boolean() const {
+  const auto& node = unwrap(node_);
+  return node.IsBool() ? std::optional(node.GetBool()) : std::nullopt;
+}
+
+std::vector<Value> Value::items() const {
+  std::vector<Value> items;
+  if (is_array()) {
+    items.reserve(unwrap(node_).Size());
+    for (const auto& item : unwrap(node_).GetArray()) {
+      items.push_back(Value(&item));
+    }
+  }
+  return items;
+}
+
+std::vector<std::pair<std::string_view, Value>> Value::members() const {
+  std::vector<std::pair<std::string_view, Value>> members;
+  if (is_object()) {
+    for (const auto& member : members_of(unwrap(node_))) {
+      members.emplace_back(view(member.name), Value(&member.value));
+    }
+  }
+  return members;
+}
+
+struct Document::Impl {
+  rapidjson::Document tree;
+};
+
+Document::Document() : impl_(std::make_unique<Impl>()) {}
+Document::Document(Document&&) noexcept = default;
+Document& Document::operator=(Document&&) noexcept = default;
+Document::~Document() = default;
+
+Result<Document> Document::parse(std::string_view text, std::size_t max_depth) {
+  Document document;
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  Builder builder(document.impl_->tree, max_depth);
+  rapidjson::ParseResult parsed;
+  auto generate = [&](rapidjson::Document& /*tree*/) {
+    parsed = rapidjson::Reader().Parse<safe_flags>(stream, builder);
+    return !parsed.IsError();
+  };
+  document.impl_->tree.Populate(generate);
+
+  if (builder.too_deep()) {
+    return failure("JSON is nested deeper than {} levels", max_depth);
+  }
+  if (parsed.IsError()) {
+    return failure("not JSON at byte {}: {}", parsed.Offset(),
+                   rapidjson::GetParseError_En(parsed.Code()));
+  }
+  // RapidJSON takes a NUL byte for the end of the input.
+  if (stream.Tell() != text.size()) {
+    return failure("not JSON at byte {}: Data follows the document.", stream.Tell());
+  }
+  return document;
+}
+
+Value Document::root() const {
+  return Value(static_cast<const rapidjson::Value*>(&impl_->tree));
+}
+
+struct Writer::Impl {
+  rapidjson::StringBuffer buffer;
+  rapidjson::Writer<rapidjson::StringBuffer> out{buffer};
+};
+
+Writer::Writer() : impl_(std::make_unique<Impl>()) {}
+Writer::~Writer() = default;
+
+Writer& Writer::begin_object() {
+  impl_->out.StartObject();
+  return *this;
+}
+
+Writer& Writer::end_object() {
+  impl_->out.EndObject();
+  return *this;
+}
+
+Writer& Writer::begin_array() {
+  impl_->out.StartArray();
+  return *this;
+}
+
+Writer& Writer::end_array() {
+  impl_->out.EndArray();
+  return *this;
+}
+
+Writer& Writer::key(std::string_view name) {
+  return string(name);
+}
+
+Writer& Writer::string(std::string_view value) {
+  // An empty view may have no data, which RapidJSON asserts on.
+  impl_->out.String(value.empty() ? "" : value.data(), static_cast<SizeType>(value.size()));
+  return *this;
+}
+
+Writer& Writer::integer(std::int64_t value) {
+  impl_->out.Int64(value);
+  return *this;
+}
+
+Writer& Writer::boolean(bool value) {
+  impl_->out.Bool(value);
+  return *this;
+}
+
+Writer& Writer::null() {
+  impl_->out.Null();
+  return *this;
+}
+
+std::string Writer::str() const {
+  return {impl_->buffer.GetString(), impl_->buffer.GetSize()};
+}
+
+}  // namespace autoscaler::json

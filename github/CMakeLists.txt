@@ -1,0 +1,15 @@
+add_layer(
+  api_url.cc
+  app_auth.cc
+  app_jwt.cc
+  client.cc
+  rate_limit.cc
+  rest.cc
+  runner_groups.cc
+  signature.cc
+  visibility_cache.cc
+  workflow_job.cc)
+
+target_link_libraries(autoscaler_github
+  PUBLIC autoscaler_common
+  PRIVATE cpp-jwt::cpp-jwt OpenSSL::Crypto)

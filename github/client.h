@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "github/app_auth.h"
+#include "github/rest.h"
+
+namespace autoscaler::github {
+
+// The REST API under one set of credentials, of whichever kind. `transport` must outlive it.
+class Client {
+ public:
+  Client(Loop& loop, http::Transport& transport, const Config& config);
+
+  Url url(const std::string& path, std::string query = {}) const {
+    return rest_.url(path, std::move(query));
+  }
+
+  // Makes a call about something that `owner` owns.
+  Task<ApiResult<Reply>> call(Owner owner, Call call);
+
+ private:
+  Rest rest_;
+  std::optional<AppAuth> app_;
+  Caller fixed_;  // Used when there is no App.
+};
+
+}  // namespace autoscaler::github

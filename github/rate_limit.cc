@@ -1,0 +1,59 @@
+#include "github/rate_limit.h"
+
+namespace autoscaler::github {
+namespace {
+
+std::optional<std::int64_t> number(const http::Response& response, std::string_view header) {
+  return parse_integer(http::find_header(response.headers, header).value_or(""));
+}
+
+std::optional<Duration> time_to_reset(const http::Response& response, WallTime wall_now) {
+  const auto reset = number(response, "X-RateLimit-Reset");
+  if (!reset) {
+    return std::nullopt;
+  }
+  // The reset is on GitHub's clock, which ours may differ from.
+  const Timestamp sent = http::date_of(response).value_or(to_timestamp(wall_now));
+  return std::clamp(Timestamp(std::chrono::seconds(*reset)), sent + 1s, sent + 1h) - sent;
+}
+
+bool mentions_rate_limit(const http::Response& response) {
+  const std::string body = to_lower(response.body);
+  return body.find("rate limit") != std::string::npos ||
+         body.find("secondary-rate-limits") != std::string::npos;
+}
+
+}  // namespace
+
+bool RateLimit::observe(const http::Response& response, MonoTime now, WallTime wall_now) {
+  const bool exhausted = number(response, "X-RateLimit-Remaining") == 0;
+  const auto retry_after = http::retry_after(response);
+  // A 403 also means a missing permission, which waiting does not cure.
+  const bool refused =
+      response.status == 429 ||
+      (response.status == 403 && (exhausted || retry_after || mentions_rate_limit(response)));
+
+  std::optional<Duration> pause = refused ? retry_after : std::nullopt;
+  if (!pause && exhausted) {
+    pause = time_to_reset(response, wall_now);
+  }
+  // Calls that were already under way say nothing new, so they do not lengthen the backoff.
+  if (wait(now) == Duration::zero()) {
+    if (!refused) {
+      secondary_.reset();
+    } else if (!pause) {
+      pause = secondary_.next();
+    }
+  }
+  if (pause) {
+    blocked_until_ = std::max(blocked_until_, now + *pause);
+  }
+  return refused;
+}
+
+Duration RateLimit::wait(MonoTime now) const {
+  return now < blocked_until_ ? std::chrono::ceil<Duration>(blocked_until_ - now)
+                              : Duration::zero();
+}
+
+}  // namespace autoscaler::github

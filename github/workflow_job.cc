@@ -1,0 +1,134 @@
+#include "github/workflow_job.h"
+
+#include <algorithm>
+
+namespace autoscaler::github {
+namespace {
+
+Error bad_field(std::string_view path, json::Value value, std::string_view wanted) {
+  return value.present() ? failure("{} must be {}", path, wanted) : failure("{} is missing", path);
+}
+
+// Names go into URLs and stored reservations, so only what GitHub itself allows gets through.
+bool is_valid_name(std::string_view name) {
+  constexpr std::size_t max_length = 100;
+  return !name.empty() && name.size() <= max_length && name != "." && name != ".." &&
+         std::ranges::all_of(name, [](char c) {
+           return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                  c == '-' || c == '_' || c == '.';
+         });
+}
+
+Result<std::string> name_at(std::string_view path, json::Value value) {
+  if (!is_valid_name(value.string().value_or(""))) {
+    return bad_field(path, value, "a name of letters, digits, '-', '_' and '.'");
+  }
+  return value.text();
+}
+
+JobAction action_named(std::string_view name) {
+  if (name == "queued") {
+    return JobAction::queued;
+  }
+  if (name == "waiting") {
+    return JobAction::waiting;
+  }
+  if (name == "in_progress") {
+    return JobAction::in_progress;
+  }
+  return name == "completed" ? JobAction::completed : JobAction::other;
+}
+
+Result<> read_job(json::Value fields, Job& job) {
+  if (!fields.is_object()) {
+    return bad_field("workflow_job", fields, "an object");
+  }
+  job.id = JobId(fields["id"].integer().value_or(0));
+  if (job.id.value() <= 0) {
+    return bad_field("workflow_job.id", fields["id"], "a positive 64-bit integer");
+  }
+  const auto labels = fields["labels"].items();
+  if (!fields["labels"].is_array() ||
+      !std::ranges::all_of(labels, [](json::Value label) { return label.string().has_value(); })) {
+    return bad_field("workflow_job.labels", fields["labels"], "an array of strings");
+  }
+  for (const json::Value label : labels) {
+    job.labels.emplace_back(label.text());
+  }
+  return Ok{};
+}
+
+Result<Repository> read_repository_name(json::Value repository) {
+  if (const json::Value full_name = repository["full_name"]; full_name.present()) {
+    const std::string text = full_name.text();
+    const auto slash = text.find('/');
+    if (slash == std::string::npos || !is_valid_name(text.substr(0, slash)) ||
+        !is_valid_name(text.substr(slash + 1))) {
+      return bad_field("repository.full_name", full_name, "OWNER/NAME");
+    }
+    return Repository{Owner(text.substr(0, slash)), RepositoryName(text.substr(slash + 1))};
+  }
+  const auto owner = name_at("repository.owner.login", repository["owner"]["login"]);
+  const auto name = name_at("repository.name", repository["name"]);
+  if (!owner || !name) {
+    return owner ? name.error() : owner.error();
+  }
+  return Repository{Owner(*owner), RepositoryName(*name)};
+}
+
+Result<> read_repository(json::Value repository, Job& job) {
+  if (!repository.is_object()) {
+    return bad_field("repository", repository, "an object");
+  }
+  const auto name = read_repository_name(repository);
+  if (!name) {
+    return name.error();
+  }
+  job.repository = *name;
+
+  const auto is_private = repository["private"].boolean();
+  if (!is_private && repository["private"].present()) {
+    return bad_field("repository.private", repository["private"], "true or false");
+  }
+  job.is_public = !is_private.value_or(true);
+
+  // The owner decides this, since some payloads of organizations lack the "organization" object.
+  const json::Value owner = repository["owner"];
+  const auto login = name_at("repository.owner.login", owner["login"]);
+  if (!login) {
+    return login.error();
+  }
+  if (owner["type"].present() && !owner["type"].string()) {
+    return bad_field("repository.owner.type", owner["type"], "a string");
+  }
+  if (owner["type"].string() != "User") {
+    job.organization = Owner(*login);
+  }
+  return Ok{};
+}
+
+}  // namespace
+
+Result<JobEvent> parse_workflow_job(json::Value payload) {
+  const auto action = payload["action"].string();
+  if (!action) {
+    return bad_field("action", payload["action"], "a string");
+  }
+  JobEvent event{.action = action_named(*action), .action_name = std::string(*action)};
+  if (const auto read = read_job(payload["workflow_job"], event.job); !read) {
+    return read.error();
+  }
+  if (const auto read = read_repository(payload["repository"], event.job); !read) {
+    return read.error();
+  }
+  if (payload["enterprise"].present()) {
+    const auto slug = name_at("enterprise.slug", payload["enterprise"]["slug"]);
+    if (!slug) {
+      return slug.error();
+    }
+    event.job.enterprise = EnterpriseSlug(*slug);
+  }
+  return event;
+}
+
+}  // namespace autoscaler::github

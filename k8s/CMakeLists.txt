@@ -1,0 +1,15 @@
+add_layer(
+  authenticator.cc
+  client.cc
+  codec.cc
+  config.cc
+  exec_plugin.cc
+  kubeconfig.cc
+  reflector.cc
+  store.cc
+  watch_framer.cc
+  work_queue.cc)
+
+target_link_libraries(autoscaler_k8s
+  PUBLIC autoscaler_common
+  PRIVATE yaml-cpp::yaml-cpp)

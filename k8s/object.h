@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/strong_types.h"
+#include "common/time.h"
+
+namespace autoscaler::k8s {
+
+using Namespace = Name<struct NamespaceTag>;
+using ObjectName = Name<struct ObjectNameTag>;
+using Uid = Name<struct UidTag>;
+
+struct ObjectKey {
+  Namespace ns;
+  ObjectName name;
+
+  std::string str() const { return ns.str() + '/' + name.str(); }
+  auto operator<=>(const ObjectKey&) const = default;
+};
+
+// Versions of one kind are decimal numbers that rise with every write.
+class ResourceVersion {
+ public:
+  ResourceVersion() = default;
+  explicit ResourceVersion(std::string text) : text_(std::move(text)) {}
+
+  const std::string& str() const { return text_; }
+  bool empty() const { return text_.empty(); }
+  bool operator==(const ResourceVersion&) const = default;
+
+  bool newer_than(const ResourceVersion& other) const {
+    return text_.size() != other.text_.size() ? text_.size() > other.text_.size()
+                                              : text_ > other.text_;
+  }
+
+ private:
+  std::string text_;
+};
+
+// The metadata that every typed view has.
+struct Object {
+  ObjectKey key;
+  Uid uid;
+  ResourceVersion version;
+  std::int64_t generation = 0;
+  Timestamp created;
+  bool deleting = false;
+};
+
+// A kind of namespaced object, as the API serves it.
+struct Resource {
+  std::string_view api_path;
+  std::string_view plural;
+
+  // With an empty namespace, the collection spans all of them.
+  std::string collection_path(const Namespace& ns) const {
+    return fmt::format("{}{}{}/{}", api_path, ns.empty() ? "" : "/namespaces/", ns.str(), plural);
+  }
+  std::string object_path(const ObjectKey& key) const {
+    return collection_path(key.ns) + '/' + key.name.str();
+  }
+};
+
+}  // namespace autoscaler::k8s

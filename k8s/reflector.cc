@@ -1,0 +1,149 @@
+#include "k8s/reflector.h"
+
+#include "common/log.h"
+#include "common/url.h"
+#include "k8s/codec.h"
+#include "k8s/watch_framer.h"
+
+namespace autoscaler::k8s {
+namespace {
+
+// Watches last between one and two of these, so that replicas do not all reconnect together.
+constexpr Duration watch_length = 5min;
+constexpr Duration list_timeout = 1min;
+constexpr Duration absent_kind_interval = 30s;
+// A stream that ends sooner than this counts as a failure, or we would reconnect in a tight loop.
+constexpr Duration healthy_stream = 1s;
+
+// 410 means that our version is too old. 504 means too new: etcd was restored, or this server lags.
+bool needs_list(const ApiError& error) {
+  return error.status == 410 || error.not_found() ||
+         (error.status == 504 && error.message.find("resource version") != std::string::npos);
+}
+
+}  // namespace
+
+Reflector::Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink& sink)
+    : loop_(loop), client_(client), options_(std::move(options)), sink_(sink), synced_(loop) {}
+
+Task<> Reflector::run() {
+  while (true) {
+    const auto outcome = co_await (version_.empty() ? list() : watch());
+    if (!outcome) {
+      co_await loop_.sleep(on_failure(outcome.error()));
+    }
+  }
+}
+
+Task<ApiResult<>> Reflector::list() {
+  const std::string first_page = fmt::format(
+      "{}?limit={}", options_.resource.collection_path(options_.ns), options_.page_size);
+  sink_.begin_list();
+  for (std::string path = first_page; version_.empty();) {
+    const auto body = co_await client_.get(path, list_timeout);
+    if (!body) {
+      if (body.error().not_found() && options_.optional) {
+        sink_.end_list();
+        synced_.set();
+      }
+      co_return body.error();
+    }
+    const auto page = json::Document::parse(*body);
+    if (!page || version_of(page->root()).empty()) {
+      co_return ApiError{.message = "the reply is not a Kubernetes list; check the server's URL"};
+    }
+    for (const json::Value object : page->root()["items"].items()) {
+      sink_.put(object);
+    }
+    const std::string next = page->root()["metadata"]["continue"].text();
+    if (next.empty()) {
+      version_ = version_of(page->root());
+    }
+    path = fmt::format("{}&continue={}", first_page, percent_encode(next));
+  }
+  sink_.end_list();
+  synced_.set();
+  log::debug("listed", {{"kind", options_.resource.plural}, {"version", version_.str()}});
+  co_return Ok{};
+}
+
+Task<ApiResult<>> Reflector::watch() {
+  const Duration length = watch_length + loop_.jitter(watch_length);
+  const MonoTime started = loop_.now();
+  // A quiet kind sends nothing to show that its watch works, so lasting has to be the proof.
+  const auto proof = loop_.clock().call_at(started + healthy_stream, [this] { on_success(); });
+
+  WatchFramer framer;
+  ApiResult<> handled = Ok{};
+  const auto on_event = [&](std::string_view line) {
+    handled = handle_event(line);
+    return static_cast<bool>(handled);
+  };
+  const auto ended = co_await client_.stream(
+      fmt::format("{}?watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
+                  options_.resource.collection_path(options_.ns), percent_encode(version_.str()),
+                  length / 1s),
+      length + 30s, [&](std::string_view bytes) { return framer.feed(bytes, on_event); });
+
+  if (framer.overflowed()) {
+    version_ = {};
+    co_return ApiError{.message = "a watch event is too long"};
+  }
+  if (!handled || !ended) {
+    co_return handled ? ended.error() : handled.error();
+  }
+  if (loop_.now() - started < healthy_stream) {
+    co_return ApiError{.message = "the watch ended as soon as it began"};
+  }
+  co_return Ok{};
+}
+
+ApiResult<> Reflector::handle_event(std::string_view line) {
+  const auto event = json::Document::parse(line);
+  if (!event) {
+    version_ = {};  // Resuming would bring the same event again.
+    return ApiError{.message = "a watch event is " + event.error().message};
+  }
+  const auto type = event->root()["type"].string();
+  const json::Value object = event->root()["object"];
+  if (type == "ERROR") {
+    return ApiError{.status = static_cast<int>(object["code"].integer().value_or(0)),
+                    .message = "the watch failed: " + printable(object["message"].text(), 400)};
+  }
+  if (type == "ADDED" || type == "MODIFIED") {
+    sink_.put(object);
+  } else if (type == "DELETED") {
+    sink_.erase(object);
+  }
+  // A bookmark brings only this.
+  version_ = version_of(object);
+  return Ok{};
+}
+
+Duration Reflector::on_failure(const ApiError& error) {
+  const std::string_view kind = options_.resource.plural;
+  if (needs_list(error)) {
+    version_ = {};
+  }
+  const bool first = problem_.empty();
+  if (error.status == 410) {
+    log::debug("our version has expired; listing again", {{"kind", kind}});
+  } else {
+    problem_ = fmt::format("cannot read {}: {}{}", kind, error.message,
+                           error.not_found() ? " (is its CRD installed?)" : "");
+    log::write(first ? log::Level::warn : log::Level::debug, "cannot follow a kind; retrying",
+               {{"kind", kind}, {"cause", problem_}});
+  }
+  const Duration delay =
+      error.not_found() && options_.optional && !first ? absent_kind_interval : backoff_.next();
+  return std::max(error.retry_after, delay / 2 + loop_.jitter(delay / 2));
+}
+
+void Reflector::on_success() {
+  backoff_.reset();
+  if (!std::exchange(problem_, {}).empty()) {
+    log::info("following a kind again", {{"kind", options_.resource.plural}});
+  }
+}
+
+}  // namespace autoscaler::k8s

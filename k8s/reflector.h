@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/backoff.h"
+#include "common/json.h"
+#include "k8s/client.h"
+#include "k8s/object.h"
+
+namespace autoscaler::k8s {
+
+// Receives a kind's objects. The JSON lasts only for the call.
+class WatchSink {
+ public:
+  virtual ~WatchSink() = default;
+
+  // Whatever is not put between these two no longer exists. A list that fails has no end.
+  virtual void begin_list() = 0;
+  virtual void end_list() = 0;
+
+  virtual void put(json::Value object) = 0;
+  virtual void erase(json::Value object) = 0;
+};
+
+struct WatchOptions {
+  Resource resource;
+  Namespace ns;  // Empty for all.
+  // If its CRD is not installed, the kind counts as empty rather than as a failure.
+  bool optional = false;
+  // Small enough that a page's JSON stays within a few megabytes.
+  int page_size = 250;
+};
+
+// Lists a kind and then follows it for good: resumes a stream that ends, lists again when the
+// server no longer has our version, and backs off on failure. `client` and `sink` must outlive it.
+class Reflector {
+ public:
+  Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink& sink);
+
+  Task<> run();
+
+  // Set once the first list is in.
+  const Event& synced() const { return synced_; }
+
+  // Why the last attempt failed, or "".
+  const std::string& problem() const { return problem_; }
+
+ private:
+  Task<ApiResult<>> list();
+  Task<ApiResult<>> watch();
+  ApiResult<> handle_event(std::string_view line);
+  Duration on_failure(const ApiError& error);
+  void on_success();
+
+  Loop& loop_;
+  Client& client_;
+  WatchOptions options_;
+  WatchSink& sink_;
+  Event synced_;
+  ResourceVersion version_;  // Where to resume; empty when a list is needed.
+  std::string problem_;
+  // The cap bounds how long the cache stays stale after the API server returns.
+  Backoff backoff_{100ms, 5s};
+};
+
+}  // namespace autoscaler::k8s

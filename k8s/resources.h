@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "k8s/object.h"
+
+// Typed views of the actions.summerwind.dev kinds, holding only the fields that we use. The scaling
+// rules include this, so it includes no I/O.
+namespace autoscaler::k8s {
+
+inline constexpr std::string_view actions_api = "/apis/actions.summerwind.dev/v1alpha1";
+inline constexpr Resource hra_resource{actions_api, "horizontalrunnerautoscalers"};
+inline constexpr Resource runner_deployment_resource{actions_api, "runnerdeployments"};
+inline constexpr Resource runner_set_resource{actions_api, "runnersets"};
+
+inline constexpr std::string_view annotation_prefix = "runner-autoscaler.dev/";
+
+enum class TargetKind : std::uint8_t { runner_deployment, runner_set };
+
+inline std::string_view name_of(TargetKind kind) {
+  return kind == TargetKind::runner_set ? "RunnerSet" : "RunnerDeployment";
+}
+
+struct TargetRef {
+  TargetKind kind = TargetKind::runner_deployment;
+  ObjectKey key;
+
+  std::string str() const { return fmt::format("{} {}", name_of(kind), key.str()); }
+  auto operator<=>(const TargetRef&) const = default;
+};
+
+struct Reservation {
+  std::string name;
+  int replicas = 0;
+  std::optional<Timestamp> effective_time;
+  std::optional<Timestamp> expiration_time;
+
+  // One with no expiry never counted, under ARC either.
+  bool live_at(Timestamp now) const { return expiration_time && *expiration_time > now; }
+  bool operator==(const Reservation&) const = default;
+};
+
+struct HraStatus {
+  std::optional<int> desired_replicas;
+  std::optional<Timestamp> last_scale_out;
+
+  bool operator==(const HraStatus&) const = default;
+};
+
+struct Hra : Object {
+  struct JobTrigger {
+    std::string duration;  // As written: the schema accepts any string.
+  };
+
+  // `name` is given without annotation_prefix.
+  std::optional<std::string_view> annotation(std::string_view name) const {
+    const auto found = annotations.find(name);
+    return found != annotations.end() ? std::optional<std::string_view>(found->second)
+                                      : std::nullopt;
+  }
+
+  std::map<std::string, std::string, std::less<>> annotations;  // Only ours.
+  TargetRef target;
+  std::optional<int> min_replicas;
+  std::optional<int> max_replicas;
+  std::optional<std::chrono::seconds> scale_down_delay;
+  std::optional<JobTrigger> job_trigger;
+  bool has_metrics = false;
+  bool has_schedules = false;
+  std::vector<Reservation> reservations;
+  HraStatus status;
+};
+
+// A RunnerDeployment or a RunnerSet.
+struct Target : Object {
+  std::optional<int> replicas;
+  std::optional<Timestamp> effective_time;
+  bool ephemeral = true;
+  // The rest is as the user wrote it; scaling/ gives it meaning.
+  std::string enterprise;
+  std::string organization;
+  std::string repository;
+  std::string group;
+  std::vector<std::string> labels;
+  std::string node_os;  // From the nodeSelector, as is the architecture.
+  std::string node_architecture;
+};
+
+}  // namespace autoscaler::k8s

@@ -1,0 +1,122 @@
+#include "k8s/store.h"
+
+#include "k8s/codec.h"
+
+namespace autoscaler::k8s {
+
+ObjectStore::ObjectStore(Loop& loop, Client& client, WatchOptions options, Decoder decode)
+    : loop_(loop),
+      client_(client),
+      resource_(options.resource),
+      decode_(std::move(decode)),
+      reflector_(loop, client, std::move(options), *this) {}
+
+ObjectStore::ObjectPtr ObjectStore::find_object(const ObjectKey& key) const {
+  const auto found = entries_.find(key);
+  return found != entries_.end() ? found->second.object : nullptr;
+}
+
+bool ObjectStore::confirmed_since(const ObjectKey& key, MonoTime time) const {
+  const auto found = entries_.find(key);
+  return found != entries_.end() && found->second.confirmed >= time;
+}
+
+Task<ApiResult<>> ObjectStore::refresh(ObjectKey key) {
+  const MonoTime asked = loop_.now();
+  co_return take_reply(key, co_await client_.get(resource_.object_path(key)), asked);
+}
+
+Task<ApiResult<>> ObjectStore::patch(ObjectKey key, std::string patch, Part part) {
+  const MonoTime asked = loop_.now();
+  const Event done = patching_.try_emplace(key, loop_).first->second;
+  const std::string path = resource_.object_path(key) + (part == Part::status ? "/status" : "");
+  auto result = take_reply(key, co_await client_.merge_patch(path, std::move(patch)), asked);
+  if (!result && result.error().conflict()) {
+    if (auto refreshed = co_await refresh(key); !refreshed) {
+      result = std::move(refreshed);
+    }
+  }
+  patching_.erase(key);
+  done.set();
+  co_return result;
+}
+
+Task<> ObjectStore::wait_for_turn(ObjectKey key) {
+  for (auto busy = patching_.find(key); busy != patching_.end(); busy = patching_.find(key)) {
+    co_await busy->second.wait();
+  }
+}
+
+ApiResult<> ObjectStore::take_reply(const ObjectKey& key, const ApiResult<std::string>& body,
+                                    MonoTime asked) {
+  if (!body) {
+    return body.error();
+  }
+  const auto document = json::Document::parse(*body);
+  if (!document || key_of(document->root()) != key) {
+    return ApiError{.message = "the API server's reply is not the object that was asked for"};
+  }
+  // If the watch has removed the object meanwhile, this reply must not bring it back.
+  if (const auto found = entries_.find(key); found != entries_.end()) {
+    Entry& entry = found->second;
+    entry.confirmed = std::max(entry.confirmed, asked);
+    if (version_of(document->root()).newer_than(entry.object->version)) {
+      entry.object = decode_(document->root());
+      notify(key);
+    }
+  }
+  return Ok{};
+}
+
+void ObjectStore::begin_list() {
+  ++list_;
+  list_began_ = loop_.now();
+}
+
+void ObjectStore::end_list() {
+  list_began_.reset();
+  std::vector<ObjectKey> gone;
+  for (const auto& [key, entry] : entries_) {
+    if (entry.list != list_) {
+      gone.push_back(key);
+    }
+  }
+  for (const ObjectKey& key : gone) {
+    entries_.erase(key);
+    notify(key);
+  }
+}
+
+void ObjectStore::put(json::Value object) {
+  const ObjectKey key = key_of(object);
+  const ResourceVersion version = version_of(object);
+  Entry& entry = entries_[key];
+  // A list overrules what we knew before it began, even with a lower version: etcd may have been
+  // restored from a backup.
+  const bool overrules = list_began_ && entry.confirmed < *list_began_;
+  entry.list = list_;
+  if (entry.object &&
+      (overrules ? version == entry.object->version : !version.newer_than(entry.object->version))) {
+    return;
+  }
+  entry.object = decode_(object);
+  notify(key);
+}
+
+void ObjectStore::erase(json::Value object) {
+  const ObjectKey key = key_of(object);
+  const auto found = entries_.find(key);
+  // A read may already have brought a new object of the same name.
+  if (found != entries_.end() && !found->second.object->version.newer_than(version_of(object))) {
+    entries_.erase(found);
+    notify(key);
+  }
+}
+
+void ObjectStore::notify(const ObjectKey& key) const {
+  for (const auto& observer : observers_) {
+    observer(key);
+  }
+}
+
+}  // namespace autoscaler::k8s

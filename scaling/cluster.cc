@@ -1,0 +1,39 @@
+#include "scaling/cluster.h"
+
+#include "k8s/codec.h"
+
+namespace autoscaler::scaling {
+
+Cluster::Cluster(Loop& loop, k8s::Client& client, const k8s::Namespace& ns)
+    : loop_(loop),
+      hras_(loop, client, {k8s::hra_resource, ns}, k8s::decode_hra),
+      runner_deployments_(loop, client, {k8s::runner_deployment_resource, ns},
+                          k8s::decode_runner_deployment),
+      runner_sets_(loop, client, {.resource = k8s::runner_set_resource, .ns = ns, .optional = true},
+                   k8s::decode_runner_set),
+      synced_(loop) {}
+
+void Cluster::start() {
+  for (k8s::ObjectStore* store : stores_) {
+    store->start();
+  }
+  loop_.spawn(await_first_lists());
+}
+
+Task<> Cluster::await_first_lists() {
+  for (const k8s::ObjectStore* store : stores_) {
+    co_await store->synced().wait();
+  }
+  synced_.set();
+}
+
+std::string Cluster::why_not_synced() const {
+  for (const k8s::ObjectStore* store : stores_) {
+    if (!store->synced().is_set() && !store->problem().empty()) {
+      return store->problem();
+    }
+  }
+  return "the first lists from the API server are not in yet";
+}
+
+}  // namespace autoscaler::scaling

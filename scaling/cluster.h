@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "k8s/resources.h"
+#include "k8s/store.h"
+
+namespace autoscaler::scaling {
+
+// The kinds that scaling follows. `client` must outlive it.
+class Cluster {
+ public:
+  // `ns` is empty for all namespaces.
+  Cluster(Loop& loop, k8s::Client& client, const k8s::Namespace& ns);
+
+  void start();
+
+  // Set once the first list of every kind is in. Until then, an absent object proves nothing.
+  const Event& synced() const { return synced_; }
+
+  // Why that has not happened yet.
+  std::string why_not_synced() const;
+
+  k8s::Store<k8s::Hra>& hras() { return hras_; }
+  k8s::Store<k8s::Target>& targets(k8s::TargetKind kind) {
+    return kind == k8s::TargetKind::runner_set ? runner_sets_ : runner_deployments_;
+  }
+
+ private:
+  Task<> await_first_lists();
+
+  Loop& loop_;
+  k8s::Store<k8s::Hra> hras_;
+  k8s::Store<k8s::Target> runner_deployments_;
+  k8s::Store<k8s::Target> runner_sets_;
+  std::vector<k8s::ObjectStore*> stores_{&hras_, &runner_deployments_, &runner_sets_};
+  Event synced_;
+};
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,23 @@
+#include "scaling/decision.h"
+
+#include "common/log.h"
+
+namespace autoscaler::scaling {
+
+void log_decision(const github::DeliveryId& delivery, std::string_view action,
+                  const github::Job& job, const Decision& decision) {
+  std::string reason = decision.reason;
+  if (!decision.refusals.empty()) {
+    const Refusal& nearest = decision.refusals.front();
+    reason += fmt::format("; the nearest is {}: {}", nearest.pool.str(), nearest.reason);
+  }
+  log::write(decision.outcome == Outcome::unavailable ? log::Level::warn : log::Level::info,
+             name_of(decision.outcome),
+             {{"delivery", delivery.str()},
+              {"action", action},
+              {"job", job.display_name()},
+              {"pool", decision.pool ? decision.pool->str() : "none"},
+              {"reason", reason}});
+}
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scaling/rules/router.h"
+
+namespace autoscaler::scaling {
+
+enum class Outcome : std::uint8_t {
+  reserved,
+  released,
+  remembered,   // It finished without a reservation.
+  repeated,     // The ledger already knew this, or knew better.
+  ignored,      // The event asks nothing of us.
+  unmatched,    // No pool can take the job.
+  unavailable,  // It is not stored, or not yet.
+};
+
+// The words for them in logs and metrics.
+inline constexpr std::array<std::string_view, 7> outcome_names{
+    "reserved", "released", "remembered", "repeated", "ignored", "unmatched", "unavailable"};
+
+inline std::string_view name_of(Outcome outcome) {
+  return outcome_names.at(static_cast<std::size_t>(outcome));
+}
+
+// What became of one event, and why.
+struct Decision {
+  Outcome outcome = Outcome::ignored;
+  std::optional<k8s::ObjectKey> pool;
+  std::string reason;
+  std::vector<Refusal> refusals;  // For an unmatched job.
+};
+
+// Writes the one line that explains the decision.
+void log_decision(const github::DeliveryId& delivery, std::string_view action,
+                  const github::Job& job, const Decision& decision);
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "scaling/dispatcher.h"
+#include "scaling/replica_controller.h"
+
+namespace autoscaler::scaling {
+
+// The scaling loops of one process, wired together. It starts with the loop. The clients must
+// outlive it.
+class Engine {
+ public:
+  // `github` is null without credentials.
+  Engine(Loop& loop, k8s::Client& kubernetes, github::Client* github, Settings settings);
+
+  // Null when this process takes no deliveries.
+  Dispatcher* dispatcher() { return dispatcher_ ? &*dispatcher_ : nullptr; }
+
+  // Fails, with the cause, until the first lists are in.
+  Result<> readiness() const;
+
+  // Whether every accepted change has been written.
+  bool idle() const;
+
+  const Pools& pools() const { return pools_; }
+  const Stats& stats() const { return stats_; }
+
+ private:
+  Settings settings_;
+  Stats stats_;
+  Cluster cluster_;
+  Pools pools_;
+  std::optional<github::VisibilityCache> visibility_;
+  std::optional<LedgerWriter> ledger_;
+  std::optional<Dispatcher> dispatcher_;
+  std::optional<ReplicaController> replicas_;
+};
+
+}  // namespace autoscaler::scaling

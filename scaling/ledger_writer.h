@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "common/future.h"
+#include "k8s/work_queue.h"
+#include "scaling/pools.h"
+#include "scaling/stats.h"
+
+namespace autoscaler::scaling {
+
+// Stores changes in each HRA's ledger, and does its upkeep. An idle HRA is written at once; changes
+// that arrive during a write share the next. Its arguments must outlive it.
+class LedgerWriter {
+ public:
+  // A change's effect once it is stored; nothing if the HRA was deleted first.
+  using Stored = Future<std::optional<Effect>>;
+
+  LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Stats& stats);
+
+  // The change is tried until it is stored. One pool's changes apply in the order given.
+  Stored submit(const k8s::ObjectKey& pool, Change change);
+
+  // The pools with a change to this job that is not stored yet, oldest first.
+  std::vector<k8s::ObjectKey> pending_pools(github::JobId job) const;
+
+  bool has_pending(const k8s::ObjectKey& pool) const { return pending_.contains(pool); }
+  bool idle() const { return pending_.empty() && queue_.idle(); }
+
+  // Why the pool's last write failed, or "".
+  std::string problem(const k8s::ObjectKey& pool) const { return queue_.problem(pool); }
+
+ private:
+  struct Pending {
+    Change change;
+    Stored stored;
+  };
+
+  Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey key);
+  std::vector<Change> pending_changes(const k8s::ObjectKey& key) const;
+  void settle_oldest(const k8s::ObjectKey& key, std::optional<Effect> effect);
+  void log_withdrawal(const k8s::ObjectKey& key, const Change& change) const;
+
+  Loop& loop_;
+  Cluster& cluster_;
+  Pools& pools_;
+  Stats& stats_;
+  k8s::WorkQueue queue_;
+  std::map<k8s::ObjectKey, std::deque<Pending>> pending_;  // No queue is empty.
+  std::multimap<github::JobId, k8s::ObjectKey> pending_jobs_;
+};
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,125 @@
+#include "scaling/pools.h"
+
+#include <algorithm>
+
+#include "common/log.h"
+#include "scaling/ledger_format.h"
+
+namespace autoscaler::scaling {
+namespace {
+
+void report_new_problems(PoolState& state, std::vector<std::string> problems) {
+  const std::string pool = state.hra->key.str();
+  if (!state.ledger_problem.empty()) {
+    problems.push_back(state.ledger_problem);
+  }
+  for (const std::string& problem : problems) {
+    if (std::ranges::count(state.reported_problems, problem) == 0) {
+      log::warn("pool needs attention", {{"pool", pool}, {"reason", problem}});
+    }
+  }
+  if (problems.empty() && !state.reported_problems.empty()) {
+    log::info("pool is healthy", {{"pool", pool}});
+  }
+  state.reported_problems = std::move(problems);
+}
+
+}  // namespace
+
+Pools::Pools(Loop& loop, Cluster& cluster, std::vector<github::Label> common_labels)
+    : cluster_(cluster), common_labels_(std::move(common_labels)), ready_(loop) {
+  cluster.hras().observe([this](const k8s::ObjectKey& key) { on_hra_change(key); });
+  for (const auto kind : {k8s::TargetKind::runner_deployment, k8s::TargetKind::runner_set}) {
+    cluster.targets(kind).observe(
+        [this, kind](const k8s::ObjectKey& key) { reassess_claimants({kind, key}); });
+  }
+  loop.spawn(begin_when_synced());
+}
+
+const PoolState* Pools::find(const k8s::ObjectKey& key) const {
+  const auto found = states_.find(key);
+  return found != states_.end() ? &found->second : nullptr;
+}
+
+Task<> Pools::begin_when_synced() {
+  co_await cluster_.synced().wait();
+  ready_.set();
+  for (const auto& [target, claimants] : claimants_) {
+    reassess_claimants(target);
+  }
+  log::info("ready", {{"pools", std::to_string(states_.size())}});
+}
+
+void Pools::on_hra_change(const k8s::ObjectKey& key) {
+  PoolState& state = states_[key];
+  const auto before = std::exchange(state.hra, cluster_.hras().find(key));
+  const auto after = state.hra;
+
+  StoredLedger stored = after ? read_ledger(*after) : StoredLedger();
+  const auto losing = jobs_.update(key, state.ledger, stored.ledger);
+  state.ledger = std::move(stored.ledger);
+  state.ledger_problem = std::move(stored.problem);
+
+  if (!after) {
+    set_pool(state, std::nullopt);
+    states_.erase(key);
+    notify(key);
+  }
+  if (before && (!after || after->target != before->target)) {
+    claimants_[before->target].erase(key);
+    reassess_claimants(before->target);
+    if (claimants_[before->target].empty()) {
+      claimants_.erase(before->target);
+    }
+  }
+  if (after) {
+    claimants_[after->target].insert(key);
+    reassess_claimants(after->target);
+  }
+  for (const k8s::ObjectKey& loser : losing) {
+    notify(loser);
+  }
+}
+
+void Pools::reassess_claimants(const k8s::TargetRef& target) {
+  const auto found = claimants_.find(target);
+  if (!ready_.is_set() || found == claimants_.end() || found->second.empty()) {
+    return;
+  }
+  const auto& owner = *std::ranges::min_element(
+      found->second, has_prior_claim,
+      [this](const k8s::ObjectKey& key) -> const k8s::Hra& { return *states_.at(key).hra; });
+  const auto object = cluster_.targets(target.kind).find(target.key);
+  for (const k8s::ObjectKey& key : found->second) {
+    PoolState& state = states_.at(key);
+    Assessment assessment = assess(*state.hra, object.get(), owner, common_labels_);
+    state.drives_target = assessment.drives_target;
+    set_pool(state, std::move(assessment.pool));
+    report_new_problems(state, std::move(assessment.problems));
+    notify(key);
+  }
+}
+
+void Pools::set_pool(PoolState& state, std::optional<Pool> pool) {
+  // Most changes are to the ledger or the replicas, and leave routing as it is.
+  if (state.pool && pool == *state.pool) {
+    return;
+  }
+  if (const PoolPtr old = std::exchange(state.pool, nullptr)) {
+    index_.remove(*old);
+  }
+  if (pool) {
+    state.pool = std::make_shared<const Pool>(std::move(*pool));
+    index_.add(state.pool);
+  }
+}
+
+void Pools::notify(const k8s::ObjectKey& key) const {
+  if (ready_.is_set()) {
+    for (const auto& observer : observers_) {
+      observer(key);
+    }
+  }
+}
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "scaling/cluster.h"
+#include "scaling/rules/job_index.h"
+#include "scaling/rules/pool_index.h"
+
+namespace autoscaler::scaling {
+
+// An HRA with what follows from it and its target.
+struct PoolState {
+  std::shared_ptr<const k8s::Hra> hra;
+  Ledger ledger;
+  PoolPtr pool;  // Null when it is not in the index.
+  bool drives_target = false;
+  std::string ledger_problem;
+  std::vector<std::string> reported_problems;
+};
+
+// Keeps the indexes in step with the cluster, and logs each HRA's problems once. `cluster` must
+// outlive it.
+class Pools {
+ public:
+  Pools(Loop& loop, Cluster& cluster, std::vector<github::Label> common_labels);
+
+  // Set once every HRA of the first lists is indexed.
+  const Event& ready() const { return ready_; }
+
+  // From then on, `observer` is called for each pool that may need work, or is gone.
+  void observe(std::function<void(const k8s::ObjectKey&)> observer) {
+    observers_.push_back(std::move(observer));
+  }
+
+  // Null if there is no such HRA. The pointer does not last across a wait.
+  const PoolState* find(const k8s::ObjectKey& key) const;
+
+  const PoolIndex& index() const { return index_; }
+  const JobIndex& jobs() const { return jobs_; }
+  std::size_t size() const { return states_.size(); }
+
+ private:
+  Task<> begin_when_synced();
+  void on_hra_change(const k8s::ObjectKey& key);
+  void reassess_claimants(const k8s::TargetRef& target);
+  void set_pool(PoolState& state, std::optional<Pool> pool);
+  void notify(const k8s::ObjectKey& key) const;
+
+  Cluster& cluster_;
+  std::vector<github::Label> common_labels_;
+  Event ready_;
+  std::map<k8s::ObjectKey, PoolState> states_;
+  std::map<k8s::TargetRef, std::set<k8s::ObjectKey>> claimants_;  // The HRAs that name each target.
+  PoolIndex index_;
+  JobIndex jobs_;
+  std::vector<std::function<void(const k8s::ObjectKey&)>> observers_;
+};
+
+}  // namespace autoscaler::scaling

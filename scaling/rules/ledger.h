@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "github/types.h"
+#include "k8s/resources.h"
+
+// One HRA's jobs, and how events and time change them.
+namespace autoscaler::scaling {
+
+enum class JobState : std::uint8_t {
+  placed,   // It has one of the pool's maxReplicas places, and waits for a runner.
+  backlog,  // It waits for a place.
+  running,
+};
+
+// What is known of a held job beyond its reservation.
+struct JobRecord {
+  github::JobId id;
+  Timestamp queued_at;
+  JobState state = JobState::placed;
+  int moves = 0;         // How often it has changed pools.
+  bool guessed = false;  // It was routed without an answer from GitHub.
+  github::RunnerName runner;
+
+  bool operator==(const JobRecord&) const = default;
+};
+
+struct FinishedJob {
+  github::JobId id;
+  Timestamp at;  // Rounded up to the minute, which stores compactly.
+
+  bool operator==(const FinishedJob&) const = default;
+};
+
+struct Ledger {
+  struct Entry {
+    k8s::Reservation reservation;
+    std::optional<JobRecord> job;  // Absent for entries that are not ours.
+
+    bool operator==(const Entry&) const = default;
+  };
+
+  std::vector<Entry> entries;
+  std::vector<FinishedJob> finished;  // Oldest first.
+  // A newer version wrote the annotation, so we can neither read the records nor store any.
+  bool list_only = false;
+
+  bool operator==(const Ledger&) const = default;
+};
+
+struct LedgerPolicy {
+  std::optional<int> places;  // Absent when the HRA has no maxReplicas; jobs then stay as they are.
+  std::chrono::seconds duration{};
+};
+
+struct Change {
+  enum class Kind : std::uint8_t {
+    reserve,
+    finish,
+    withdraw,  // Another pool's copy of the job prevails.
+  };
+
+  Kind kind = Kind::reserve;
+  github::JobId job;
+  std::string name;  // Of the reservation, if one is made.
+  bool guessed = false;
+};
+
+enum class Effect : std::uint8_t {
+  reserved,
+  backlogged,
+  already_held,
+  already_running,
+  already_finished,
+  released,
+  remembered,
+  not_held,
+  no_room,
+};
+
+struct LedgerUpdate {
+  Ledger ledger;
+  std::vector<Effect> effects;  // One for each change.
+};
+
+inline constexpr std::chrono::seconds backlog_lifetime = 24h;  // GitHub then ends a queued job.
+inline constexpr std::chrono::seconds finished_lifetime = 1h;
+inline constexpr std::size_t max_finished = 2'000;
+// With these an HRA stays under etcd's 1.5 MiB, and its annotations under Kubernetes' 256 KiB.
+inline constexpr std::size_t max_entries = 6'000;
+inline constexpr std::size_t max_list_bytes = 1'200'000;
+
+// Drops what has expired, makes the changes in order, and gives out the places. With no changes
+// this is the upkeep; if nothing is due, it returns an equal ledger.
+LedgerUpdate update_ledger(Ledger ledger, std::span<const Change> changes,
+                           const LedgerPolicy& policy, Timestamp now);
+
+// When the upkeep will next change the ledger.
+std::optional<Timestamp> next_upkeep(const Ledger& ledger);
+
+}  // namespace autoscaler::scaling

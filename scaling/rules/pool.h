@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "github/types.h"
+#include "k8s/resources.h"
+
+namespace autoscaler::scaling {
+
+// Where a pool's runners register: a repository, an organization or an enterprise.
+using Scope = std::variant<github::Repository, github::Owner, github::EnterpriseSlug>;
+
+// An HRA and its target, as routing sees them.
+struct Pool {
+  bool has(const github::Label& label) const;
+  bool operator==(const Pool&) const = default;
+
+  k8s::ObjectKey key;
+  Scope scope;
+  github::GroupName group;              // Empty for the default group.
+  std::vector<github::Label> labels;    // All that its runners have, sorted.
+  std::vector<github::Label> declared;  // Those that the target lists.
+  std::vector<github::Label> assumed;   // Those that nothing confirms.
+  int max_replicas = 0;
+  std::int64_t priority = 0;
+  bool accepts_unlabelled = false;
+  std::string closed_because;  // Why it takes no new jobs; empty if it does.
+};
+using PoolPtr = std::shared_ptr<const Pool>;
+
+struct Assessment {
+  // Absent when no scope is known, so that no job could be for it.
+  std::optional<Pool> pool;
+  // Whether this HRA may set its target's replicas.
+  bool drives_target = false;
+  // What its owner should fix, each with the consequence.
+  std::vector<std::string> problems;
+};
+
+// `target` is null if it does not exist. `owner` is the HRA that owns it, which may be this one.
+Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::ObjectKey& owner,
+                  std::span<const github::Label> common_labels);
+
+// Of two HRAs that name one target, whether `a` has the better claim.
+bool has_prior_claim(const k8s::Hra& a, const k8s::Hra& b);
+
+// How long a job that has a place may wait for a runner.
+std::chrono::seconds trigger_duration(const k8s::Hra& hra);
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <vector>
+
+#include "scaling/rules/pool.h"
+
+namespace autoscaler::scaling {
+
+// Pools by scope and label. Closed pools are here too: they explain a refusal.
+class PoolIndex {
+ public:
+  void add(const PoolPtr& pool);
+  void remove(const Pool& pool);
+
+  // The pools of the job's scopes that have all its labels. It looks only at the pools that have
+  // the job's rarest label.
+  std::vector<PoolPtr> matching(const github::Job& job) const;
+
+  // Up to `count` pools of the job's scopes that lack the fewest of its labels, of a bounded
+  // sample.
+  std::vector<PoolPtr> nearest(const github::Job& job, std::size_t count) const;
+
+ private:
+  using Members = std::map<k8s::ObjectKey, PoolPtr>;
+  struct ScopeIndex {
+    // The pools with each of the job's labels that any pool has, rarest first; then all the pools.
+    std::vector<const Members*> lists_for(const github::Job& job) const;
+
+    Members all;
+    std::map<github::Label, Members> by_label;
+  };
+
+  std::vector<const ScopeIndex*> scopes_for(const github::Job& job) const;
+
+  std::map<Scope, ScopeIndex> scopes_;
+};
+
+// The job's labels that the pool does not have.
+std::vector<github::Label> missing_labels(const Pool& pool, const github::Job& job);
+
+}  // namespace autoscaler::scaling

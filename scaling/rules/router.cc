@@ -1,0 +1,230 @@
+#include "scaling/rules/router.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace autoscaler::scaling {
+namespace {
+
+using github::Job;
+using github::RunnerGroup;
+using github::RunnerGroups;
+
+constexpr std::size_t refusals_shown = 5;
+
+enum class Tier : std::uint8_t {
+  repository,
+  default_organization_group,
+  default_enterprise_group,
+  named_organization_group,
+  named_enterprise_group,
+};
+
+// The least wins, and the members are compared in this order.
+struct Rank {
+  bool parked = false;
+  bool restricted_to_workflows = false;
+  std::int64_t lowness = 0;  // Falls as the priority rises.
+  bool needs_assumed_label = false;
+  Tier tier = Tier::repository;
+  std::ptrdiff_t unasked_labels = 0;
+  k8s::ObjectKey key;
+
+  auto operator<=>(const Rank&) const = default;
+};
+
+struct Candidate {
+  PoolPtr pool;
+  Rank rank;
+};
+
+bool has_group(const Pool& pool) {
+  return !std::holds_alternative<github::Repository>(pool.scope);
+}
+
+bool is_enterprise(const Pool& pool) {
+  return std::holds_alternative<github::EnterpriseSlug>(pool.scope);
+}
+
+// Null if GitHub does not list it, or has not been asked.
+const RunnerGroup* group_of(const Pool& pool, const RunnerGroups* groups) {
+  if (groups == nullptr || !has_group(pool)) {
+    return nullptr;
+  }
+  const auto found = std::ranges::find_if(*groups, [&](const RunnerGroup& group) {
+    return group.inherited == is_enterprise(pool) &&
+           (pool.group.empty() ? group.is_default : group.name == pool.group);
+  });
+  return found != groups->end() ? &*found : nullptr;
+}
+
+// Why the pool's group keeps the job out, or "".
+std::string group_refusal(const Pool& pool, const Job& job, const RunnerGroups* groups) {
+  const RunnerGroup* group = group_of(pool, groups);
+  if (groups == nullptr || !has_group(pool) ||
+      (group != nullptr && (!job.is_public || group->allows_public_repositories))) {
+    return "";
+  }
+  const std::string name =
+      pool.group.empty() ? "the default runner group"
+                         : fmt::format("runner group \"{}\"", printable(pool.group.str(), 100));
+  return group != nullptr
+             ? name + " does not admit public repositories"
+             : fmt::format("{} is not visible to {}", name, job.repository.full_name());
+}
+
+Tier tier_of(const Pool& pool, const RunnerGroup* group) {
+  if (!has_group(pool)) {
+    return Tier::repository;
+  }
+  if (pool.group.empty() || (group != nullptr && group->is_default)) {
+    return is_enterprise(pool) ? Tier::default_enterprise_group : Tier::default_organization_group;
+  }
+  return is_enterprise(pool) ? Tier::named_enterprise_group : Tier::named_organization_group;
+}
+
+Rank rank_of(const Pool& pool, const Job& job, const RunnerGroups* groups) {
+  const RunnerGroup* group = group_of(pool, groups);
+  const auto asked = [&](const github::Label& label) {
+    return std::ranges::find(job.labels, label) != job.labels.end();
+  };
+  return {.parked = pool.max_replicas <= 0,
+          .restricted_to_workflows = group != nullptr && group->restricted_to_workflows,
+          .lowness = -1 - pool.priority,  // Unlike negation, this cannot overflow.
+          .needs_assumed_label = std::ranges::any_of(pool.assumed, asked),
+          .tier = tier_of(pool, group),
+          .unasked_labels = std::ranges::count_if(pool.declared, std::not_fn(asked)),
+          .key = pool.key};
+}
+
+std::string_view advantage(const Rank& winner, const Rank& next) {
+  if (winner.parked != next.parked) {
+    return "the other's maxReplicas is 0";
+  }
+  if (winner.restricted_to_workflows != next.restricted_to_workflows) {
+    return "the other's group is restricted to selected workflows";
+  }
+  if (winner.lowness != next.lowness) {
+    return "it has a higher priority";
+  }
+  if (winner.needs_assumed_label != next.needs_assumed_label) {
+    return "the other's OS or architecture is only assumed";
+  }
+  if (winner.tier != next.tier) {
+    return "its scope or group comes first";
+  }
+  return winner.unasked_labels != next.unasked_labels
+             ? "it has fewer labels that the job did not ask for"
+             : "its name comes first";
+}
+
+bool opted_in(const Candidate& candidate) {
+  return candidate.pool->accepts_unlabelled;
+}
+
+// The open and visible matches, with the best two first.
+std::vector<Candidate> candidates_for(const Job& job, std::span<const PoolPtr> matches,
+                                      const RunnerGroups* groups) {
+  std::vector<Candidate> candidates;
+  for (const PoolPtr& pool : matches) {
+    if (pool->closed_because.empty() && group_refusal(*pool, job, groups).empty()) {
+      candidates.push_back({pool, rank_of(*pool, job, groups)});
+    }
+  }
+  if (job.labels.empty()) {
+    // The job asked for a group, and the event does not say which.
+    const bool any_opted_in = std::ranges::any_of(candidates, opted_in);
+    std::erase_if(candidates, [&](const Candidate& candidate) {
+      return any_opted_in ? !opted_in(candidate) : !has_group(*candidate.pool);
+    });
+  }
+  const auto ranked = std::min<std::ptrdiff_t>(2, std::ssize(candidates));
+  std::ranges::partial_sort(candidates, candidates.begin() + ranked, {}, &Candidate::rank);
+  return candidates;
+}
+
+std::string why_none(const Job& job, std::span<const PoolPtr> matches) {
+  if (job.labels.empty()) {
+    return "the job has no labels, and no organization or enterprise pool is open and visible to " +
+           job.repository.full_name();
+  }
+  if (matches.empty()) {
+    return fmt::format("no pool for {} has the labels {}", job.repository.full_name(),
+                       format_labels(job.labels));
+  }
+  return fmt::format("no pool with the labels {} is open and visible to {}",
+                     format_labels(job.labels), job.repository.full_name());
+}
+
+std::string refusal_of(const Pool& pool, const Job& job, const RunnerGroups* groups) {
+  std::vector<std::string> reasons;
+  if (const auto missing = missing_labels(pool, job); !missing.empty()) {
+    reasons.push_back("it lacks the labels " + format_labels(missing));
+  }
+  reasons.push_back(pool.closed_because);
+  reasons.push_back(group_refusal(pool, job, groups));
+  if (job.labels.empty() && !pool.accepts_unlabelled) {
+    reasons.push_back(
+        fmt::format("it is not annotated {}accept-unlabelled", k8s::annotation_prefix));
+  }
+  std::erase(reasons, "");
+  return join(reasons, "; ");
+}
+
+}  // namespace
+
+Route route(const Job& job, std::span<const PoolPtr> matches, const RunnerGroups* groups) {
+  const auto candidates = candidates_for(job, matches, groups);
+  if (candidates.empty()) {
+    return {.reason = why_none(job, matches)};
+  }
+  const Candidate& best = candidates.front();
+  if (job.labels.empty() && !opted_in(best)) {
+    if (candidates.size() == 1) {
+      return {best.pool, "the job has no labels, and this is the only visible pool"};
+    }
+    return {.reason = fmt::format("the job has no labels, and {} pools are visible; annotate one "
+                                  "with {}accept-unlabelled=true",
+                                  candidates.size(), k8s::annotation_prefix)};
+  }
+  if (candidates.size() == 1) {
+    return {best.pool, "the only pool that can take " + format_labels(job.labels)};
+  }
+  const Candidate& next = candidates[1];
+  return {best.pool, fmt::format("the best of {} pools for {}; ahead of {} because {}",
+                                 candidates.size(), format_labels(job.labels), next.pool->key.str(),
+                                 advantage(best.rank, next.rank))};
+}
+
+bool depends_on_groups(const Job& job, std::span<const PoolPtr> matches) {
+  // An answer can remove, restrict or re-tier a group, but never lift it above a repository pool.
+  const auto candidates = candidates_for(job, matches, nullptr);
+  return !candidates.empty() && has_group(*candidates.front().pool);
+}
+
+PoolPtr keeper_of(const Job& job, std::span<const PoolPtr> matches) {
+  if (const auto candidates = candidates_for(job, matches, nullptr); !candidates.empty()) {
+    return candidates.front().pool;
+  }
+  // A closed pool may open before the job's `queued` arrives.
+  return job.labels.empty() || matches.empty() ? nullptr : matches.front();
+}
+
+std::vector<Refusal> nearest_refusals(const Job& job, const PoolIndex& index,
+                                      const RunnerGroups* groups) {
+  std::vector<Refusal> refusals;
+  for (const PoolPtr& pool : index.nearest(job, refusals_shown)) {
+    refusals.push_back({pool->key, refusal_of(*pool, job, groups)});
+  }
+  return refusals;
+}
+
+std::string format_labels(std::span<const github::Label> labels) {
+  std::string list;
+  for (const github::Label& label : labels) {
+    list += (list.empty() ? "" : ", ") + label.str();
+  }
+  return '[' + printable(list, 400) + ']';
+}
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "k8s/client.h"
+
+namespace autoscaler::scaling {
+
+// Counts since the start, for the metrics.
+struct Stats {
+  // Counts the result of a write, and returns whether it succeeded.
+  bool count(const k8s::ApiResult<>& written, std::uint64_t Stats::* successes) {
+    if (written) {
+      ++(this->*successes);
+    } else if (written.error().conflict()) {
+      ++conflicts;
+    }
+    return static_cast<bool>(written);
+  }
+
+  std::uint64_t ledger_writes = 0;
+  std::uint64_t replica_writes = 0;
+  std::uint64_t status_writes = 0;
+  std::uint64_t conflicts = 0;
+  std::uint64_t visibility_guesses = 0;
+};
+
+}  // namespace autoscaler::scaling

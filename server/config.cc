@@ -1,0 +1,152 @@
+#include "server/config.h"
+
+#include <algorithm>
+
+#include "server/webhook_secrets.h"
+
+namespace autoscaler::server {
+namespace {
+
+Result<bool> parse_switch(const Setting& setting) {
+  const std::string value = to_lower(trim(setting.value));
+  if (value == "true" || value == "t" || value == "1") {
+    return true;
+  }
+  if (value == "false" || value == "f" || value == "0") {
+    return false;
+  }
+  return setting.blame({"it must be true or false"});
+}
+
+Result<> read_duration(const Setting& setting, Duration& into) {
+  const auto duration = parse_duration(trim(setting.value));
+  if (!duration) {
+    return setting.blame(duration.error());
+  }
+  if (*duration < Duration::zero()) {
+    return setting.blame({"it must not be negative; use 0 for none"});
+  }
+  into = *duration;
+  return Ok{};
+}
+
+Result<> read_logging(const Flags& flags, Config& config) {
+  const std::map<std::string, log::Level> levels{{"debug", log::Level::debug},
+                                                 {"info", log::Level::info},
+                                                 {"warn", log::Level::warn},
+                                                 {"error", log::Level::error}};
+  const std::string level = to_lower(trim(flags["log-level"].value));
+  if (const auto number = parse_integer(level)) {
+    // As in ARC, 0 is info and lower is more verbose.
+    config.log_level = static_cast<log::Level>(std::clamp<std::int64_t>(*number, -1, 2) + 1);
+  } else if (levels.contains(level)) {
+    config.log_level = levels.at(level);
+  } else {
+    return flags["log-level"].blame({"it must be debug, info, warn, error or a number"});
+  }
+  const std::string format = to_lower(trim(flags["log-format"].value));
+  if (format != "text" && format != "json") {
+    return flags["log-format"].blame({"it must be text or json"});
+  }
+  config.log_format = format == "json" ? log::Format::json : log::Format::text;
+  return Ok{};
+}
+
+Result<> read_listeners(const Flags& flags, Config& config) {
+  const auto webhook = ListenAddress::parse(trim(flags["webhook-addr"].value));
+  if (!webhook) {
+    return flags["webhook-addr"].blame(webhook.error());
+  }
+  config.webhook_address = *webhook;
+  if (const auto text = trim(flags["metrics-addr"].value); text != "0" && !text.empty()) {
+    const auto metrics = ListenAddress::parse(text);
+    if (!metrics) {
+      return flags["metrics-addr"].blame(metrics.error());
+    }
+    config.metrics_address = *metrics;
+  }
+  config.tls_certificate_file = flags["tls-cert-file"].value;
+  config.tls_key_file = flags["tls-private-key-file"].value;
+  if (config.tls_certificate_file.empty() != config.tls_key_file.empty()) {
+    return Error{
+        "HTTPS needs both --tls-cert-file and --tls-private-key-file; give both or neither"};
+  }
+  return Ok{};
+}
+
+Result<> read_controllers(const Flags& flags, Config& config) {
+  auto names = split(flags["controllers"].value, ',');
+  config.scaling.keeps_ledger = std::erase(names, "webhook") > 0;
+  config.scaling.sets_replicas = std::erase(names, "autoscaler") > 0;
+  if (!names.empty() || (!config.scaling.keeps_ledger && !config.scaling.sets_replicas)) {
+    return flags["controllers"].blame(
+        failure("there is no controller \"{}\"; choose webhook, autoscaler or both",
+                names.empty() ? "" : printable(names.front(), 40)));
+  }
+  return Ok{};
+}
+
+Result<> read_secrets(const Flags& flags, Config& config) {
+  const auto allow_unsigned = parse_switch(flags["allow-unsigned"]);
+  if (!allow_unsigned) {
+    return allow_unsigned.error();
+  }
+  config.webhook_secrets = secrets_from_value(flags["github-webhook-secret-token"].value);
+  config.webhook_secret_file = flags["github-webhook-secret-file"].value;
+  if (config.scaling.keeps_ledger && config.webhook_secrets.empty() &&
+      config.webhook_secret_file.empty() && !*allow_unsigned) {
+    return Error{
+        "no webhook secret, so anyone could start runners; set GITHUB_WEBHOOK_SECRET_TOKEN, "
+        "--github-webhook-secret-token or --github-webhook-secret-file to the secret of the "
+        "webhook in GitHub, or pass --allow-unsigned"};
+  }
+  return Ok{};
+}
+
+Result<> read_scaling(const Flags& flags, Config& config) {
+  scaling::Settings& settings = config.scaling;
+  const std::string ns(trim(flags["watch-namespace"].value));
+  if (ns.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    return flags["watch-namespace"].blame(
+        {"it must be one namespace, in lower-case letters, digits and '-'; omit it to watch all"});
+  }
+  settings.watch_namespace = k8s::Namespace(ns);
+  for (std::string& label : split(flags["common-runner-labels"].value, ',')) {
+    settings.common_labels.emplace_back(std::move(label));
+  }
+  if (const auto slug = trim(flags["enterprise-slug"].value); !slug.empty()) {
+    settings.enterprise = github::EnterpriseSlug(std::string(slug));
+  }
+  const auto limit = parse_integer(trim(flags["queue-limit"].value));
+  if (!limit || *limit < 0) {
+    return flags["queue-limit"].blame({"it must be a whole number, such as 20000"});
+  }
+  // ARC's chart passes a limit far below ours, which would only refuse jobs.
+  settings.max_waiting_deliveries =
+      std::max(settings.max_waiting_deliveries, static_cast<std::size_t>(*limit));
+
+  auto delay = read_duration(flags["default-scale-down-delay"], settings.default_scale_down_delay);
+  return delay ? read_duration(flags["runner-group-cache-ttl"], settings.group_cache_ttl) : delay;
+}
+
+}  // namespace
+
+Result<Config> make_config(const Flags& flags, const Environment& environment) {
+  Config config{.kubernetes = {.kubeconfig = flags["kubeconfig"].value,
+                               .context = flags["context"].value,
+                               .environment = environment}};
+  for (const auto read :
+       {read_logging, read_listeners, read_controllers, read_scaling, read_secrets}) {
+    if (const auto done = read(flags, config); !done) {
+      return done.error();
+    }
+  }
+  auto github = make_github_config(flags);
+  if (!github) {
+    return github.error();
+  }
+  config.github = std::move(*github);
+  return config;
+}
+
+}  // namespace autoscaler::server

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/log.h"
+#include "github/config.h"
+#include "k8s/config.h"
+#include "scaling/settings.h"
+#include "server/flags.h"
+#include "server/listen_address.h"
+
+namespace autoscaler::server {
+
+// The flags, checked and typed.
+struct Config {
+  ListenAddress webhook_address;
+  std::optional<ListenAddress> metrics_address;
+  std::string tls_certificate_file;  // Empty for plain HTTP, as is the key.
+  std::string tls_key_file;
+  std::vector<Secret> webhook_secrets;
+  std::string webhook_secret_file;
+  log::Level log_level = log::Level::info;
+  log::Format log_format = log::Format::text;
+  k8s::ConfigSearch kubernetes;
+  std::optional<github::Config> github;  // Absent without credentials.
+  scaling::Settings scaling;
+};
+
+// Each error names the flag or variable, the cause and the fix. Both block to read keys.
+Result<Config> make_config(const Flags& flags, const Environment& environment);
+Result<std::optional<github::Config>> make_github_config(const Flags& flags);
+
+}  // namespace autoscaler::server

@@ -1,0 +1,132 @@
+#include "common/base64.h"
+#include "common/files.h"
+#include "common/pem.h"
+#include "github/api_url.h"
+#include "server/config.h"
+
+namespace autoscaler::server {
+namespace {
+
+using OptionalCredentials = std::optional<github::Credentials>;
+
+// ARC takes an id of 0 for none.
+std::string id_of(const Setting& setting) {
+  const std::string_view id = trim(setting.value);
+  return std::string(id == "0" ? "" : id);
+}
+
+// The value is a path if that file exists, else the key itself. Either may be in base64, as it is
+// in a Secret's manifest.
+Result<Secret> load_app_key(const Setting& setting) {
+  const std::string value(trim(setting.value));
+  const bool is_path = file_exists(value);
+  const auto text = is_path ? read_file_unnamed(value) : value;
+  if (!text) {
+    return setting.blame(failure("cannot read that file: {}", text.error().message));
+  }
+  const auto is_pem = [](const std::string& s) { return s.find("-----") != std::string::npos; };
+  const std::string pem = is_pem(*text) ? *text : decode_base64(trim(*text)).value_or("");
+  if (!is_pem(pem)) {
+    return setting.blame(failure(
+        "{}; give the .pem file from the App's settings, or its content",
+        is_path ? "that file holds no PEM key" : "it is neither a file that exists nor a PEM key"));
+  }
+  auto key = pem::private_key(pem, pem::KeyType::rsa);
+  return key ? key : setting.blame(key.error());
+}
+
+Result<OptionalCredentials> app_credentials(const Flags& flags) {
+  const std::string id = id_of(flags["github-app-id"]);
+  const std::string installation = id_of(flags["github-app-installation-id"]);
+  const bool has_key = !trim(flags["github-app-private-key"].value).empty();
+  if (id.empty() && installation.empty() && !has_key) {
+    return OptionalCredentials();
+  }
+  if (id.empty() || !has_key) {
+    return failure("the GitHub App is half configured; set {} too",
+                   id.empty() ? "--github-app-id (GITHUB_APP_ID)"
+                              : "--github-app-private-key (GITHUB_APP_PRIVATE_KEY)");
+  }
+  const bool is_client_id = id.starts_with("Iv") && http::is_valid_token(id);
+  if (!is_client_id && parse_integer(id).value_or(0) <= 0) {
+    return flags["github-app-id"].blame(
+        {"it must be the App ID (a number) or the Client ID (Iv...) from the App's settings"});
+  }
+  github::AppCredentials app{.id = decltype(app.id)(id)};
+  if (!installation.empty()) {
+    app.installation = github::InstallationId(parse_integer(installation).value_or(0));
+    if (app.installation->value() <= 0) {
+      return flags["github-app-installation-id"].blame(
+          {"it must be a number; omit it to have the installation found"});
+    }
+  }
+  auto key = load_app_key(flags["github-app-private-key"]);
+  if (!key) {
+    return key.error();
+  }
+  app.private_key = std::move(*key);
+  return OptionalCredentials(std::move(app));
+}
+
+// In ARC's order: basic auth, token, App.
+Result<OptionalCredentials> credentials_of(const Flags& flags) {
+  const std::string_view user = trim(flags["github-basicauth-username"].value);
+  const Secret password{std::string(trim(flags["github-basicauth-password"].value))};
+  if (!user.empty() && !password.empty()) {
+    return OptionalCredentials(github::FixedCredentials{http::basic_authorization(user, password)});
+  }
+  if (const Secret token{std::string(trim(flags["github-token"].value))}; !token.empty()) {
+    if (!http::is_valid_token(token.reveal())) {
+      return flags["github-token"].blame({"it must be one token, without spaces or line breaks"});
+    }
+    return OptionalCredentials(github::FixedCredentials{http::bearer_authorization(token)});
+  }
+  auto app = app_credentials(flags);
+  // A password alone is no mistake: ARC's chart passes its controller's along.
+  if (app && !*app && !user.empty()) {
+    return flags["github-basicauth-username"].blame({"set --github-basicauth-password too"});
+  }
+  return app;
+}
+
+Result<Url> api_root_of(const Flags& flags) {
+  const bool enterprise = !trim(flags["github-enterprise-url"].value).empty();
+  const Setting& setting = flags[enterprise ? "github-enterprise-url" : "github-url"];
+  const std::string_view url = trim(setting.value);
+  auto root = enterprise ? github::enterprise_api_root(url)
+                         : github::api_root(url.empty() ? "https://api.github.com" : url);
+  return root ? root : setting.blame(root.error());
+}
+
+Result<std::string> authorities_of(const Setting& file) {
+  if (file.value.empty()) {
+    return std::string();
+  }
+  const auto text = read_file(file.value);
+  auto authorities = text ? pem::certificates(*text) : text;
+  return authorities ? authorities : file.blame(authorities.error());
+}
+
+}  // namespace
+
+Result<std::optional<github::Config>> make_github_config(const Flags& flags) {
+  const auto root = api_root_of(flags);
+  if (!root) {
+    return root.error();
+  }
+  const auto authorities = authorities_of(flags["github-ca-file"]);
+  if (!authorities) {
+    return authorities.error();
+  }
+  const auto credentials = credentials_of(flags);
+  if (!credentials) {
+    return credentials.error();
+  }
+  std::optional<github::Config> config;
+  if (const OptionalCredentials& given = *credentials) {
+    config = {*root, *authorities, *given};
+  }
+  return config;
+}
+
+}  // namespace autoscaler::server

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/loop.h"
+#include "common/result.h"
+
+namespace autoscaler::server {
+
+// Applies a set of files that belong together, now and whenever they change. It polls, because
+// Kubernetes renews a mounted Secret by swapping links, which inotify on the file does not see.
+class FileWatch {
+ public:
+  // Gets each file's content. If it fails, it must leave what it applied before in place.
+  using Apply = std::function<Result<>(const std::vector<std::string>&)>;
+
+  // `what` names the files in the log.
+  FileWatch(Loop& loop, std::string what, std::vector<std::string> paths, Apply apply);
+
+  // Blocks to apply the files for the first time, and then watches them.
+  Result<> start();
+
+ private:
+  using Contents = std::vector<std::string>;
+
+  Result<Contents> read_all() const;
+  Task<> watch();
+  void consider(const Result<Contents>& contents);
+
+  Loop& loop_;
+  std::string what_;
+  const std::vector<std::string> paths_;  // Read from the blocking thread.
+  Apply apply_;
+  Contents applied_;
+  Contents last_seen_;
+  std::string problem_;
+};
+
+}  // namespace autoscaler::server

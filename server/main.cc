@@ -1,0 +1,59 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <vector>
+
+#include <sys/resource.h>
+
+#include "server/service.h"
+
+namespace autoscaler::server {
+namespace {
+
+constexpr int exit_bug = 1;
+constexpr int exit_bad_configuration = 2;
+
+void prepare_process() {
+  // A peer that hangs up is an error to handle, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  // The usual soft limit of 1,024 descriptors is below the cap on connections.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+Result<> run(const std::vector<std::string>& arguments) {
+  const Environment environment = process_environment();
+  const auto flags = parse_flags(arguments, environment);
+  if (!flags) {
+    return flags.error();
+  }
+  if (!flags->text_to_print.empty()) {
+    std::fputs(flags->text_to_print.c_str(), stdout);
+    return Ok{};
+  }
+  const auto config = make_config(*flags, environment);
+  if (!config) {
+    return config.error();
+  }
+  prepare_process();
+  return serve(*config);
+}
+
+}  // namespace
+}  // namespace autoscaler::server
+
+int main(int argc, char** argv) {
+  using namespace autoscaler::server;
+  try {
+    const auto done = run({argv, argv + argc});
+    if (!done) {
+      std::fprintf(stderr, "runner-autoscaler: %s\n", done.error().message.c_str());
+    }
+    return done ? 0 : exit_bad_configuration;
+  } catch (const std::exception& bug) {
+    std::fprintf(stderr, "runner-autoscaler: internal error: %s\n", bug.what());
+    return exit_bug;
+  }
+}

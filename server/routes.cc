@@ -1,0 +1,168 @@
+#include "server/routes.h"
+
+#include "common/log.h"
+#include "common/url.h"
+#include "github/signature.h"
+
+namespace autoscaler::server {
+namespace {
+
+using scaling::Outcome;
+
+constexpr std::size_t max_payload_depth = 64;
+
+std::string_view path_of(const http::Request& request) {
+  return std::string_view(request.url).substr(0, request.url.find('?'));
+}
+
+bool is_read(const http::Request& request) {
+  return request.method == "GET" || request.method == "HEAD";
+}
+
+http::Response method_not_allowed(const std::string& allowed) {
+  return {405, {{"Allow", allowed}}, "use one of " + allowed};
+}
+
+Result<json::Document> parse_payload(const http::Request& request) {
+  const std::string type =
+      to_lower(http::find_header(request.headers, "Content-Type").value_or(""));
+  // curl calls every body a form unless it is told otherwise.
+  if (!type.starts_with("application/x-www-form-urlencoded") ||
+      trim(request.body).starts_with('{')) {
+    return json::Document::parse(request.body, max_payload_depth);
+  }
+  const auto payload = form_field(request.body, "payload");
+  if (!payload) {
+    return Error{"the form has no payload field, or is badly escaped"};
+  }
+  return json::Document::parse(*payload, max_payload_depth);
+}
+
+// The first lines are the ones that ARC sends, which people's tools look for.
+http::Response reply_for(const scaling::Decision& decision) {
+  const std::string pool = decision.pool ? decision.pool->name.str() : "";
+  switch (decision.outcome) {
+    case Outcome::reserved:
+      return {.body = fmt::format("scaled {} by 1", pool)};
+    case Outcome::released:
+      return {.body = fmt::format("scaled {} by -1", pool)};
+    case Outcome::unmatched: {
+      std::string body = "no horizontalrunnerautoscaler to scale for this github event\n";
+      body += decision.reason;
+      for (const scaling::Refusal& refusal : decision.refusals) {
+        body += fmt::format("\n{}: {}", refusal.pool.str(), refusal.reason);
+      }
+      return {.body = std::move(body)};
+    }
+    case Outcome::unavailable:
+      return {.status = 503, .body = decision.reason};
+    case Outcome::remembered:
+    case Outcome::repeated:
+    case Outcome::ignored:
+      break;
+  }
+  return {.body = pool.empty() ? decision.reason : fmt::format("{}: {}", pool, decision.reason)};
+}
+
+}  // namespace
+
+Routes::Routes(scaling::Engine& engine) : engine_(engine) {
+  // A counter that starts at zero shows its first increase; one that appears at 1 does not.
+  for (const std::string_view outcome : scaling::outcome_names) {
+    deliveries_[outcome] = 0;
+  }
+  deliveries_["unauthorized"] = deliveries_["malformed"] = 0;
+}
+
+Task<http::Response> Routes::on_webhook_port(http::Request request) {
+  if (is_read(request)) {
+    co_return probe(request).value_or(http::Response{.body = "webhook server is running"});
+  }
+  if (request.method != "POST") {
+    co_return method_not_allowed("GET, HEAD, POST");
+  }
+  const github::DeliveryId delivery(
+      printable(http::find_header(request.headers, "X-GitHub-Delivery").value_or("none"), 80));
+  auto event = accept(std::move(request), delivery);
+  if (!event) {
+    co_return event.error();
+  }
+  const auto decision = co_await engine_.dispatcher()->dispatch(delivery, std::move(*event));
+  ++deliveries_[name_of(decision.outcome)];
+  co_return reply_for(decision);
+}
+
+Task<http::Response> Routes::on_metrics_port(http::Request request) {
+  if (!is_read(request)) {
+    co_return method_not_allowed("GET, HEAD");
+  }
+  if (path_of(request) == "/metrics") {
+    co_return http::Response{
+        .headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+        .body = render_metrics(deliveries_, engine_)};
+  }
+  co_return probe(request).value_or(
+      http::Response{.status = 404, .body = "not found; try /metrics, /healthz or /readyz"});
+}
+
+std::optional<http::Response> Routes::probe(const http::Request& request) const {
+  if (path_of(request) == "/healthz") {
+    return http::Response{.body = "ok"};
+  }
+  if (path_of(request) != "/readyz") {
+    return std::nullopt;
+  }
+  const auto ready = draining_ ? Error{"shutting down"} : engine_.readiness();
+  return ready ? http::Response{.body = "ok"}
+               : http::Response{.status = 503, .body = ready.error().message};
+}
+
+// It takes the request by value so that the body is freed before the delivery waits.
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+Result<github::JobEvent, http::Response> Routes::accept(http::Request request,
+                                                        const github::DeliveryId& delivery) {
+  if (engine_.dispatcher() == nullptr) {
+    return answer(delivery, name_of(Outcome::unavailable), 503,
+                  "this process takes no deliveries; add webhook to --controllers");
+  }
+  if (!secrets_.empty()) {
+    if (const auto verified = github::verify_signature(request, secrets_); !verified) {
+      return answer(delivery, "unauthorized", 401, verified.error().message);
+    }
+  }
+  const auto malformed = [&](std::string cause) {
+    return answer(delivery, "malformed", 400, std::move(cause));
+  };
+  const auto payload = parse_payload(request);
+  if (!payload) {
+    return malformed(payload.error().message);
+  }
+  if (!payload->root().is_object()) {
+    return malformed("the payload must be a JSON object");
+  }
+  const std::string_view type = http::find_header(request.headers, "X-GitHub-Event").value_or("");
+  if (type.empty()) {
+    return malformed("the X-GitHub-Event header is missing");
+  }
+  if (type != "workflow_job") {
+    return answer(delivery, name_of(Outcome::ignored), 200,
+                  type == "ping" ? "pong"
+                                 : fmt::format("ignored the event \"{}\": only workflow_job scales",
+                                               printable(type, 40)));
+  }
+  auto event = github::parse_workflow_job(payload->root());
+  if (!event) {
+    return malformed(event.error().message);
+  }
+  return std::move(*event);
+}
+
+http::Response Routes::answer(const github::DeliveryId& delivery, std::string_view outcome,
+                              int status, std::string reason) {
+  ++deliveries_[outcome];
+  log::write(status == 200 ? log::Level::info : log::Level::warn, outcome,
+             {{"delivery", delivery.str()}, {"reason", reason}});
+  return {.status = status, .body = std::move(reason)};
+}
+
+}  // namespace autoscaler::server

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "common/http.h"
+#include "scaling/engine.h"
+#include "server/metrics.h"
+
+namespace autoscaler::server {
+
+// Maps requests to responses, for both listeners. `engine` must outlive it.
+class Routes {
+ public:
+  explicit Routes(scaling::Engine& engine);
+
+  // With none, deliveries are not checked.
+  void set_secrets(std::vector<Secret> secrets) { secrets_ = std::move(secrets); }
+
+  void set_draining() { draining_ = true; }
+
+  Task<http::Response> on_webhook_port(http::Request request);
+  Task<http::Response> on_metrics_port(http::Request request);
+
+ private:
+  std::optional<http::Response> probe(const http::Request& request) const;
+
+  // The job event in a delivery, or the reply if there is nothing to dispatch.
+  Result<github::JobEvent, http::Response> accept(http::Request request,
+                                                  const github::DeliveryId& delivery);
+  http::Response answer(const github::DeliveryId& delivery, std::string_view outcome, int status,
+                        std::string reason);
+
+  scaling::Engine& engine_;
+  std::vector<Secret> secrets_;
+  DeliveryCounts deliveries_;
+  bool draining_ = false;
+};
+
+}  // namespace autoscaler::server

@@ -1,0 +1,167 @@
+#include "server/service.h"
+
+#include <csignal>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+
+#include "common/curl_transport.h"
+#include "server/file_watch.h"
+#include "server/listener.h"
+#include "server/routes.h"
+#include "server/webhook_secrets.h"
+
+namespace autoscaler::server {
+namespace {
+
+// Past a delivery's own deadline, and inside the 10 s that ARC's chart gives a pod to stop.
+constexpr Duration drain_limit = 9s;
+constexpr Duration drain_poll = 10ms;
+
+constexpr Limits metrics_limits{.max_connections = 128, .max_buffered_bytes = 4U << 20U};
+
+// Owns every part of the running process.
+class Service {
+ public:
+  Service(const Config& config, k8s::Config cluster, k8s::Identity identity)
+      : config_(config),
+        kubernetes_(loop_, *transport_, std::move(cluster), std::move(identity)),
+        github_(config.github ? std::make_unique<github::Client>(loop_, *transport_, *config.github)
+                              : nullptr),
+        engine_(loop_, kubernetes_, github_.get(), config.scaling) {}
+
+  ~Service() { loop_.shutdown(); }
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+
+  Result<> run() {
+    for (const auto step : {&Service::load_secrets, &Service::load_certificate, &Service::listen}) {
+      if (auto done = (this->*step)(); !done) {
+        return done;
+      }
+    }
+    signals_.async_wait([this](boost::system::error_code, int) { loop_.spawn(drain()); });
+    loop_.run();
+    return Ok{};
+  }
+
+ private:
+  Result<> load_secrets() {
+    routes_.set_secrets(config_.webhook_secrets);
+    if (config_.webhook_secret_file.empty()) {
+      return Ok{};
+    }
+    return watch_files("--github-webhook-secret-file", {config_.webhook_secret_file},
+                       [this](const std::vector<std::string>& contents) -> Result<> {
+                         auto secrets = secrets_from_file(contents.front());
+                         if (secrets.empty()) {
+                           return Error{"the file is empty; put one secret on each line"};
+                         }
+                         std::ranges::copy(config_.webhook_secrets, std::back_inserter(secrets));
+                         routes_.set_secrets(std::move(secrets));
+                         return Ok{};
+                       });
+  }
+
+  Result<> load_certificate() {
+    if (config_.tls_certificate_file.empty()) {
+      return Ok{};
+    }
+    return watch_files("--tls-cert-file and --tls-private-key-file",
+                       {config_.tls_certificate_file, config_.tls_key_file},
+                       [this](const std::vector<std::string>& contents) -> Result<> {
+                         const auto context = make_tls_context(contents[0], contents[1]);
+                         if (!context) {
+                           return context.error();
+                         }
+                         webhook_.set_tls(*context);
+                         return Ok{};
+                       });
+  }
+
+  Result<> watch_files(const std::string& flags, std::vector<std::string> paths,
+                       FileWatch::Apply apply) {
+    auto started = watches_.emplace_back(loop_, flags, std::move(paths), std::move(apply)).start();
+    return started ? started : failure("{}: {}", flags, started.error().message);
+  }
+
+  Result<> listen() {
+    const auto webhook = webhook_.listen(config_.webhook_address);
+    if (!webhook) {
+      return failure("--webhook-addr: {}; choose another address", webhook.error().message);
+    }
+    std::string metrics_url = "none";
+    if (config_.metrics_address) {
+      const auto metrics = metrics_.listen(*config_.metrics_address);
+      if (!metrics) {
+        return failure("--metrics-addr: {}; choose another address, or 0 for none",
+                       metrics.error().message);
+      }
+      metrics_url = "http://" + metrics->str();
+    }
+    const std::string scheme = config_.tls_certificate_file.empty() ? "http://" : "https://";
+    log::info("listening", {{"webhook", scheme + webhook->str()}, {"metrics", metrics_url}});
+    return Ok{};
+  }
+
+  // New deliveries are still taken meanwhile: GitHub would not send a refused one again.
+  Task<> drain() {
+    log::info("shutting down");
+    routes_.set_draining();
+    webhook_.drain();
+    const MonoTime limit = loop_.now() + drain_limit;
+    while ((webhook_.busy() || !engine_.idle()) && loop_.now() < limit) {
+      co_await loop_.sleep(drain_poll);
+    }
+    if (!engine_.idle()) {
+      log::warn("stopping with changes that could not be written");
+    }
+    loop_.stop();
+  }
+
+  const Config& config_;
+  Loop loop_;
+  boost::asio::signal_set signals_{loop_.context(), SIGTERM, SIGINT};
+  std::unique_ptr<http::Transport> transport_ = http::make_curl_transport(loop_);
+  k8s::Client kubernetes_;
+  std::unique_ptr<github::Client> github_;
+  scaling::Engine engine_;
+  Routes routes_{engine_};
+  Listener webhook_{loop_, Limits(), std::bind_front(&Routes::on_webhook_port, &routes_)};
+  Listener metrics_{loop_, metrics_limits, std::bind_front(&Routes::on_metrics_port, &routes_)};
+  std::list<FileWatch> watches_;
+};
+
+void announce(const Config& config, const k8s::Config& cluster) {
+  log::info("starting", {{"version", http::user_agent()},
+                         {"cluster", cluster.server},
+                         {"credentials", cluster.source},
+                         {"github", config.github ? config.github->api_root.str() : "none"}});
+  if (!config.scaling.keeps_ledger) {
+    return;
+  }
+  if (config.webhook_secrets.empty() && config.webhook_secret_file.empty()) {
+    log::warn("deliveries are not checked: anyone who can reach this port can start runners");
+  }
+  if (!config.github) {
+    log::info("no GitHub credentials, so every runner group counts as visible");
+  }
+}
+
+}  // namespace
+
+Result<> serve(const Config& config) {
+  const auto cluster = k8s::find_config(config.kubernetes);
+  if (!cluster) {
+    return cluster.error();
+  }
+  const auto identity = k8s::load_identity(*cluster);
+  if (!identity) {
+    return failure("{}: {}", cluster->source, identity.error().message);
+  }
+  const log::Output output(config.log_level, config.log_format);
+  announce(config, *cluster);
+  return Service(config, *cluster, *identity).run();
+}
+
+}  // namespace autoscaler::server

@@ -14,8 +14,10 @@ struct FixedCredentials {
   Secret authorization;
 };
 
+using AppId = Name<struct AppIdTag>;  // The numeric App id or the client id.
+
 struct AppCredentials {
-  Name<struct AppIdTag> id;  // The numeric App id or the client id.
+  AppId id;
   std::optional<InstallationId> installation;
   Secret private_key;  // As pem::private_key() returns it.
 };

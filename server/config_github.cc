@@ -52,7 +52,7 @@ Result<OptionalCredentials> app_credentials(const Flags& flags) {
     return flags["github-app-id"].blame(
         {"it must be the App ID (a number) or the Client ID (Iv...) from the App's settings"});
   }
-  github::AppCredentials app{.id = decltype(app.id)(id)};
+  github::AppCredentials app{.id = github::AppId(id)};
   if (!installation.empty()) {
     app.installation = github::InstallationId(parse_integer(installation).value_or(0));
     if (app.installation->value() <= 0) {

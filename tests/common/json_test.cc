@@ -1,0 +1,53 @@
+#include "common/json.h"
+
+#include "common/text.h"
+#include "tests/support/catch.h"
+
+namespace autoscaler::test {
+namespace {
+
+using json::Document;
+
+TEST_CASE("JSON values keep their types") {
+  const auto document = must(
+      Document::parse(R"({"id":3804004623172239366,"text":"7","half":1.5,"list":[true,null]})"));
+  const json::Value root = document.root();
+  CHECK(root["id"].integer() == 3804004623172239366);
+  CHECK_FALSE(root["id"].string());
+  CHECK_FALSE(root["text"].integer());
+  CHECK(root["half"].present());
+  CHECK_FALSE(root["half"].integer());
+  CHECK(root["list"].items().at(0).boolean() == true);
+  CHECK_FALSE(root["list"].items().at(1).present());
+  CHECK_FALSE(root["absent"]["deeper"].present());
+  CHECK(root.members().size() == 4);
+}
+
+TEST_CASE("numbers that crash RapidJSON's converter are harmless") {
+  for (const std::string& number : {std::string("1.00000000001e-2147483639"), std::string("9e308"),
+                                    "0." + std::string(400, '0') + '1', std::string(30, '9')}) {
+    const auto document = must(Document::parse('[' + number + ']'));
+    CHECK_FALSE(document.root().items().at(0).integer());
+  }
+}
+
+TEST_CASE("what is not exactly one JSON document is refused") {
+  using namespace std::string_literals;
+  for (const std::string& text : {""s, "{"s, "{}x"s, "{}\0x"s, "\"\xf0"s, "\"\xff\""s, "{'a':1}"s,
+                                  "[1,]"s, "NaN"s, "1e999"s}) {
+    CAPTURE(printable(text));
+    CHECK_THAT(error_of(Document::parse(text)), has("not JSON"));
+  }
+}
+
+TEST_CASE("nesting is limited exactly, and never overflows the stack") {
+  const auto nested = [](std::size_t depth) {
+    return std::string(depth, '[') + std::string(depth, ']');
+  };
+  CHECK(Document::parse(nested(64), 64));
+  CHECK(error_of(Document::parse(nested(65), 64)) == "JSON is nested deeper than 64 levels");
+  CHECK(Document::parse(nested(500'000)));
+}
+
+}  // namespace
+}  // namespace autoscaler::test

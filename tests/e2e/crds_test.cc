@@ -1,0 +1,92 @@
+#include <yaml-cpp/yaml.h>
+
+#include "tests/e2e/scenario.h"
+
+namespace autoscaler::test {
+namespace {
+
+// Maps are sorted, so that the order in which fields were written does not matter.
+std::string canonical(const YAML::Node& node) {
+  Names parts;
+  for (const auto& child : node) {
+    parts.push_back(node.IsMap() ? child.first.Scalar() + ':' + canonical(child.second)
+                                 : canonical(child));
+  }
+  if (node.IsMap()) {
+    std::ranges::sort(parts);
+  }
+  return node.IsScalar() ? node.Scalar() : '(' + join(parts, ",") + ')';
+}
+
+// The fields that `theirs` keeps and `ours` would prune or refuse.
+void find_lost(const YAML::Node& theirs, const YAML::Node& ours, const std::string& path,
+               Names& lost) {
+  if (canonical(theirs["type"]) != canonical(ours["type"]) ||
+      (theirs["nullable"] && !ours["nullable"])) {
+    lost.push_back(path);
+    return;
+  }
+  if (theirs["items"]) {
+    find_lost(theirs["items"], ours["items"], path + "[]", lost);
+  }
+  for (const auto& field : theirs["properties"]) {
+    const std::string name = field.first.Scalar();
+    if (ours["properties"] && ours["properties"][name]) {
+      find_lost(field.second, ours["properties"][name], fmt::format("{}.{}", path, name), lost);
+    } else if (!ours["x-kubernetes-preserve-unknown-fields"]) {
+      lost.push_back(fmt::format("{}.{}", path, name));
+    }
+  }
+}
+
+TEST_CASE("our CRDs have ARC's names and columns, and keep every field that ARC's keep") {
+  const auto folder = external_data("arc-crds");
+  if (!folder) {
+    WARN("ARC's CRDs are not here");
+    return;
+  }
+  for (const std::string plural : {"horizontalrunnerautoscalers", "runnerdeployments",
+                                   "runnerreplicasets", "runners", "runnersets"}) {
+    CAPTURE(plural);
+    const YAML::Node theirs =
+        YAML::LoadFile(fmt::format("{}/actions.summerwind.dev_{}.yaml", *folder, plural))["spec"];
+    const YAML::Node ours = YAML::LoadFile(source_path("deploy/crds/" + plural + ".yaml"))["spec"];
+    for (const char* field : {"group", "scope", "names"}) {
+      CHECK(canonical(ours[field]) == canonical(theirs[field]));
+    }
+    for (const char* field : {"name", "subresources", "additionalPrinterColumns"}) {
+      CHECK(canonical(ours["versions"][0][field]) == canonical(theirs["versions"][0][field]));
+    }
+    Names lost;
+    for (const char* part : {"spec", "status"}) {
+      const auto schema = [&](const YAML::Node& crd) {
+        return crd["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part];
+      };
+      find_lost(schema(theirs), schema(ours), part, lost);
+    }
+    CHECK(lost == Names{});
+  }
+}
+
+TEST_CASE_METHOD(Scenario,
+                 "kubectl applies the examples, keeps their fields and knows the short names",
+                 "[e2e]") {
+  const auto kubectl = [&](Names arguments) {
+    arguments.insert(arguments.begin(),
+                     {LocalCluster::instance().file("kubectl"), "--namespace", ns.name().str()});
+    return run_command(arguments);
+  };
+  kubectl({"apply", "--filename", source_path("deploy/examples/pools.yaml")});
+  const std::string volumes = R"("volumes":[{"emptyDir":{"medium":"Memory"},"name":"work"}])";
+  ns.patch(k8s::runner_deployment_resource, "web",
+           R"({"spec":{"template":{"spec":{)" + volumes + "}}}}");
+  start();
+  CHECK(deliver({.labels = {"gpu"}, .repository = "acme/models"}) == "scaled models by 1");
+  CHECK(ns.await_replicas(1, "models") == 1);
+  CHECK_THAT(ns.get(k8s::runner_deployment_resource, "web"), has(volumes));
+  CHECK_THAT(kubectl({"get", "hra,rdeploy,rrs,runners"}),
+             has("SCHEDULE") && has("UP-TO-DATE") && has("acme"));
+}
+
+}  // namespace
+}  // namespace autoscaler::test

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <list>
+
+#include "server/listener.h"
+#include "tests/support/catch.h"
+#include "tests/support/fake_github.h"
+#include "tests/support/service_process.h"
+#include "tests/support/tcp.h"
+
+namespace autoscaler::test {
+
+inline const std::string no_pool = "no horizontalrunnerautoscaler to scale for this github event\n";
+
+// The built binary, a real API server and, if asked for, the GitHub stand-in over HTTPS.
+struct Scenario {
+  Scenario() = default;
+  Scenario(const Scenario&) = delete;
+  Scenario& operator=(const Scenario&) = delete;
+
+  // Every scenario also checks that the service stops cleanly, with no sanitizer finding.
+  ~Scenario() {
+    for (ServiceProcess& process : processes) {
+      if (!process.child().exit_code()) {
+        const int exit_code = process.stop();
+        INFO(process.child().output());
+        CHECK(exit_code == 0);
+      }
+    }
+  }
+
+  ServiceProcess& start(ServiceProcess::Options options = {}) {
+    return processes.emplace_back(loop, ns, std::move(options));
+  }
+  ServiceProcess& service() { return processes.back(); }
+
+  // Serves `groups` for acme, and returns the settings that sign in there as the App.
+  ServiceProcess::Options with_github(std::vector<FakeGitHub::Group> groups) {
+    static const Certificate tls = make_certificate();
+    github.organizations["acme"] = {1, std::move(groups)};
+    auto& listener = loop.make<server::Listener>(loop, server::Limits(),
+                                                 std::bind_front(&FakeGitHub::handle, &github));
+    listener.set_tls(must(server::make_tls_context(tls.certificate, tls.key)));
+    return {.flags = {"--github-ca-file=" + files.write("github.crt", tls.certificate)},
+            .environment = {
+                {"GITHUB_ENTERPRISE_URL", "https://" + must(listener.listen({"127.0.0.1"})).str()},
+                {"GITHUB_APP_ID", std::string(FakeGitHub::app_id)},
+                {"GITHUB_APP_PRIVATE_KEY", app_key().private_key}}};
+  }
+
+  // The flag that makes the service reach the API server at another address.
+  std::string cluster_at(const std::string& host, std::uint16_t port) const {
+    const auto& cluster = LocalCluster::instance();
+    return "--kubeconfig=" +
+           files.write("kubeconfig", fmt::format(R"(current-context: x
+contexts: [{{name: x, context: {{cluster: c, user: u}}}}]
+clusters: [{{name: c, cluster: {{server: "https://{}:{}", certificate-authority: {}}}}}]
+users: [{{name: u, user: {{tokenFile: {}}}}}]
+)",
+                                                 host, port, cluster.file("ca.crt"),
+                                                 cluster.file("service.token")));
+  }
+  static std::uint16_t cluster_port() { return port_of(LocalCluster::instance().config().server); }
+
+  // The body of the reply, which must be a 200.
+  std::string deliver(const JobPayload& job) {
+    const http::Response response = service().deliver(job);
+    INFO(response.body);
+    REQUIRE(response.status == 200);
+    return response.body;
+  }
+
+  // Sends events such as "Q1 W1 P1 D1", and returns the number of reservations after each.
+  std::vector<std::size_t> play(const std::string& events, const std::string& pool = "ci") {
+    const std::map<char, std::string> actions{
+        {'Q', "queued"}, {'W', "waiting"}, {'P', "in_progress"}, {'D', "completed"}};
+    std::vector<std::size_t> counts;
+    for (const std::string& event : split(events, ' ')) {
+      deliver({.action = actions.at(event[0]), .id = std::stoll(event.substr(1))});
+      counts.push_back(ns.reservations(pool).size());
+    }
+    return counts;
+  }
+
+  // Sends them all at once, to each running replica in turn. Every reply must be a 200.
+  void deliver_together(const std::vector<JobPayload>& jobs) {
+    std::vector<std::shared_ptr<std::optional<Result<http::Response>>>> replies;
+    auto process = processes.begin();
+    for (const JobPayload& job : jobs) {
+      replies.push_back(loop.start(process->begin(job)));
+      process = std::next(process) == processes.end() ? processes.begin() : std::next(process);
+    }
+    for (const auto& reply : replies) {
+      REQUIRE(must(loop.finish(reply)).status == 200);
+    }
+  }
+
+  static std::vector<JobPayload> jobs(int count, JobPayload like = {}) {
+    std::vector<JobPayload> list;
+    for (; std::ssize(list) < count; ++like.id) {
+      list.push_back(like);
+    }
+    return list;
+  }
+
+  TestLoop loop{TestLoop::Time::flowing};
+  TestNamespace ns{loop};
+  FakeGitHub& github = loop.make<FakeGitHub>(loop, app_key().public_key);
+  TempDir files;
+  std::list<ServiceProcess> processes;
+};
+
+using Counts = std::vector<std::size_t>;
+using Names = std::vector<std::string>;
+
+}  // namespace autoscaler::test

@@ -1,0 +1,230 @@
+#include "k8s/store.h"
+
+#include <algorithm>
+
+#include "common/base64.h"
+#include "common/url.h"
+#include "k8s/codec.h"
+#include "k8s/kubeconfig.h"
+#include "tests/support/catch.h"
+#include "tests/support/local_cluster.h"
+#include "tests/support/tcp.h"
+
+namespace autoscaler::test {
+namespace {
+
+// Records calls on their way to the real API server, and may change or answer them.
+struct Tap final : http::Transport {
+  explicit Tap(http::Transport& real) : inner(real) {}
+
+  Task<Result<http::Response>> send(http::Request request, http::CallOptions options) override {
+    urls.push_back(request.url);
+    if (const auto response = intercept ? intercept(request, options) : std::nullopt) {
+      co_return *response;
+    }
+    co_return co_await inner.send(std::move(request), std::move(options));
+  }
+
+  std::ptrdiff_t count(const std::string& text) const {
+    return std::ranges::count_if(
+        urls, [&](const auto& url) { return url.find(text) != std::string::npos; });
+  }
+
+  http::Transport& inner;
+  std::vector<std::string> urls;
+  std::function<std::optional<http::Response>(http::Request&, http::CallOptions&)> intercept;
+};
+
+bool is_watch(const http::Request& request) {
+  return request.url.find("watch=true") != std::string::npos;
+}
+
+struct StoreFixture {
+  k8s::Client& connect(k8s::Config config) {
+    config.server = fmt::format("https://127.0.0.1:{}", relay.port());
+    return loop.make<k8s::Client>(loop, tap, config, must(load_identity(config)));
+  }
+
+  void start() {
+    store.start();
+    REQUIRE(
+        loop.eventually([&] { return store.synced().is_set() && tap.count("watch=true") > 0; }));
+  }
+
+  bool comes_to_hold(const std::string& name, bool held = true) {
+    return loop.eventually([&] { return (store.find(ns.key(name)) != nullptr) == held; });
+  }
+
+  TestLoop loop{TestLoop::Time::flowing};
+  TestNamespace ns{loop};
+  LocalCluster& cluster = LocalCluster::instance();
+  Relay& relay = loop.make<Relay>(loop, port_of(cluster.config().server));
+  Tap& tap = loop.make<Tap>(ns.transport());
+  k8s::Store<k8s::Hra>& store = loop.make<k8s::Store<k8s::Hra>>(
+      loop, connect(cluster.config()),
+      k8s::WatchOptions{.resource = k8s::hra_resource, .ns = ns.name(), .page_size = 2},
+      k8s::decode_hra);
+};
+
+TEST_CASE_METHOD(StoreFixture, "a kind is listed in pages, then followed") {
+  for (const char* name : {"a", "b", "c", "d", "e"}) {
+    ns.add_hra({.name = name});
+  }
+  start();
+  CHECK(tap.count("limit=2") == 3);
+  CHECK(store.find(ns.key("e")) != nullptr);
+
+  ns.add_hra({.name = "f"});
+  ns.patch(k8s::hra_resource, "a", R"({"spec":{"maxReplicas":7}})");
+  ns.remove(k8s::hra_resource, "b");
+  CHECK(comes_to_hold("b", false));
+  CHECK(store.find(ns.key("a"))->max_replicas == 7);
+  CHECK(store.find(ns.key("f")) != nullptr);
+  CHECK(tap.urls.size() == 4);
+}
+
+TEST_CASE_METHOD(StoreFixture, "a cut watch resumes without a list, backing off meanwhile") {
+  ns.add_hra({.name = "old"});
+  start();
+  relay.set_open(false);
+  ns.remove(k8s::hra_resource, "old");
+  ns.add_hra({.name = "new"});
+  const MonoTime cut = loop->now();
+  REQUIRE(loop.eventually([&] { return tap.count("watch=true") == 5; }));
+  CHECK(loop->now() - cut > 700ms);
+  CHECK_THAT(store.problem(), has("no answer"));
+
+  relay.set_open(true);
+  CHECK(comes_to_hold("new"));
+  CHECK(store.find(ns.key("old")) == nullptr);
+  CHECK(tap.count("limit=") == 1);
+  CHECK(loop.eventually([&] { return store.problem().empty(); }));
+}
+
+TEST_CASE_METHOD(StoreFixture, "a version that the server no longer has brings a new list") {
+  ns.add_hra({.name = "old"});
+  start();
+  relay.set_open(false);
+  ns.remove(k8s::hra_resource, "old");
+  ns.add_hra({.name = "new"});
+  // The server's own 410: its history starts long after version 1.
+  tap.intercept = [&](http::Request& request, http::CallOptions&) {
+    if (is_watch(request) && tap.count("limit=") == 1) {
+      request.url.insert(request.url.find('?') + 1, "resourceVersion=1&");
+    }
+    return std::nullopt;
+  };
+  relay.set_open(true);
+  CHECK(comes_to_hold("old", false));
+  CHECK(store.find(ns.key("new")) != nullptr);
+  CHECK(tap.count("limit=") == 2);
+}
+
+TEST_CASE_METHOD(StoreFixture, "a bookmark moves the point at which a watch resumes") {
+  // The server sends a bookmark just before a watch times out.
+  tap.intercept = [](http::Request& request, http::CallOptions&) {
+    if (is_watch(request)) {
+      request.url.insert(request.url.find('?') + 1, "timeoutSeconds=4&");
+    }
+    return std::nullopt;
+  };
+  start();
+  TestNamespace elsewhere(loop);
+  elsewhere.add_hra({});
+  const k8s::ResourceVersion latest = elsewhere.hra().version;
+  CHECK(loop.eventually([&] {
+    const auto resumed = form_field(must(Url::parse(tap.urls.back())).query, "resourceVersion");
+    return !latest.newer_than(k8s::ResourceVersion(resumed.value_or("")));
+  }));
+  CHECK(tap.count("limit=") == 1);
+}
+
+TEST_CASE_METHOD(StoreFixture, "a list waits as long as a 429 asks") {
+  tap.intercept = [&](http::Request&, http::CallOptions&) {
+    return tap.urls.size() == 1 ? std::optional(http::Response{429, {{"Retry-After", "20"}}})
+                                : std::nullopt;
+  };
+  store.start();
+  loop.advance(19s);
+  CHECK(tap.urls.size() == 1);
+  CHECK(loop.eventually([&] { return store.synced().is_set(); }));
+}
+
+TEST_CASE_METHOD(StoreFixture, "a patch is conditional, and its result is in the store at once") {
+  ns.add_hra({});
+  tap.intercept = [](http::Request& request, http::CallOptions& options) {
+    if (is_watch(request)) {
+      options.on_data = [](std::string_view) { return true; };
+    }
+    return std::nullopt;
+  };
+  start();
+  const auto set_status = [&] {
+    const auto hra = store.find(ns.key("ci"));
+    return loop.run(store.patch(hra->key, k8s::status_patch(hra->version, {3}), k8s::Part::status));
+  };
+  ns.patch(k8s::hra_resource, "ci", R"({"spec":{"maxReplicas":7}})");
+  CHECK(set_status().error().conflict());
+  CHECK(store.find(ns.key("ci"))->max_replicas == 7);
+  CHECK(set_status());
+  CHECK(store.find(ns.key("ci"))->status.desired_replicas == 3);
+  CHECK_THAT(ns.get(k8s::hra_resource, "ci"), has(R"("manager":"runner-autoscaler")"));
+  CHECK(relay.destinations().size() == 2);  // The watch has one to itself.
+}
+
+TEST_CASE_METHOD(StoreFixture, "an optional kind without its CRD counts as empty") {
+  const auto follow = [&](bool optional) -> k8s::ObjectStore& {
+    auto& absent = loop.make<k8s::Store<k8s::Hra>>(
+        loop, ns.client(), k8s::WatchOptions{{k8s::actions_api, "absents"}, ns.name(), optional},
+        k8s::decode_hra);
+    absent.start();
+    REQUIRE(loop.eventually([&] { return !absent.problem().empty(); }));
+    return absent;
+  };
+  CHECK(follow(true).synced().is_set());
+  const auto& required = follow(false);
+  CHECK_FALSE(required.synced().is_set());
+  CHECK_THAT(required.problem(), has("is its CRD installed?"));
+}
+
+TEST_CASE_METHOD(StoreFixture, "every kind of credential is accepted by a real API server") {
+  const TempDir dir;
+  run_command({"openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj",
+               "/O=system:masters/CN=me", "-CA", cluster.file("ca.crt"), "-CAkey",
+               cluster.file("ca.key"), "-keyout", dir / "key", "-out", dir / "crt"});
+  const std::string token = file_content(cluster.file("admin.token"));
+  dir.write_script("plugin", fmt::format(R"(echo '{{"status":{{"token":"{}"}}}}')", token));
+  const auto data = [](const std::string& path) { return encode_base64(file_content(path)); };
+  const auto read_as = [&](const std::string& user) {
+    const auto file = dir.write(
+        "config",
+        fmt::format(
+            R"({{current-context: x, contexts: [{{name: x, context: {{cluster: c, user: u}}}}],
+        clusters: [{{name: c, cluster: {{server: "{}", certificate-authority-data: {}, tls-server-name: kubernetes.default}}}}],
+        users: [{{name: u, user: {{{}}}}}]}})",
+            cluster.config().server, data(cluster.file("ca.crt")), user));
+    return loop.run(connect(must(k8s::load_kubeconfig({file}, "", {}))).get("/api/v1/namespaces"));
+  };
+  CHECK(read_as("token: " + token));
+  CHECK(read_as("client-certificate: crt, client-key: key"));
+  CHECK(read_as(fmt::format("client-certificate-data: {}, client-key-data: {}", data(dir / "crt"),
+                            data(dir / "key"))));
+  CHECK(read_as("exec: {apiVersion: client.authentication.k8s.io/v1, command: ./plugin}"));
+  CHECK(read_as("token: wrong").error().status == 401);
+  CHECK(read_as("as: nobody, token: " + token).error().status == 403);
+}
+
+TEST_CASE_METHOD(StoreFixture, "a pod's rotated token is picked up at the first 401") {
+  const TempDir account;
+  account.write("ca.crt", file_content(cluster.file("ca.crt")));
+  account.write("token", "expired");
+  auto& client =
+      connect(must(k8s::find_config({.environment = {{"KUBERNETES_SERVICE_HOST", "127.0.0.1"}},
+                                     .service_account_folder = account.path()})));
+  account.write("token", file_content(cluster.file("service.token")));
+  CHECK(loop.run(client.get(k8s::hra_resource.collection_path({}))));
+  CHECK(tap.urls.size() == 2);
+}
+
+}  // namespace
+}  // namespace autoscaler::test

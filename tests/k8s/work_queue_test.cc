@@ -1,0 +1,87 @@
+#include "k8s/work_queue.h"
+
+#include "k8s/watch_framer.h"
+#include "tests/support/builders.h"
+#include "tests/support/catch.h"
+#include "tests/support/test_loop.h"
+
+namespace autoscaler::test {
+namespace {
+
+using k8s::WorkQueue;
+
+// Each step takes a second.
+struct QueueFixture {
+  Task<WorkQueue::Outcome> step(k8s::ObjectKey key) {
+    started += key.name.str();
+    co_await loop->sleep(1s);
+    co_return outcome;
+  }
+
+  TestLoop loop;
+  std::string started;
+  WorkQueue::Outcome outcome;
+  WorkQueue& queue =
+      loop.make<WorkQueue>(loop, "test", 2U, std::bind_front(&QueueFixture::step, this));
+};
+
+TEST_CASE_METHOD(QueueFixture, "repeats collapse, and a key added during its step runs once more") {
+  for (const char* name : {"a", "a", "b", "c"}) {
+    queue.add(key_named(name));
+  }
+  loop.advance(0s);
+  CHECK(started == "ab");
+  queue.add(key_named("a"));
+  queue.add(key_named("a"));
+  loop.advance(1min);
+  CHECK(started == "abca");
+  CHECK(queue.idle());
+}
+
+TEST_CASE_METHOD(QueueFixture, "a step can ask to run later, which adding the key cuts short") {
+  outcome = WorkQueue::Later{1min};
+  queue.add(key_named("a"));
+  loop.advance(61s);
+  CHECK(started == "aa");
+  loop.advance(5s);
+  queue.add(key_named("a"));
+  loop.advance(0s);
+  CHECK(started == "aaa");
+}
+
+TEST_CASE_METHOD(QueueFixture, "Retry-After is honoured even if the key is added") {
+  outcome = k8s::ApiError{429, "slow down", 10s};
+  queue.add(key_named("a"));
+  loop.advance(2s);
+  queue.add(key_named("a"));
+  loop.advance(8s);
+  CHECK(started == "a");
+  CHECK(queue.problem(key_named("a")) == "slow down");
+  outcome = WorkQueue::Done{};
+  loop.advance(2s);
+  CHECK(started == "aa");
+  CHECK(queue.problem(key_named("a")).empty());
+}
+
+TEST_CASE("watch events are framed however the bytes are divided") {
+  const std::string stream = "{\"a\":1}\n\r\n{\"b\":2}\n{\"cut";
+  for (std::size_t size = 1; size <= stream.size(); ++size) {
+    k8s::WatchFramer framer;
+    std::vector<std::string> events;
+    for (std::size_t at = 0; at < stream.size(); at += size) {
+      framer.feed(stream.substr(at, size), [&](std::string_view event) {
+        events.emplace_back(event);
+        return true;
+      });
+    }
+    CHECK(events == std::vector<std::string>{"{\"a\":1}", "{\"b\":2}"});
+  }
+  k8s::WatchFramer small(4);
+  const auto accept = [](std::string_view) { return true; };
+  CHECK(small.feed("1234", accept));
+  CHECK_FALSE(small.feed("5", accept));
+  CHECK(small.overflowed());
+}
+
+}  // namespace
+}  // namespace autoscaler::test

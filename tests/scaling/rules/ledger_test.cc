@@ -1,0 +1,230 @@
+#include "scaling/rules/ledger.h"
+
+#include <algorithm>
+
+#include "scaling/rules/job_index.h"
+#include "tests/support/builders.h"
+#include "tests/support/catch.h"
+
+namespace autoscaler::test {
+namespace {
+
+using scaling::Change;
+using scaling::Effect;
+using scaling::JobState;
+using scaling::Ledger;
+
+Change queued(std::int64_t id) {
+  return {Change::Kind::reserve, github::JobId(id), fmt::format("acme/app#{}", id)};
+}
+
+Change completed(std::int64_t id) {
+  return {Change::Kind::finish, github::JobId(id)};
+}
+
+struct LedgerFixture {
+  std::vector<Effect> apply_all(const std::vector<Change>& changes) {
+    auto update = update_ledger(ledger, changes, policy, now);
+    ledger = std::move(update.ledger);
+    return update.effects;
+  }
+  Effect apply(const Change& change) { return apply_all({change}).at(0); }
+
+  // Runs each upkeep when it falls due, and checks that it is due no sooner and no later.
+  void pass(std::chrono::seconds duration) {
+    const Timestamp end = now + duration;
+    for (auto due = next_upkeep(ledger); due && *due <= end; due = next_upkeep(ledger)) {
+      REQUIRE(update_ledger(ledger, {}, policy, *due - 1s).ledger == ledger);
+      now = *due;
+      const Ledger before = ledger;
+      apply_all({});
+      REQUIRE(ledger != before);
+    }
+    now = end;
+  }
+
+  // Such as "1 2 (3)", where 3 is in the backlog.
+  std::string jobs() const {
+    std::vector<std::string> words;
+    for (const auto& entry : ledger.entries) {
+      const std::string id = entry.job ? std::to_string(entry.job->id.value()) : "other";
+      words.push_back(entry.job && entry.job->state == JobState::backlog ? '(' + id + ')' : id);
+    }
+    return join(words, " ");
+  }
+
+  k8s::Reservation& reservation(std::size_t i) { return ledger.entries.at(i).reservation; }
+
+  std::optional<Timestamp> effective_time() const {
+    std::optional<Timestamp> latest;
+    for (const auto& entry : ledger.entries) {
+      latest = std::max(latest, entry.reservation.effective_time);
+    }
+    return latest;
+  }
+
+  Ledger ledger;
+  scaling::LedgerPolicy policy{10, 10min};
+  Timestamp now = t0;
+};
+
+TEST_CASE_METHOD(LedgerFixture, "a queued job holds one reservation, which a repeat only renews") {
+  CHECK(apply(queued(1)) == Effect::reserved);
+  CHECK(reservation(0) == k8s::Reservation{"acme/app#1", 1, t0, t0 + 10min});
+  pass(30s);
+  Change renamed = queued(1);
+  renamed.name = "acme/renamed#1";
+  CHECK(apply(renamed) == Effect::already_held);
+  CHECK(reservation(0) == k8s::Reservation{"acme/app#1", 1, t0, t0 + 10min + 30s});
+  pass(10min - 1s);
+  CHECK(jobs() == "1");
+  pass(1s);
+  CHECK(ledger == Ledger());
+}
+
+TEST_CASE_METHOD(LedgerFixture, "a finished job holds nothing, in any order and any batching") {
+  std::string order = "DDQQ";
+  do {
+    std::vector<Change> changes{queued(9)};
+    for (const char event : order) {
+      changes.push_back(event == 'Q' ? queued(1) : completed(1));
+    }
+    ledger = {};
+    const auto together = apply_all(changes);
+    const Ledger batched = std::exchange(ledger, {});
+    for (std::size_t i = 0; i < changes.size(); ++i) {
+      CHECK(apply(changes[i]) == together[i]);
+    }
+    CHECK(jobs() == "9");
+    CHECK(ledger == batched);
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST_CASE_METHOD(LedgerFixture, "finished jobs are remembered for an hour, the newest 2,000") {
+  CHECK(apply(completed(1)) == Effect::remembered);
+  pass(1h - 1s);
+  CHECK(apply(queued(1)) == Effect::already_finished);
+  pass(1s);
+  CHECK(ledger == Ledger());
+
+  std::vector<Change> many;
+  for (std::int64_t id = 2001; id > 0; --id) {
+    many.push_back(completed(id));
+  }
+  apply_all(many);
+  CHECK(apply_all({queued(2000), queued(2001)}) ==
+        std::vector{Effect::already_finished, Effect::reserved});
+}
+
+TEST_CASE_METHOD(LedgerFixture,
+                 "others' entries count until they expire, and no job releases them") {
+  const k8s::Reservation warm{"warm-up", 3, t0, t0 + 1h};
+  const k8s::Reservation unnamed{"", 1, t0, t0 + 5min};
+  ledger.entries = {{warm}, {unnamed}};
+  policy.places = 1;
+  CHECK(apply_all({completed(7), queued(1)}) ==
+        std::vector{Effect::remembered, Effect::backlogged});
+  CHECK(reservation(1) == unnamed);
+  pass(5min);
+  CHECK(jobs() == "other 1");
+  CHECK(reservation(0) == warm);
+}
+
+TEST_CASE_METHOD(LedgerFixture,
+                 "jobs beyond the places wait in order, and get their full duration") {
+  policy.places = 2;
+  apply_all({queued(5), queued(4), queued(3), queued(2)});
+  CHECK(jobs() == "5 4 (3) (2)");
+  CHECK(reservation(2).expiration_time == t0 + 24h);
+  pass(9min);
+  apply(completed(5));
+  CHECK(jobs() == "4 3 (2)");
+  CHECK(reservation(1) == k8s::Reservation{"acme/app#3", 1, now, now + 10min});
+  pass(1min);
+  CHECK(jobs() == "3 2");
+
+  policy.places = 0;
+  apply_all({});
+  CHECK(jobs() == "(3) (2)");
+  pass(24h - 10min);
+  CHECK(jobs().empty());
+}
+
+TEST_CASE_METHOD(LedgerFixture, "effectiveTime advances only when a job needs a runner") {
+  policy.places = 2;
+  apply_all({queued(1), queued(2)});
+  pass(10s);
+  apply_all({queued(3), queued(1), completed(99)});
+  CHECK(effective_time() == t0);
+
+  pass(10s);
+  apply(completed(3));
+  CHECK(effective_time() == t0 + 20s);
+
+  pass(59s);
+  CHECK(effective_time() == t0 + 20s);
+  pass(1s);
+  CHECK(effective_time() == t0 + 80s);
+
+  now -= 1min;  // Another replica, with a slow clock.
+  apply(completed(2));
+  CHECK(effective_time() == t0 + 80s);
+}
+
+TEST_CASE_METHOD(LedgerFixture, "a running job keeps its place and asks for no runner") {
+  policy.places = 1;
+  apply_all({queued(1), queued(2)});
+  ledger.entries.at(1).job->state = JobState::running;
+  CHECK(apply(queued(2)) == Effect::already_running);
+  CHECK(jobs() == "(1) 2");
+  pass(5min);
+  CHECK(effective_time() == t0);
+}
+
+TEST_CASE_METHOD(LedgerFixture, "an entry that was copied by hand counts once") {
+  apply(queued(1));
+  ledger.entries.push_back(ledger.entries.front());
+  apply_all({});
+  CHECK(jobs() == "1");
+}
+
+TEST_CASE_METHOD(LedgerFixture, "a full ledger refuses new jobs and still releases") {
+  std::vector<Change> changes;
+  for (std::int64_t id = 1; id <= 6001; ++id) {
+    changes.push_back(queued(id));
+  }
+  CHECK(std::ranges::count(apply_all(changes), Effect::no_room) == 1);
+  CHECK(apply_all({completed(1), queued(6001)}) ==
+        std::vector{Effect::released, Effect::backlogged});
+}
+
+TEST_CASE("of two copies of a job, every replica removes the same one") {
+  const github::JobId id(1);
+  const auto holding = [&](JobState state, int moves) {
+    return Ledger{.entries = {{{}, scaling::JobRecord{.id = id, .state = state, .moves = moves}}}};
+  };
+  // Best first.
+  const std::vector<std::pair<std::string, Ledger>> pools{{"z", {.finished = {{id}}}},
+                                                          {"y", holding(JobState::running, 0)},
+                                                          {"x", holding(JobState::backlog, 2)},
+                                                          {"a", holding(JobState::placed, 1)},
+                                                          {"b", holding(JobState::placed, 1)}};
+  const bool loser_first = GENERATE(true, false);
+  for (std::size_t i = 0; i + 1 < pools.size(); ++i) {
+    const auto& [winner, loser] = std::pair(pools[i], pools[i + 1]);
+    const auto& first = loser_first ? loser : winner;
+    const auto& second = loser_first ? winner : loser;
+    scaling::JobIndex index;
+    CHECK(index.update(key_named(first.first), {}, first.second).empty());
+    CHECK(index.update(key_named(second.first), {}, second.second) ==
+          std::set{key_named(loser.first)});
+    CHECK(index.losers(key_named(loser.first), loser.second) == std::vector{id});
+    CHECK(index.losers(key_named(winner.first), winner.second).empty());
+
+    index.update(key_named(winner.first), winner.second, {});
+    CHECK(index.losers(key_named(loser.first), loser.second).empty());
+  }
+}
+
+}  // namespace
+}  // namespace autoscaler::test

@@ -1,0 +1,197 @@
+#include "scaling/rules/router.h"
+
+#include <algorithm>
+
+#include "tests/support/builders.h"
+#include "tests/support/catch.h"
+
+namespace autoscaler::test {
+namespace {
+
+using github::GroupName;
+using github::RunnerGroups;
+
+struct Spec {
+  std::string name = "ci";
+  k8s::Target target{.organization = "acme", .labels = {"ci"}};
+  std::map<std::string, std::string, std::less<>> annotations;
+  int max = 10;
+};
+
+Spec in_group(const std::string& name, const std::string& group) {
+  return {name, {.organization = "acme", .group = group, .labels = {"ci"}}};
+}
+
+Spec with_labels(const std::string& name, std::vector<std::string> labels) {
+  return {name, {.organization = "acme", .labels = std::move(labels)}};
+}
+
+scaling::PoolIndex index_of(const std::vector<Spec>& specs,
+                            const std::vector<std::string>& common = {}) {
+  scaling::PoolIndex index;
+  for (const Spec& spec : specs) {
+    k8s::Hra hra = make_hra(spec.name);
+    hra.annotations = spec.annotations;
+    hra.max_replicas = spec.max;
+    index.add(std::make_shared<scaling::Pool>(
+        scaling::assess(hra, &spec.target, hra.key, labels_of(common)).pool.value()));
+  }
+  return index;
+}
+
+std::string winner(const std::vector<Spec>& specs, const github::Job& job = make_job(),
+                   const RunnerGroups* groups = nullptr) {
+  const auto route = scaling::route(job, index_of(specs).matching(job), groups);
+  return route.winner ? route.winner->key.name.str() : "none";
+}
+
+TEST_CASE("scopes and labels match in any case") {
+  const Spec pool{.target = {.organization = "Acme", .labels = {"Build"}}};
+  CHECK(winner({pool}, make_job({"Self-Hosted", "linux", "X64", "build", "BUILD"})) == "ci");
+  CHECK(winner({pool}, make_job({"arm64", "build"})) == "none");
+  CHECK(winner({{.target = {.repository = "ACME/App", .labels = {"ci"}}}}) == "ci");
+  CHECK(winner({{.target = {.repository = "acme/other", .labels = {"ci"}}}}) == "none");
+  CHECK(winner({{.target = {.organization = "corp", .labels = {"ci"}}}}) == "none");
+  CHECK(winner({with_labels("a", {"x", "ci"}), with_labels("b", {"y"})}, make_job({"x", "y"})) ==
+        "none");
+}
+
+TEST_CASE("a user's repository matches only its own pools") {
+  auto job = make_job();
+  job.organization.reset();
+  CHECK(winner({{}, {"ent", {.enterprise = "corp", .labels = {"ci"}}}}, job) == "none");
+}
+
+TEST_CASE("the OS and architecture are declared, selected or assumed") {
+  CHECK(winner({with_labels("ci", {"Windows", "ARM64"})}, make_job({"linux"})) == "none");
+  const Spec selected{
+      .target = {.organization = "acme", .node_os = "windows", .node_architecture = "amd64"}};
+  CHECK(winner({selected}, make_job({"windows", "x64"})) == "ci");
+  CHECK(winner({selected}, make_job({"linux"})) == "none");
+
+  Spec replaced{.annotations = {{"default-labels", ""}}};
+  CHECK(winner({replaced}, make_job({"self-hosted"})) == "none");
+  replaced.annotations["default-labels"] = "self-hosted, s390x";
+  CHECK(winner({replaced}, make_job({"ci", "s390x"})) == "ci");
+  CHECK(winner({replaced}, make_job({"linux"})) == "none");
+
+  CHECK(index_of({{}}, {"eu"}).matching(make_job({"EU", "ci"})).size() == 1);
+}
+
+TEST_CASE("each rule of the ranking outweighs all later ones") {
+  const RunnerGroups groups{{.name = GroupName("Everyone"), .is_default = true},
+                            {.name = GroupName("Default"), .is_default = true, .inherited = true},
+                            {.name = GroupName("named")},
+                            {.name = GroupName("named"), .inherited = true},
+                            {.name = GroupName("strict"), .restricted_to_workflows = true}};
+  const std::vector<std::string> exact{"ci", "linux"};
+  const std::vector<std::string> more{"ci", "linux", "big"};
+  // Best first. Each is worse than the next in its name, and in what else it can be.
+  std::vector<Spec> pools{
+      {"z", {.enterprise = "corp", .group = "named", .labels = {"ci"}}, {{"priority", "1"}}},
+      {"y", {.repository = "acme/app", .labels = more}},
+      {"x", {.organization = "acme", .group = "everyone", .labels = more}},
+      {"w", {.enterprise = "corp", .labels = more}},
+      {"v", {.organization = "acme", .group = "named", .labels = more}},
+      {"u", {.enterprise = "corp", .group = "named", .labels = exact}},
+      {"s", {.enterprise = "corp", .group = "named", .labels = more}},
+      {"t", {.enterprise = "corp", .group = "named", .labels = more}},
+      {"d", {.repository = "acme/app", .labels = {"ci"}}},
+      {"c", {.repository = "acme/app", .labels = exact}, {{"priority", "-9223372036854775808"}}},
+      {"b", {.organization = "acme", .group = "strict", .labels = exact}, {{"priority", "5"}}},
+      {"a", {.repository = "acme/app", .labels = exact}, {{"priority", "9"}}, 0}};
+  for (; !pools.empty(); pools.erase(pools.begin())) {
+    CHECK(winner(pools, make_job(exact), &groups) == pools.front().name);
+  }
+}
+
+TEST_CASE("a group must be listed, be of the pool's own level, and admit the repository") {
+  const RunnerGroups groups{{.name = GroupName("x"), .inherited = true},
+                            {.name = GroupName("open"), .allows_public_repositories = true},
+                            {.name = GroupName("closed")}};
+  CHECK(winner({{}}, make_job(), &groups) == "none");
+  CHECK(winner({in_group("a", "x")}, make_job(), &groups) == "none");
+  auto job = make_job();
+  job.is_public = true;
+  CHECK(winner({in_group("a", "closed"), in_group("b", "open")}, job, &groups) == "b");
+  CHECK(winner({in_group("a", "closed")}, job) == "a");
+}
+
+TEST_CASE("a job without labels goes to an opted-in pool, or to the only one") {
+  const Spec repository{"r", {.repository = "acme/app"}};
+  const Spec opted{.name = "z", .annotations = {{"accept-unlabelled", "true"}}};
+  CHECK(winner({{}, repository}, make_job({})) == "ci");
+  CHECK(winner({repository}, make_job({})) == "none");
+  CHECK(winner({{}, {"b"}}, make_job({})) == "none");
+  CHECK(winner({{}, {"b"}, opted}, make_job({})) == "z");
+  const RunnerGroups groups{{.name = GroupName("g")}};
+  CHECK(winner({opted, in_group("b", "g")}, make_job({}), &groups) == "b");
+}
+
+TEST_CASE("GitHub is needed only when its answer could change the route") {
+  const auto needed = [](const std::vector<Spec>& specs) {
+    return depends_on_groups(make_job(), index_of(specs).matching(make_job()));
+  };
+  const Spec repository{"r", {.repository = "acme/app", .labels = {"ci"}}};
+  CHECK(needed({{}}));
+  CHECK_FALSE(needed({with_labels("gpu", {"gpu"})}));
+  CHECK_FALSE(needed({{.annotations = {{"cordon", "true"}}}}));
+  CHECK_FALSE(needed({{}, repository}));
+  CHECK(needed({{.annotations = {{"priority", "1"}}}, repository}));
+}
+
+TEST_CASE("a refusal explains the nearest few pools of the job's own scope") {
+  std::vector<Spec> specs{with_labels("z-near", {"gpu"}),
+                          {"foreign", {.organization = "globex", .labels = {"gpu"}}}};
+  specs.front().annotations["cordon"] = "true";
+  for (int i = 0; i < 100; ++i) {
+    specs.push_back(with_labels(fmt::format("far-{}", i), {}));
+  }
+  const auto refusals = nearest_refusals(make_job({"gpu", "big"}), index_of(specs), nullptr);
+  REQUIRE(refusals.size() == 5);
+  CHECK(refusals[0].pool == key_named("z-near"));
+  CHECK(refusals[0].reason == "it lacks the labels [big]; it is cordoned");
+  CHECK(refusals[1].reason == "it lacks the labels [gpu, big]");
+  CHECK(std::ranges::count(refusals, key_named("foreign"), &scaling::Refusal::pool) == 0);
+}
+
+TEST_CASE("a removed pool leaves the index") {
+  auto index = index_of({{}});
+  index.remove(*index.matching(make_job()).at(0));
+  CHECK(index.matching(make_job()).empty());
+  CHECK(index.nearest(make_job(), 5).empty());
+}
+
+TEST_CASE("an HRA's faults close it, and its slips only warn") {
+  k8s::Hra hra = make_hra();
+  const k8s::Target target{.organization = "acme"};
+  const auto assess = [&] { return scaling::assess(hra, &target, hra.key, {}); };
+  CHECK(assess().problems.empty());
+  CHECK_THAT(scaling::assess(hra, nullptr, hra.key, {}).problems.at(0),
+             has("RunnerDeployment ns/ci, does not exist"));
+  CHECK_FALSE(scaling::assess(hra, &target, key_named("older"), {}).drives_target);
+  const k8s::Target two_scopes{.organization = "acme", .repository = "acme/app"};
+  CHECK_FALSE(scaling::assess(hra, &two_scopes, hra.key, {}).pool);
+
+  SECTION("no bound") {
+    hra.max_replicas.reset();
+    CHECK(assess().pool->closed_because == "it has no maxReplicas");
+    CHECK_FALSE(assess().drives_target);
+  }
+  SECTION("no trigger, or being deleted") {
+    GENERATE(true, false) ? hra.job_trigger.reset() : static_cast<void>(hra.deleting = true);
+    CHECK_FALSE(assess().pool->closed_because.empty());
+    CHECK(assess().drives_target);
+    CHECK(assess().problems.empty());
+  }
+  SECTION("unreadable settings") {
+    hra.job_trigger->duration = "1d";
+    hra.annotations = {{"priority", "high"}, {"cordon", "yes"}};
+    CHECK(assess().pool->closed_because.empty());
+    CHECK(assess().problems.size() == 3);
+    CHECK(scaling::trigger_duration(hra) == 10min);
+  }
+}
+
+}  // namespace
+}  // namespace autoscaler::test

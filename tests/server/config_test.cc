@@ -1,0 +1,185 @@
+#include "server/config.h"
+
+#include "common/base64.h"
+#include "server/file_watch.h"
+#include "server/webhook_secrets.h"
+#include "tests/support/catch.h"
+#include "tests/support/system.h"
+#include "tests/support/test_loop.h"
+
+namespace autoscaler::test {
+namespace {
+
+Result<server::Config> configure(std::vector<std::string> arguments, Environment environment = {},
+                                 const std::string& program = "runner-autoscaler") {
+  arguments.insert(arguments.begin(), program);
+  environment.try_emplace("GITHUB_WEBHOOK_SECRET_TOKEN", "hunter2");
+  const auto flags = server::parse_flags(arguments, environment);
+  return flags ? server::make_config(*flags, environment) : flags.error();
+}
+
+std::vector<std::string> revealed(const std::vector<Secret>& secrets) {
+  std::vector<std::string> texts;
+  texts.reserve(secrets.size());
+  for (const Secret& secret : secrets) {
+    texts.push_back(secret.reveal());
+  }
+  return texts;
+}
+
+TEST_CASE("the defaults are the documented ones") {
+  const auto config = must(configure({}));
+  CHECK(config.webhook_address.str() == ":8000");
+  CHECK(config.metrics_address->str() == ":8080");
+  CHECK(config.log_level == log::Level::info);
+  CHECK((config.scaling.keeps_ledger && config.scaling.sets_replicas));
+  CHECK(config.scaling.default_scale_down_delay == 10min);
+  CHECK(config.scaling.group_cache_ttl == 1min);
+  CHECK_FALSE(config.github);
+}
+
+TEST_CASE("the configuration page names every flag") {
+  const std::string page = file_content(source_path("docs/configuration.md"));
+  const auto flags = must(server::parse_flags(std::vector<std::string>{"x", "-h"}, {}));
+  for (const auto& [name, setting] : flags.settings) {
+    CAPTURE(name);
+    CHECK(page.find("`--" + name + '`') != std::string::npos);
+    CHECK(flags.text_to_print.find("--" + name) != std::string::npos);
+  }
+}
+
+TEST_CASE("flags take Go's syntax") {
+  const auto config =
+      must(configure({"-webhook-addr=[::1]:1", "-metrics-addr", "0", "--watch-namespace=",
+                      "--log-format", "json", "--log-level", "-2", "--context=a", "--context=b=c",
+                      "--github-webhook-secret-token", "--[a,b]", "--common-runner-labels=x, y",
+                      "-common-runner-labels=z", "--runner-github-url=https://github.com"}));
+  CHECK(config.webhook_address.host == "::1");
+  CHECK_FALSE(config.metrics_address);
+  CHECK(config.scaling.watch_namespace.empty());
+  CHECK(config.log_format == log::Format::json);
+  CHECK(config.log_level == log::Level::debug);
+  CHECK(config.kubernetes.context == "b=c");
+  CHECK(revealed(config.webhook_secrets) == std::vector<std::string>{"--[a,b]"});
+  CHECK(config.scaling.common_labels.size() == 3);
+}
+
+TEST_CASE("a flag beats our variable, which beats ARC's") {
+  Environment environment{{"GITHUB_TOKEN", "arc\n"}, {"GITHUB_APP_ID", ""}};
+  const auto token = [&](const std::vector<std::string>& flags) {
+    return std::get<github::FixedCredentials>(
+               must(configure(flags, environment)).github->credentials)
+        .authorization.reveal();
+  };
+  CHECK(token({}) == "Bearer arc");
+  environment["RUNNER_AUTOSCALER_GITHUB_TOKEN"] = "ours";
+  CHECK(token({}) == "Bearer ours");
+  CHECK(token({"--github-token=flag"}) == "Bearer flag");
+  CHECK(token({"--github-basicauth-username=me", "--github-basicauth-password=pw"}) ==
+        "Basic bWU6cHc=");
+
+  environment["GITHUB_URL"] = "https://proxy.invalid";
+  CHECK(must(configure({}, environment)).github->api_root.str() == "https://proxy.invalid/");
+  environment["GITHUB_ENTERPRISE_URL"] = "https://acme.ghe.com";
+  CHECK(must(configure({}, environment)).github->api_root.str() == "https://api.acme.ghe.com/");
+}
+
+TEST_CASE("under the name of ARC's webhook server, only the webhook controller runs") {
+  CHECK_FALSE(must(configure({}, {}, "/github-webhook-server")).scaling.sets_replicas);
+  CHECK(must(configure({"--controllers=webhook,autoscaler"}, {}, "github-webhook-server"))
+            .scaling.sets_replicas);
+}
+
+TEST_CASE("the queue limit can only be raised") {
+  CHECK(must(configure({"--queue-limit=100"})).scaling.max_waiting_deliveries == 10'000);
+  CHECK(must(configure({"--queue-limit=20000"})).scaling.max_waiting_deliveries == 20'000);
+}
+
+TEST_CASE("running without a secret must be asked for") {
+  Environment blank{{"GITHUB_WEBHOOK_SECRET_TOKEN", "\n"}};
+  CHECK_THAT(error_of(configure({}, blank)), has("no webhook secret") && has("--allow-unsigned"));
+  CHECK(configure({"--allow-unsigned"}, blank));
+  CHECK(configure({"--controllers=autoscaler"}, blank));
+  blank["RUNNER_AUTOSCALER_ALLOW_UNSIGNED"] = "1";
+  CHECK(configure({}, blank));
+  CHECK_FALSE(configure({"--allow-unsigned=false"}, blank));
+}
+
+TEST_CASE("the App's key is a path or the content, plain or in base64") {
+  const TempDir dir;
+  const std::string& key = app_key().private_key;
+  for (const std::string& value : {key, dir.write("key", key), dir / "key\n", encode_base64(key)}) {
+    const auto config =
+        must(configure({"--github-app-id", "4242\n", "--github-app-private-key", value}));
+    const auto& app = std::get<github::AppCredentials>(config.github->credentials);
+    CHECK(app.id.str() == "4242");
+    CHECK_THAT(app.private_key.reveal(), has("BEGIN PRIVATE KEY"));
+  }
+}
+
+TEST_CASE("bad configuration names its source and its fix, and never a secret") {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
+      {{"--github-tokn=hunter2"}, "there is no flag --github-tokn"},
+      {{"--allow-unsigned", "hunter2"}, "argument 2 is not a flag"},
+      {{"--context"}, "--context needs a value"},
+      {{"--webhook-addr=8000"}, "--webhook-addr: \"8000\" is not an address"},
+      {{"--metrics-addr=:70000"}, "--metrics-addr"},
+      {{"--tls-cert-file=x"}, "both --tls-cert-file and --tls-private-key-file"},
+      {{"--log-level=loud"}, "debug, info, warn, error"},
+      {{"--log-format=xml"}, "text or json"},
+      {{"--controllers=webhook,runner"}, "no controller \"runner\""},
+      {{"--controllers="}, "choose webhook, autoscaler or both"},
+      {{"--watch-namespace=a,b"}, "one namespace"},
+      {{"--queue-limit=many"}, "whole number"},
+      {{"--default-scale-down-delay=1d"}, "as in 1h30m"},
+      {{"--runner-group-cache-ttl=-1s"}, "must not be negative"},
+      {{"--allow-unsigned=maybe"}, "true or false"},
+      {{"--github-token=hunter2 x"}, "without spaces"},
+      {{"--github-basicauth-username=me"}, "--github-basicauth-password"},
+      {{"--github-app-id=1"}, "--github-app-private-key"},
+      {{"--github-app-private-key=hunter2"}, "--github-app-id"},
+      {{"--github-app-id=my-app", "--github-app-private-key=x"}, "App ID"},
+      {{"--github-app-id=1", "--github-app-private-key=hunter2"},
+       "neither a file that exists nor a PEM key"},
+      {{"--github-enterprise-url=git.example"}, "https://HOST"},
+      {{"--github-url=https://me:hunter2@git.example"}, "user name or password"},
+      {{"--github-ca-file=/no/such/file"}, "No such file"},
+  };
+  for (const auto& [arguments, message] : cases) {
+    CHECK_THAT(error_of(configure(arguments)), has(message) && !has("hunter2"));
+  }
+  CHECK_THAT(error_of(configure({}, {{"RUNNER_AUTOSCALER_LOG_LEVEL", "x"}})),
+             has("RUNNER_AUTOSCALER_LOG_LEVEL:"));
+}
+
+TEST_CASE("secrets are accepted as people store them") {
+  using Texts = std::vector<std::string>;
+  CHECK(revealed(server::secrets_from_value("a\r\n")) == Texts{"a", "a\r\n"});
+  CHECK(revealed(server::secrets_from_file("a\r\n\r\nb c\n d")) == Texts{"a", "b c", "d", " d"});
+  CHECK(revealed(server::secrets_from_file("\xEF\xBB\xBFz\n")).at(0) == "z");
+  CHECK(server::secrets_from_file(" \n\n").empty());
+}
+
+TEST_CASE("a watched file applies once it has settled, and a bad one leaves the old in force") {
+  TestLoop loop(TestLoop::Time::flowing);
+  const TempDir dir;
+  std::vector<std::string> offered;
+  auto& watch =
+      loop.make<server::FileWatch>(loop, "test", std::vector{dir.write("file", "first")},
+                                   [&](const std::vector<std::string>& contents) -> Result<> {
+                                     offered.push_back(contents.at(0));
+                                     return offered.back() == "bad" ? Result<>(Error{"bad"}) : Ok{};
+                                   });
+  REQUIRE(watch.start());
+  for (const std::string content : {"bad", "second"}) {
+    dir.write("file", content);
+    CHECK(loop.eventually([&] {
+      loop.advance(100ms);
+      return offered.back() == content;
+    }));
+  }
+  CHECK(offered.front() == "first");
+}
+
+}  // namespace
+}  // namespace autoscaler::test

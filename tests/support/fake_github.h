@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/loop.h"
+#include "common/transport.h"
+
+namespace autoscaler::test {
+
+// A strict stand-in for GitHub's REST API. It verifies JWTs by its own clock, expires tokens, ties
+// ETags to the token, pages, enforces a rate limit and counts calls. Use it as a Transport, or give
+// handle() to a Listener.
+class FakeGitHub final : public http::Transport {
+ public:
+  struct Group {
+    std::string name;
+    std::optional<std::set<std::string>> repositories;  // Absent for all.
+    bool is_default = false;
+    bool inherited = false;
+    bool allows_public = false;
+    bool restricted_to_workflows = false;
+  };
+  struct Organization {
+    std::int64_t installation = 0;  // 0 when the App is not installed.
+    std::vector<Group> groups;
+  };
+  struct Calls {
+    int all = 0;
+    int lookups = 0;
+    int tokens = 0;
+    int listings = 0;  // Pages, 304s included.
+    int not_modified = 0;
+    int unauthorized = 0;
+  };
+
+  static constexpr std::string_view app_id = "4242";
+  static constexpr std::string_view client_id = "Iv23liExample";
+
+  FakeGitHub(Loop& loop, std::string app_public_key);
+
+  Task<http::Response> handle(http::Request request);
+  Task<Result<http::Response>> send(http::Request request, http::CallOptions options) override;
+
+  void revoke_tokens() { tokens_.clear(); }
+  static http::Response error(int status, std::string_view message, http::Headers headers = {});
+
+  std::map<std::string, Organization> organizations;  // By lower-case name.
+  std::set<std::string> accepted_authorizations;      // Tokens and passwords, as header values.
+  std::size_t max_page_size = 100;
+  int rate_limit = 5000;  // Calls an hour, for each credential.
+  Duration clock_lead{};
+  Duration token_warm_up{};  // New tokens are refused for this long.
+  Duration latency{};
+  // If it returns a response, that is the answer.
+  std::function<std::optional<http::Response>(const http::Request&)> fault;
+  Calls calls;
+
+ private:
+  struct Token {
+    std::int64_t installation;
+    WallTime issued;
+  };
+  struct Quota {
+    Timestamp reset;
+    int used = 0;
+  };
+  struct Target {
+    std::string origin;
+    std::string path;
+    std::string query;
+    std::vector<std::string> segments;  // Without the /api/v3 of an Enterprise Server.
+  };
+
+  WallTime now() const { return loop_.wall_now() + clock_lead; }
+  http::Response respond(const http::Request& request);
+  http::Response as_app(const http::Request& request, const Target& target);
+  http::Response as_installation(const http::Request& request, const Target& target);
+  http::Response list_groups(const Organization& organization, const Target& target) const;
+  http::Response metered(const http::Request& request, http::Response response);
+  std::string check_jwt(const std::string& authorization) const;
+
+  Loop& loop_;
+  std::string app_public_key_;
+  std::map<std::string, Token> tokens_;
+  std::map<std::string, Quota> quotas_;
+};
+
+}  // namespace autoscaler::test

@@ -1,0 +1,170 @@
+#include "tests/support/local_cluster.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "common/curl_transport.h"
+#include "k8s/codec.h"
+#include "k8s/kubeconfig.h"
+
+namespace autoscaler::test {
+namespace {
+
+Environment tool_settings() {
+  Environment kept = process_environment();
+  std::erase_if(kept, [](const auto& variable) { return variable.first.starts_with("KUBEC"); });
+  return kept;
+}
+
+std::string crd_folder() {
+  const std::string chosen(value_of(process_environment(), "TEST_CRDS"));
+  return chosen.empty() ? source_path("deploy/crds") : chosen;
+}
+
+const k8s::Resource& resource_of(k8s::TargetKind kind) {
+  return kind == k8s::TargetKind::runner_set ? k8s::runner_set_resource
+                                             : k8s::runner_deployment_resource;
+}
+
+std::string manifest(std::string_view kind, const PoolSpec& pool, const std::string& spec) {
+  return fmt::format(R"({{"apiVersion":"actions.summerwind.dev/v1alpha1","kind":"{}",
+      "metadata":{{"name":"{}","annotations":{{{}}}}},"spec":{{{}}}}})",
+                     kind, pool.name, pool.annotations, spec);
+}
+
+}  // namespace
+
+LocalCluster& LocalCluster::instance() {
+  static LocalCluster cluster;
+  return cluster;
+}
+
+LocalCluster::LocalCluster()
+    : script_({source_path("scripts/local-cluster"), folder_.path(), crd_folder()},
+              tool_settings()) {
+  if (!TestLoop(TestLoop::Time::flowing).eventually([&] { return times_ready() > 0; }, 10min)) {
+    throw std::runtime_error("the local cluster did not start: " + script_.output());
+  }
+}
+
+std::size_t LocalCluster::times_ready() {
+  if (script_.exit_code()) {
+    throw std::runtime_error("the local cluster stopped: " + script_.output());
+  }
+  return static_cast<std::size_t>(std::ranges::count(split(script_.output(), '\n'), "ready"));
+}
+
+void LocalCluster::restart(TestLoop& loop) {
+  const std::size_t before = times_ready();
+  script_.signal(SIGHUP);
+  if (!loop.eventually([&] { return times_ready() > before; }, 2min)) {
+    throw std::runtime_error("kube-apiserver did not come back");
+  }
+}
+
+k8s::Config LocalCluster::config(const std::string& user) const {
+  return *k8s::load_kubeconfig({file(user + ".kubeconfig")}, "", {});
+}
+
+TestNamespace::TestNamespace(TestLoop& loop)
+    : loop_(loop),
+      config_(LocalCluster::instance().config()),
+      identity_(*k8s::load_identity(config_)),
+      transport_(loop.keep(http::make_curl_transport(loop))),
+      client_(loop.make<k8s::Client>(loop, transport_, config_, identity_)) {
+  static int namespaces = 0;
+  name_ = k8s::Namespace(fmt::format("test-{}", ++namespaces));
+  call("POST", "/api/v1/namespaces", fmt::format(R"({{"metadata":{{"name":"{}"}}}})", name_.str()));
+}
+
+Task<Result<http::Response>> TestNamespace::send(const std::string& method, const std::string& path,
+                                                 std::string body) {
+  return transport_.send(
+      {.method = method,
+       .url = config_.server + path,
+       .headers = {{"Authorization", identity_.authorization.reveal()},
+                   {"Content-Type",
+                    method == "PATCH" ? "application/merge-patch+json" : "application/json"}},
+       .body = std::move(body)},
+      {.connection = identity_.connection, .timeout = 30s});
+}
+
+std::string TestNamespace::call(const std::string& method, const std::string& path,
+                                std::string body) {
+  const auto response = loop_.run(send(method, path, std::move(body)));
+  if (!response || response->status / 100 != 2) {
+    throw std::runtime_error(fmt::format("{} {}: {}", method, path,
+                                         response ? response->body : response.error().message));
+  }
+  return response->body;
+}
+
+void TestNamespace::add_pool(const PoolSpec& pool) {
+  add_target(pool);
+  add_hra(pool);
+}
+
+void TestNamespace::add_target(const PoolSpec& pool) {
+  const std::string runner = fmt::format(
+      R"({},"group":"{}","ephemeral":{},"labels":[{}])", pool.scope, pool.group, pool.ephemeral,
+      pool.labels.empty() ? "" : '"' + join(pool.labels, "\",\"") + '"');
+  const std::string spec = pool.kind == k8s::TargetKind::runner_set
+                               ? runner + R"(,"selector":{},"serviceName":"runners","template":{})"
+                               : R"("template":{"spec":{)" + runner + "}}";
+  call("POST", resource_of(pool.kind).collection_path(name_),
+       manifest(name_of(pool.kind), pool, spec));
+}
+
+void TestNamespace::add_hra(const PoolSpec& pool, const std::string& target) {
+  std::string spec = fmt::format(
+      R"("scaleTargetRef":{{"kind":"{}","name":"{}"}},"minReplicas":{},"maxReplicas":{},
+      "scaleUpTriggers":[{{"githubEvent":{{"workflowJob":{{}}}},"duration":"{}"}}])",
+      name_of(pool.kind), target.empty() ? pool.name : target, pool.min, pool.max, pool.duration);
+  if (pool.delay) {
+    spec += fmt::format(R"(,"scaleDownDelaySecondsAfterScaleOut":{})", *pool.delay);
+  }
+  call("POST", k8s::hra_resource.collection_path(name_),
+       manifest("HorizontalRunnerAutoscaler", pool, spec));
+}
+
+std::string TestNamespace::get(const k8s::Resource& resource, const std::string& object) {
+  return call("GET", resource.object_path(key(object)));
+}
+
+void TestNamespace::patch(const k8s::Resource& resource, const std::string& object,
+                          std::string patch) {
+  call("PATCH", resource.object_path(key(object)), std::move(patch));
+}
+
+void TestNamespace::remove(const k8s::Resource& resource, const std::string& object) {
+  call("DELETE", resource.object_path(key(object)));
+}
+
+k8s::Hra TestNamespace::hra(const std::string& pool) {
+  return k8s::decode_hra(json::Document::parse(get(k8s::hra_resource, pool))->root());
+}
+
+k8s::Target TestNamespace::target(const std::string& pool) {
+  const k8s::TargetRef ref = hra(pool).target;
+  const auto object = json::Document::parse(get(resource_of(ref.kind), ref.key.name.str()));
+  return ref.kind == k8s::TargetKind::runner_set ? k8s::decode_runner_set(object->root())
+                                                 : k8s::decode_runner_deployment(object->root());
+}
+
+std::vector<std::string> TestNamespace::reservations(const std::string& pool) {
+  std::vector<std::string> names;
+  for (const k8s::Reservation& reservation : hra(pool).reservations) {
+    names.push_back(reservation.name);
+  }
+  return names;
+}
+
+int TestNamespace::await_replicas(int wanted, const std::string& pool) {
+  int replicas = -1;
+  loop_.eventually([&] { return (replicas = target(pool).replicas.value_or(-1)) == wanted; });
+  return replicas;
+}
+
+}  // namespace autoscaler::test

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/transport.h"
+#include "k8s/client.h"
+#include "k8s/resources.h"
+#include "tests/support/system.h"
+#include "tests/support/test_loop.h"
+
+namespace autoscaler::test {
+
+// A real etcd and kube-apiserver on loopback, started on first use and shared by the whole run. No
+// setting can point it at another cluster. TEST_CRDS names another folder of CRDs to install.
+class LocalCluster {
+ public:
+  static LocalCluster& instance();
+
+  // A file that scripts/local-cluster made.
+  std::string file(const std::string& name) const { return folder_ / name; }
+  k8s::Config config(const std::string& user = "admin") const;
+
+  // Kills kube-apiserver and starts it again. Returns once it is ready, running `loop` meanwhile.
+  void restart(TestLoop& loop);
+
+ private:
+  LocalCluster();
+  std::size_t times_ready();
+
+  TempDir folder_;
+  Child script_;
+};
+
+// The default is the pool of most scenarios.
+struct PoolSpec {
+  std::string name = "ci";
+  std::vector<std::string> labels{"ci"};
+  std::string scope = R"("organization":"acme")";
+  std::string group;
+  int min = 0;
+  int max = 10;
+  std::optional<int> delay = 0;
+  std::string duration = "10m";
+  std::string annotations;  // Members of a JSON object, as is `scope`.
+  k8s::TargetKind kind = k8s::TargetKind::runner_deployment;
+  bool ephemeral = true;
+};
+
+// A fresh namespace, seen as its administrator. Failures throw.
+class TestNamespace {
+ public:
+  explicit TestNamespace(TestLoop& loop);
+
+  const k8s::Namespace& name() const { return name_; }
+  k8s::ObjectKey key(const std::string& object) const { return {name_, k8s::ObjectName(object)}; }
+  http::Transport& transport() { return transport_; }
+  k8s::Client& client() { return client_; }
+
+  Task<Result<http::Response>> send(const std::string& method, const std::string& path,
+                                    std::string body = "");
+  std::string call(const std::string& method, const std::string& path, std::string body = "");
+
+  void add_pool(const PoolSpec& pool);
+  void add_target(const PoolSpec& pool);
+  void add_hra(const PoolSpec& pool, const std::string& target = "");
+
+  std::string get(const k8s::Resource& resource, const std::string& object);
+  void patch(const k8s::Resource& resource, const std::string& object, std::string patch);
+  void remove(const k8s::Resource& resource, const std::string& object);
+
+  k8s::Hra hra(const std::string& pool = "ci");
+  k8s::Target target(const std::string& pool = "ci");
+  std::vector<std::string> reservations(const std::string& pool = "ci");
+
+  // Waits for the target to have that many replicas, and returns how many it has.
+  int await_replicas(int wanted, const std::string& pool = "ci");
+
+ private:
+  TestLoop& loop_;
+  k8s::Namespace name_;
+  k8s::Config config_;
+  k8s::Identity identity_;
+  http::Transport& transport_;
+  k8s::Client& client_;
+};
+
+}  // namespace autoscaler::test

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tests/support/deliveries.h"
+#include "tests/support/local_cluster.h"
+
+namespace autoscaler::test {
+
+std::string service_binary();
+
+// The built binary, serving HTTPS on loopback for one namespace, as the account in
+// deploy/rbac.yaml. Failures throw.
+class ServiceProcess {
+ public:
+  struct Options {
+    std::vector<std::string> flags;  // They override the usual ones.
+    Environment environment;
+    std::string binary = service_binary();
+    bool await_ready = true;
+  };
+
+  ServiceProcess(TestLoop& loop, TestNamespace& ns, Options options);
+
+  const std::string& webhook_url() const { return webhook_url_; }
+  const std::string& metrics_url() const { return metrics_url_; }
+  const TempDir& files() const { return files_; }  // It holds tls.crt and tls.key.
+  Child& child() { return *child_; }
+
+  Task<Result<http::Response>> begin(http::Request request);
+  Task<Result<http::Response>> begin(const JobPayload& job);
+  http::Response send(http::Request request);
+  http::Response get(const std::string& url) { return send({.url = url}); }
+  http::Response deliver(const JobPayload& job);
+
+  // The value of a sample, named without the prefix, such as `writes_total{kind="ledger"}`.
+  std::int64_t metric(const std::string& sample);
+
+  // Waits for a line of the log that holds `text`, and returns it.
+  std::string await_log(const std::string& text);
+
+  // Ends it with SIGTERM and returns the exit code, which a sanitizer's finding makes non-zero.
+  int stop();
+
+ private:
+  TestLoop& loop_;
+  http::Transport& transport_;
+  TempDir files_;
+  std::shared_ptr<const http::ConnectionOptions> connection_;
+  std::unique_ptr<Child> child_;
+  std::string webhook_url_;
+  std::string metrics_url_;
+};
+
+}  // namespace autoscaler::test

@@ -35,7 +35,7 @@ std::string WorkQueue::problem(const ObjectKey& key) const {
 
 void WorkQueue::enqueue(const ObjectKey& key, Item& item) {
   item.active = true;
-  item.backing_off = false;
+  backing_off_ -= std::exchange(item.backing_off, false) ? 1U : 0U;
   ready_.push_back(key);
   item.timer.reset();
   if (running_ < max_concurrent_) {
@@ -79,6 +79,7 @@ void WorkQueue::back_off(const ObjectKey& key, Item& item, const ApiError& error
     return;
   }
   item.backing_off = true;
+  ++backing_off_;
   if (error.conflict()) {
     wake_after(key, item, loop_.jitter(conflict_jitter));
     return;

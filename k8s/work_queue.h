@@ -39,8 +39,8 @@ class WorkQueue {
   // Why the key's last step failed, or "".
   std::string problem(const ObjectKey& key) const;
 
-  // Whether no step is under way or waiting for its turn.
-  bool idle() const { return running_ == 0; }
+  // Whether no step is under way, waiting for its turn or waiting to be retried.
+  bool idle() const { return running_ == 0 && backing_off_ == 0; }
 
  private:
   struct Item {
@@ -67,6 +67,7 @@ class WorkQueue {
   std::map<ObjectKey, Item> items_;
   std::deque<ObjectKey> ready_;
   std::size_t running_ = 0;
+  std::size_t backing_off_ = 0;
 };
 
 }  // namespace autoscaler::k8s

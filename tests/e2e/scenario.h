@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <list>
 
 #include "server/listener.h"
@@ -83,17 +84,23 @@ users: [{{name: u, user: {{tokenFile: {}}}}}]
     return counts;
   }
 
-  // Sends them all at once, to each running replica in turn. Every reply must be a 200.
-  void deliver_together(const std::vector<JobPayload>& jobs) {
-    std::vector<std::shared_ptr<std::optional<Result<http::Response>>>> replies;
+  // Sends them on that many connections, to each replica in turn. Every reply must be a 200.
+  void deliver_together(const std::vector<JobPayload>& jobs, std::size_t connections = 50) {
+    std::deque<std::shared_ptr<std::optional<Result<http::Response>>>> replies;
+    const auto await_all_but = [&](std::size_t count) {
+      for (; replies.size() > count; replies.pop_front()) {
+        if (const auto reply = must(loop.finish(replies.front())); reply.status != 200) {
+          FAIL(reply.body);
+        }
+      }
+    };
     auto process = processes.begin();
     for (const JobPayload& job : jobs) {
+      await_all_but(connections - 1);
       replies.push_back(loop.start(process->begin(job)));
       process = std::next(process) == processes.end() ? processes.begin() : std::next(process);
     }
-    for (const auto& reply : replies) {
-      REQUIRE(must(loop.finish(reply)).status == 200);
-    }
+    await_all_but(0);
   }
 
   static std::vector<JobPayload> jobs(int count, JobPayload like = {}) {

@@ -131,7 +131,7 @@ TEST_CASE_METHOD(ConfigFixture, "an exec plugin runs again only when its token r
   TestLoop loop(TestLoop::Time::flowing);
   dir.write_script("plugin", fmt::format(R"sh(echo "$KUBERNETES_EXEC_INFO" >> {0}
       echo '{{"status":{{"token":"'"$1-$WHO-$(wc -l < {0})"'","expirationTimestamp":"{1}"}}}}')sh",
-      dir / "runs", format_timestamp(loop.timestamp() + 15min)));
+                                         dir / "runs", format_timestamp(loop.timestamp() + 15min)));
   const auto config = must(load(kubeconfig(R"(exec: {apiVersion: client.authentication.k8s.io/v1,
       command: ./plugin, args: [arg], env: [{name: WHO, value: me}], provideClusterInfo: true})")));
   auto& authenticator = loop.make<k8s::Authenticator>(loop, config, must(load_identity(config)));

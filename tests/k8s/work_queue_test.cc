@@ -57,6 +57,7 @@ TEST_CASE_METHOD(QueueFixture, "Retry-After is honoured even if the key is added
   loop.advance(8s);
   CHECK(started == "a");
   CHECK(queue.problem(key_named("a")) == "slow down");
+  CHECK_FALSE(queue.idle());
   outcome = WorkQueue::Done{};
   loop.advance(2s);
   CHECK(started == "aa");

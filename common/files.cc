@@ -11,8 +11,9 @@
 #include "common/text.h"
 
 namespace autoscaler {
+namespace {
 
-Result<std::string> read_file_unnamed(const std::string& path) {
+Result<std::string> read_bytes(const std::string& path) {
   constexpr std::size_t max_bytes = 16U << 20U;
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
                                                              std::fclose);
@@ -38,15 +39,27 @@ Result<std::string> read_file_unnamed(const std::string& path) {
   return content;
 }
 
+}  // namespace
+
 Result<std::string> read_file(const std::string& path) {
-  if (path.find("-----BEGIN") != std::string::npos) {
-    return Error{"expected the path of a file, but got PEM content; save it and pass the path"};
-  }
-  auto content = read_file_unnamed(path);
+  auto content = read_bytes(path);
   if (!content) {
-    return failure("cannot read {}: {}", printable(path), content.error().message);
+    return failure("cannot read {}: {}", describe_path(path), content.error().message);
   }
   return content;
+}
+
+std::string describe_path(const std::string& path) {
+  constexpr std::size_t longest_path = 200;
+  constexpr std::size_t longest_extension = 4;
+  const auto dot = path.rfind('.');
+  const bool has_extension = dot != std::string::npos && path.size() - dot - 1 <= longest_extension;
+  const bool shaped = path.find_first_of("/.~") == 0 || has_extension;
+  if (file_exists(path) ||
+      (shaped && path.size() <= longest_path && path.find_first_of("\n=+{") == std::string::npos)) {
+    return printable(path);
+  }
+  return "the file (its name is not shown, as it looks like content; give a path)";
 }
 
 bool file_exists(const std::string& path) {

@@ -7,12 +7,12 @@
 // These block. On the loop, call them through Loop::run_blocking().
 namespace autoscaler {
 
-// Reads a configuration file of at most 16 MiB. The error does not name the path, because a user
-// may have given a secret in its place.
-Result<std::string> read_file_unnamed(const std::string& path);
-
-// The same, with the path in the error.
+// Reads a configuration file of at most 16 MiB.
 Result<std::string> read_file(const std::string& path);
+
+// The path, for an error. People give a key or a secret where its path belongs, so a value that
+// does not look like a path is left out.
+std::string describe_path(const std::string& path);
 
 bool file_exists(const std::string& path);
 

@@ -21,6 +21,10 @@ rules:
   - apiGroups: [actions.summerwind.dev]
     resources: [horizontalrunnerautoscalers/status]
     verbs: [patch]
+  # Optional. With it, a reservation follows its job's runner; only the pods' metadata is read.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -3,6 +3,9 @@ add_layer(
   app_auth.cc
   app_jwt.cc
   client.cc
+  delivery_log.cc
+  hook.cc
+  jobs.cc
   rate_limit.cc
   rest.cc
   runner_groups.cc

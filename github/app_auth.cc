@@ -114,8 +114,10 @@ Task<ApiResult<InstallationId>> AppAuth::installation_of(Owner owner) {
 
 Task<ApiResult<InstallationId>> AppAuth::look_up(Owner owner) {
   const std::string name = percent_encode(owner.str());
-  const auto reply =
-      co_await call_as_app({.url = rest_.url(fmt::format("orgs/{}/installation", name))});
+  auto reply = co_await call_as_app({.url = rest_.url(fmt::format("orgs/{}/installation", name))});
+  if (!reply && reply.error().status == 404) {
+    reply = co_await call_as_app({.url = rest_.url(fmt::format("users/{}/installation", name))});
+  }
   if (!reply && reply.error().status != 404) {
     co_return reply.error();
   }

@@ -12,9 +12,12 @@ Client::Client(Loop& loop, http::Transport& transport, const Config& config)
   }
 }
 
-Task<ApiResult<Reply>> Client::call(Owner owner, Call call) {
-  return app_ ? app_->call_as_installation(std::move(owner), std::move(call))
-              : rest_.send(std::move(call), fixed_);
+Task<ApiResult<Reply>> Client::call(std::optional<Owner> owner, Call call) {
+  if (!app_) {
+    return rest_.send(std::move(call), fixed_);
+  }
+  return owner ? app_->call_as_installation(std::move(*owner), std::move(call))
+               : app_->call_as_app(std::move(call));
 }
 
 }  // namespace autoscaler::github

@@ -16,8 +16,8 @@ class Client {
     return rest_.url(path, std::move(query));
   }
 
-  // Makes a call about something that `owner` owns.
-  Task<ApiResult<Reply>> call(Owner owner, Call call);
+  // Makes a call about something that `owner` owns, or with no owner, about the App itself.
+  Task<ApiResult<Reply>> call(std::optional<Owner> owner, Call call);
 
  private:
   Rest rest_;

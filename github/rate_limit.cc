@@ -25,7 +25,9 @@ bool mentions_rate_limit(const http::Response& response) {
 
 }  // namespace
 
-bool RateLimit::observe(const http::Response& response, MonoTime now, WallTime wall_now) {
+bool RateLimit::observe(const http::Response& response, Urgency urgency, MonoTime now,
+                        WallTime wall_now) {
+  count(response, urgency, now, wall_now);
   const bool exhausted = number(response, "X-RateLimit-Remaining") == 0;
   const auto retry_after = http::retry_after(response);
   // A 403 also means a missing permission, which waiting does not cure.
@@ -38,7 +40,7 @@ bool RateLimit::observe(const http::Response& response, MonoTime now, WallTime w
     pause = time_to_reset(response, wall_now);
   }
   // Calls that were already under way say nothing new, so they do not lengthen the backoff.
-  if (wait(now) == Duration::zero()) {
+  if (now >= blocked_until_) {
     if (!refused) {
       secondary_.reset();
     } else if (!pause) {
@@ -51,9 +53,40 @@ bool RateLimit::observe(const http::Response& response, MonoTime now, WallTime w
   return refused;
 }
 
-Duration RateLimit::wait(MonoTime now) const {
-  return now < blocked_until_ ? std::chrono::ceil<Duration>(blocked_until_ - now)
-                              : Duration::zero();
+void RateLimit::count(const http::Response& response, Urgency urgency, MonoTime now,
+                      WallTime wall_now) {
+  if (now >= minute_.ends) {
+    minute_ = {.ends = now + 1min};
+  }
+  const auto limit = number(response, "X-RateLimit-Limit");
+  const auto remaining = number(response, "X-RateLimit-Remaining");
+  if (limit && remaining) {
+    limit_ = limit;
+    remaining_ = *remaining;
+    hour_ = {.ends = now + time_to_reset(response, wall_now).value_or(1h),
+             .calls = now < hour_.ends ? hour_.calls : 0};
+  }
+  if (urgency != Urgency::routing) {
+    ++minute_.calls;
+    hour_.calls += response.status != 304 ? 1 : 0;
+  }
+}
+
+Duration RateLimit::wait(Urgency urgency, MonoTime now) const {
+  MonoTime until = blocked_until_;
+  if (urgency != Urgency::routing && limit_) {
+    const std::int64_t quarter = *limit_ / 4;
+    const std::int64_t divisor = urgency == Urgency::spare ? 2 : 1;
+    // Other replicas and programs spend this limit too, so its last quarter is left for routing.
+    if (hour_.calls >= quarter / divisor || remaining_ <= quarter) {
+      until = std::max(until, hour_.ends);
+    }
+    // Three replicas at this pace stay under GitHub's secondary limit of 900 calls a minute.
+    if (minute_.calls >= std::max<std::int64_t>(250, quarter / 15) / divisor) {
+      until = std::max(until, minute_.ends);
+    }
+  }
+  return now < until ? std::chrono::ceil<Duration>(until - now) : Duration::zero();
 }
 
 }  // namespace autoscaler::github

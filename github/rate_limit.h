@@ -8,16 +8,34 @@
 
 namespace autoscaler::github {
 
+enum class Urgency : std::uint8_t {
+  routing,     // A delivery is waiting.
+  background,  // It may use a quarter of the hourly limit.
+  spare,       // It can wait, and stops at half of that, so that it starves no other call.
+};
+
 // What GitHub has said about one credential's rate limits. Calling while blocked risks a ban.
 class RateLimit {
  public:
   // Takes note of a reply, and returns whether either kind of limit refused the call.
-  bool observe(const http::Response& response, MonoTime now, WallTime wall_now);
+  bool observe(const http::Response& response, Urgency urgency, MonoTime now, WallTime wall_now);
 
-  // How much longer calls must wait; zero if they may go.
-  Duration wait(MonoTime now) const;
+  // How much longer such a call must wait; zero if it may go.
+  Duration wait(Urgency urgency, MonoTime now) const;
 
  private:
+  // The background calls of one period.
+  struct Window {
+    MonoTime ends = MonoTime::min();
+    std::int64_t calls = 0;
+  };
+
+  void count(const http::Response& response, Urgency urgency, MonoTime now, WallTime wall_now);
+
+  std::optional<std::int64_t> limit_;  // An Enterprise Server may have none.
+  std::int64_t remaining_ = 0;
+  Window hour_;
+  Window minute_;
   MonoTime blocked_until_ = MonoTime::min();
   Backoff secondary_{1min, 16min};
 };

@@ -36,6 +36,7 @@ struct Call {
   std::string method = "GET";
   Url url;
   std::string etag;  // Makes the call conditional.
+  Urgency urgency = Urgency::routing;
 };
 
 // Who is calling. GitHub counts calls per credential, so each has its own limit.

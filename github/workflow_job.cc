@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/url.h"
+
 namespace autoscaler::github {
 namespace {
 
@@ -39,7 +41,8 @@ JobAction action_named(std::string_view name) {
   return name == "completed" ? JobAction::completed : JobAction::other;
 }
 
-Result<> read_job(json::Value fields, Job& job) {
+Result<> read_job(json::Value fields, JobEvent& event) {
+  Job& job = event.job;
   if (!fields.is_object()) {
     return bad_field("workflow_job", fields, "an object");
   }
@@ -55,6 +58,11 @@ Result<> read_job(json::Value fields, Job& job) {
   for (const json::Value label : labels) {
     job.labels.emplace_back(label.text());
   }
+  const json::Value runner = fields["runner_name"];
+  if (runner.present() && !runner.string()) {
+    return bad_field("workflow_job.runner_name", runner, "a string or null");
+  }
+  event.runner = RunnerName(runner.text());
   return Ok{};
 }
 
@@ -109,13 +117,27 @@ Result<> read_repository(json::Value repository, Job& job) {
 
 }  // namespace
 
+Result<json::Document> parse_delivery_body(std::string_view content_type, std::string_view body) {
+  constexpr std::size_t max_depth = 64;
+  // curl calls every body a form unless it is told otherwise.
+  if (!to_lower(content_type).starts_with("application/x-www-form-urlencoded") ||
+      trim(body).starts_with('{')) {
+    return json::Document::parse(body, max_depth);
+  }
+  const auto payload = form_field(body, "payload");
+  if (!payload) {
+    return Error{"the form has no payload field, or is badly escaped"};
+  }
+  return json::Document::parse(*payload, max_depth);
+}
+
 Result<JobEvent> parse_workflow_job(json::Value payload) {
   const auto action = payload["action"].string();
   if (!action) {
     return bad_field("action", payload["action"], "a string");
   }
   JobEvent event{.action = action_named(*action), .action_name = std::string(*action)};
-  if (const auto read = read_job(payload["workflow_job"], event.job); !read) {
+  if (const auto read = read_job(payload["workflow_job"], event); !read) {
     return read.error();
   }
   if (const auto read = read_repository(payload["repository"], event.job); !read) {
@@ -127,6 +149,18 @@ Result<JobEvent> parse_workflow_job(json::Value payload) {
       return slug.error();
     }
     event.job.enterprise = EnterpriseSlug(*slug);
+  }
+  return event;
+}
+
+Result<JobEvent> parse_job_state(json::Value job) {
+  const auto status = job["status"].string();
+  if (!status) {
+    return bad_field("status", job["status"], "a string");
+  }
+  JobEvent event{.action = action_named(*status), .action_name = std::string(*status)};
+  if (const auto read = read_job(job, event); !read) {
+    return read.error();
   }
   return event;
 }

@@ -1,6 +1,14 @@
 #include "k8s/client.h"
 
 namespace autoscaler::k8s {
+namespace {
+
+http::Headers accepting(std::string_view as) {
+  return {{"Accept", as.empty() ? "application/json"
+                                : fmt::format("application/json;as={};g=meta.k8s.io;v=v1", as)}};
+}
+
+}  // namespace
 
 Client::Client(Loop& loop, http::Transport& transport, Config config, Identity identity)
     : transport_(transport),
@@ -8,26 +16,28 @@ Client::Client(Loop& loop, http::Transport& transport, Config config, Identity i
       impersonation_(config.impersonation),
       authenticator_(loop, std::move(config), std::move(identity)) {}
 
-Task<ApiResult<std::string>> Client::get(std::string path, Duration timeout) {
-  return send({.url = std::move(path)}, {.timeout = timeout});
+Task<ApiResult<std::string>> Client::get(std::string path, std::string_view as, Duration timeout) {
+  return send({.url = std::move(path), .headers = accepting(as)}, {.timeout = timeout});
 }
 
 Task<ApiResult<std::string>> Client::merge_patch(std::string path, std::string patch) {
   return send({.method = "PATCH",
                .url = std::move(path) + "?fieldManager=runner-autoscaler",
-               .headers = {{"Content-Type", "application/merge-patch+json"}},
+               .headers = {{"Accept", "application/json"},
+                           {"Content-Type", "application/merge-patch+json"}},
                .body = std::move(patch)},
               {});
 }
 
-Task<ApiResult<std::string>> Client::stream(std::string path, Duration timeout,
+Task<ApiResult<std::string>> Client::stream(std::string path, std::string_view as, Duration timeout,
                                             std::function<bool(std::string_view)> on_data) {
-  return send({.url = std::move(path)}, {.timeout = timeout, .on_data = std::move(on_data)});
+  return send({.url = std::move(path), .headers = accepting(as)},
+              {.timeout = timeout, .on_data = std::move(on_data)});
 }
 
 Task<ApiResult<std::string>> Client::send(http::Request request, http::CallOptions options) {
   request.url.insert(0, server_);
-  request.headers.emplace_back("Accept", "application/json");
+
   request.headers.insert(request.headers.end(), impersonation_.begin(), impersonation_.end());
 
   for (bool reloaded = false;; reloaded = true) {

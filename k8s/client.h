@@ -14,6 +14,7 @@ struct ApiError {
   Duration retry_after{};
 
   bool conflict() const { return status == 409; }
+  bool forbidden() const { return status == 403; }
   bool not_found() const { return status == 404; }
 };
 
@@ -26,11 +27,13 @@ class Client {
  public:
   Client(Loop& loop, http::Transport& transport, Config config, Identity identity);
 
-  Task<ApiResult<std::string>> get(std::string path, Duration timeout = 10s);
+  // `as` asks for another representation, such as "PartialObjectMetadataList".
+  Task<ApiResult<std::string>> get(std::string path, std::string_view as = {},
+                                   Duration timeout = 10s);
   Task<ApiResult<std::string>> merge_patch(std::string path, std::string patch);
 
   // Passes the body to `on_data` as it comes, until that returns false or the stream ends.
-  Task<ApiResult<std::string>> stream(std::string path, Duration timeout,
+  Task<ApiResult<std::string>> stream(std::string path, std::string_view as, Duration timeout,
                                       std::function<bool(std::string_view)> on_data);
 
  private:

@@ -38,6 +38,12 @@ std::string node_label(json::Value selector, const std::string& name) {
   return (current.present() ? current : selector["beta.kubernetes.io/" + name]).text();
 }
 
+bool sets_runner_name(json::Value holder) {
+  return std::ranges::any_of(holder["env"].items(), [](json::Value variable) {
+    return variable["name"].string() == "RUNNER_NAME";
+  });
+}
+
 // The two kinds keep the runner's settings and the pod's in different places.
 Target decode_target(json::Value object, json::Value runner, json::Value pod) {
   auto target = with_metadata<Target>(object);
@@ -53,6 +59,8 @@ Target decode_target(json::Value object, json::Value runner, json::Value pod) {
   }
   target.node_os = node_label(pod["nodeSelector"], "os");
   target.node_architecture = node_label(pod["nodeSelector"], "arch");
+  target.names_its_runners =
+      sets_runner_name(runner) || std::ranges::any_of(pod["containers"].items(), sets_runner_name);
   return target;
 }
 
@@ -81,6 +89,7 @@ ResourceVersion version_of(json::Value object) {
 Hra decode_hra(json::Value object) {
   auto hra = with_metadata<Hra>(object);
   for (const auto& [name, value] : object["metadata"]["annotations"].members()) {
+    hra.annotation_bytes += name.size() + value.string().value_or("").size();
     if (name.starts_with(annotation_prefix)) {
       hra.annotations.emplace(name.substr(annotation_prefix.size()), value.text());
     }
@@ -123,6 +132,16 @@ Target decode_runner_deployment(json::Value object) {
 
 Target decode_runner_set(json::Value object) {
   return decode_target(object, object["spec"], object["spec"]["template"]["spec"]);
+}
+
+Pod decode_pod(json::Value object) {
+  auto pod = with_metadata<Pod>(object);
+  for (const TargetKind kind : target_kinds) {
+    if (const json::Value name = object["metadata"]["labels"][pod_label_of(kind)]; name.present()) {
+      pod.target = TargetRef{kind, {pod.key.ns, ObjectName(name.text())}};
+    }
+  }
+  return pod;
 }
 
 std::string reservations_patch(const ResourceVersion& version,

@@ -17,6 +17,7 @@ ResourceVersion version_of(json::Value object);
 Hra decode_hra(json::Value object);
 Target decode_runner_deployment(json::Value object);
 Target decode_runner_set(json::Value object);
+Pod decode_pod(json::Value object);
 
 // Each of these is a merge patch of only the named fields, which applies only if the object is
 // still at the version given.

@@ -42,7 +42,7 @@ Result<Config> find_config(const ConfigSearch& search) {
     std::erase_if(files, [](const std::string& file) { return !file_exists(file); });
     if (files.empty()) {
       return failure("KUBECONFIG names no file that exists ({}); correct it or unset it",
-                     printable(value_of(search.environment, "KUBECONFIG"), 200));
+                     describe_path(std::string(value_of(search.environment, "KUBECONFIG"))));
     }
     return load(files);
   }

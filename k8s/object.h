@@ -13,6 +13,14 @@ using Namespace = Name<struct NamespaceTag>;
 using ObjectName = Name<struct ObjectNameTag>;
 using Uid = Name<struct UidTag>;
 
+inline constexpr std::size_t max_name_length = 253;
+
+// Whether an object could have this name, going by its characters and length.
+inline bool is_valid_name(std::string_view name) {
+  return !name.empty() && name.size() <= max_name_length &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
+}
+
 struct ObjectKey {
   Namespace ns;
   ObjectName name;

@@ -24,7 +24,15 @@ bool needs_list(const ApiError& error) {
 }  // namespace
 
 Reflector::Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink& sink)
-    : loop_(loop), client_(client), options_(std::move(options)), sink_(sink), synced_(loop) {}
+    : loop_(loop),
+      client_(client),
+      options_(std::move(options)),
+      sink_(sink),
+      synced_(loop),
+      listed_(loop),
+      following_(loop) {
+  following_.set();
+}
 
 Task<> Reflector::run() {
   while (true) {
@@ -36,15 +44,15 @@ Task<> Reflector::run() {
 }
 
 Task<ApiResult<>> Reflector::list() {
-  const std::string first_page = fmt::format(
-      "{}?limit={}", options_.resource.collection_path(options_.ns), options_.page_size);
+  const std::string first_page = path_with(fmt::format("limit={}", options_.page_size));
   sink_.begin_list();
   for (std::string path = first_page; version_.empty();) {
-    const auto body = co_await client_.get(path, list_timeout);
+    const auto body = co_await client_.get(
+        path, options_.metadata_only ? "PartialObjectMetadataList" : "", list_timeout);
     if (!body) {
-      if (body.error().not_found() && options_.optional) {
-        sink_.end_list();
+      if (does_without(body.error())) {
         synced_.set();
+        following_.set();
       }
       co_return body.error();
     }
@@ -62,6 +70,7 @@ Task<ApiResult<>> Reflector::list() {
     path = fmt::format("{}&continue={}", first_page, percent_encode(next));
   }
   sink_.end_list();
+  listed_.set();
   synced_.set();
   log::debug("listed", {{"kind", options_.resource.plural}, {"version", version_.str()}});
   co_return Ok{};
@@ -80,10 +89,11 @@ Task<ApiResult<>> Reflector::watch() {
     return static_cast<bool>(handled);
   };
   const auto ended = co_await client_.stream(
-      fmt::format("{}?watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
-                  options_.resource.collection_path(options_.ns), percent_encode(version_.str()),
-                  length / 1s),
-      length + 30s, [&](std::string_view bytes) { return framer.feed(bytes, on_event); });
+      path_with(
+          fmt::format("watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
+                      percent_encode(version_.str()), length / 1s)),
+      options_.metadata_only ? "PartialObjectMetadata" : "", length + 30s,
+      [&](std::string_view bytes) { return framer.feed(bytes, on_event); });
 
   if (framer.overflowed()) {
     version_ = {};
@@ -120,10 +130,25 @@ ApiResult<> Reflector::handle_event(std::string_view line) {
   return Ok{};
 }
 
+std::string Reflector::path_with(const std::string& query) const {
+  const std::string& selector = options_.label_selector;
+  return fmt::format("{}?{}{}{}", options_.resource.collection_path(options_.ns), query,
+                     selector.empty() ? "" : "&labelSelector=", percent_encode(selector));
+}
+
+// Once a kind has been read, its objects are kept: an API server that is starting may give either
+// of these answers for a moment.
+bool Reflector::does_without(const ApiError& error) const {
+  return options_.optional && !listed_.is_set() && (error.not_found() || error.forbidden());
+}
+
 Duration Reflector::on_failure(const ApiError& error) {
   const std::string_view kind = options_.resource.plural;
   if (needs_list(error)) {
     version_ = {};
+  }
+  if (following_.is_set() && !does_without(error)) {
+    following_ = Event(loop_);
   }
   const bool first = problem_.empty();
   if (error.status == 410) {
@@ -131,16 +156,17 @@ Duration Reflector::on_failure(const ApiError& error) {
   } else {
     problem_ = fmt::format("cannot read {}: {}{}", kind, error.message,
                            error.not_found() ? " (is its CRD installed?)" : "");
-    log::write(first ? log::Level::warn : log::Level::debug, "cannot follow a kind; retrying",
+    log::write(first ? log::Level::warn : log::Level::debug,
+               does_without(error) ? "doing without a kind" : "cannot follow a kind; retrying",
                {{"kind", kind}, {"cause", problem_}});
   }
-  const Duration delay =
-      error.not_found() && options_.optional && !first ? absent_kind_interval : backoff_.next();
+  const Duration delay = does_without(error) && !first ? absent_kind_interval : backoff_.next();
   return std::max(error.retry_after, delay / 2 + loop_.jitter(delay / 2));
 }
 
 void Reflector::on_success() {
   backoff_.reset();
+  following_.set();
   if (!std::exchange(problem_, {}).empty()) {
     log::info("following a kind again", {{"kind", options_.resource.plural}});
   }

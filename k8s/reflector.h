@@ -26,8 +26,10 @@ class WatchSink {
 struct WatchOptions {
   Resource resource;
   Namespace ns;  // Empty for all.
-  // If its CRD is not installed, the kind counts as empty rather than as a failure.
+  // If its CRD is not installed or we may not read it, the kind starts out empty.
   bool optional = false;
+  std::string label_selector;
+  bool metadata_only = false;
   // Small enough that a page's JSON stays within a few megabytes.
   int page_size = 250;
 };
@@ -40,8 +42,14 @@ class Reflector {
 
   Task<> run();
 
-  // Set once the first list is in.
+  // Set once the first list is in, or an optional kind turns out to be out of reach.
   const Event& synced() const { return synced_; }
+
+  // Set once the first list is in.
+  const Event& listed() const { return listed_; }
+
+  // Not set while the kind is known to be stale. Each failure brings a new event.
+  const Event& following() const { return following_; }
 
   // Why the last attempt failed, or "".
   const std::string& problem() const { return problem_; }
@@ -50,6 +58,8 @@ class Reflector {
   Task<ApiResult<>> list();
   Task<ApiResult<>> watch();
   ApiResult<> handle_event(std::string_view line);
+  std::string path_with(const std::string& query) const;
+  bool does_without(const ApiError& error) const;
   Duration on_failure(const ApiError& error);
   void on_success();
 
@@ -58,6 +68,8 @@ class Reflector {
   WatchOptions options_;
   WatchSink& sink_;
   Event synced_;
+  Event listed_;
+  Event following_;
   ResourceVersion version_;  // Where to resume; empty when a list is needed.
   std::string problem_;
   // The cap bounds how long the cache stays stale after the API server returns.

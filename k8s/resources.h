@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -16,10 +17,13 @@ inline constexpr std::string_view actions_api = "/apis/actions.summerwind.dev/v1
 inline constexpr Resource hra_resource{actions_api, "horizontalrunnerautoscalers"};
 inline constexpr Resource runner_deployment_resource{actions_api, "runnerdeployments"};
 inline constexpr Resource runner_set_resource{actions_api, "runnersets"};
+inline constexpr Resource pod_resource{"/api/v1", "pods"};
 
 inline constexpr std::string_view annotation_prefix = "runner-autoscaler.dev/";
 
 enum class TargetKind : std::uint8_t { runner_deployment, runner_set };
+
+inline constexpr std::array target_kinds{TargetKind::runner_deployment, TargetKind::runner_set};
 
 inline std::string_view name_of(TargetKind kind) {
   return kind == TargetKind::runner_set ? "RunnerSet" : "RunnerDeployment";
@@ -64,6 +68,7 @@ struct Hra : Object {
   }
 
   std::map<std::string, std::string, std::less<>> annotations;  // Only ours.
+  std::size_t annotation_bytes = 0;                             // Of all, names included.
   TargetRef target;
   std::optional<int> min_replicas;
   std::optional<int> max_replicas;
@@ -88,6 +93,16 @@ struct Target : Object {
   std::vector<std::string> labels;
   std::string node_os;  // From the nodeSelector, as is the architecture.
   std::string node_architecture;
+  bool names_its_runners = false;  // It sets RUNNER_NAME, so a runner's name may not be its pod's.
+};
+
+// A runner's pod has this label, whose value is the name of its target.
+inline std::string_view pod_label_of(TargetKind kind) {
+  return kind == TargetKind::runner_set ? "runnerset-name" : "runner-deployment-name";
+}
+
+struct Pod : Object {
+  std::optional<TargetRef> target;
 };
 
 }  // namespace autoscaler::k8s

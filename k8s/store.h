@@ -22,6 +22,9 @@ class ObjectStore : private WatchSink {
   // Starts following the kind. Call it once.
   void start() { loop_.spawn(reflector_.run()); }
   const Event& synced() const { return reflector_.synced(); }
+  const Event& listed() const { return reflector_.listed(); }
+  const Event& following() const { return reflector_.following(); }
+  bool doing_without() const { return synced().is_set() && !listed().is_set(); }
   const std::string& problem() const { return reflector_.problem(); }
 
   // `observer` is called after an object is added, changed or removed.

@@ -1,5 +1,7 @@
 #include "scaling/cluster.h"
 
+#include <algorithm>
+
 #include "k8s/codec.h"
 
 namespace autoscaler::scaling {
@@ -27,13 +29,24 @@ Task<> Cluster::await_first_lists() {
   synced_.set();
 }
 
-std::string Cluster::why_not_synced() const {
+bool Cluster::following() const {
+  return std::ranges::all_of(
+      stores_, [](const k8s::ObjectStore* store) { return store->following().is_set(); });
+}
+
+Task<> Cluster::await_following() const {
   for (const k8s::ObjectStore* store : stores_) {
-    if (!store->synced().is_set() && !store->problem().empty()) {
+    co_await store->following().wait();
+  }
+}
+
+std::string Cluster::problem() const {
+  for (const k8s::ObjectStore* store : stores_) {
+    if (!store->following().is_set() && !store->problem().empty()) {
       return store->problem();
     }
   }
-  return "the first lists from the API server are not in yet";
+  return "the lists from the API server are not in yet";
 }
 
 }  // namespace autoscaler::scaling

@@ -18,8 +18,12 @@ class Cluster {
   // Set once the first list of every kind is in. Until then, an absent object proves nothing.
   const Event& synced() const { return synced_; }
 
-  // Why that has not happened yet.
-  std::string why_not_synced() const;
+  // Whether no watch is known to be broken. While one is, an absent object proves nothing either.
+  bool following() const;
+  Task<> await_following() const;
+
+  // Why we are not synced, or not following.
+  std::string problem() const;
 
   k8s::Store<k8s::Hra>& hras() { return hras_; }
   k8s::Store<k8s::Target>& targets(k8s::TargetKind kind) {

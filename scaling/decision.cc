@@ -20,4 +20,9 @@ void log_decision(const github::DeliveryId& delivery, std::string_view action,
               {"reason", reason}});
 }
 
+void log_correction(std::string_view what, std::string_view job, const k8s::ObjectKey& pool,
+                    std::string_view reason) {
+  log::info(what, {{"job", job}, {"pool", pool.str()}, {"reason", reason}});
+}
+
 }  // namespace autoscaler::scaling

@@ -13,6 +13,7 @@ namespace autoscaler::scaling {
 enum class Outcome : std::uint8_t {
   reserved,
   released,
+  started,
   remembered,   // It finished without a reservation.
   repeated,     // The ledger already knew this, or knew better.
   ignored,      // The event asks nothing of us.
@@ -21,8 +22,9 @@ enum class Outcome : std::uint8_t {
 };
 
 // The words for them in logs and metrics.
-inline constexpr std::array<std::string_view, 7> outcome_names{
-    "reserved", "released", "remembered", "repeated", "ignored", "unmatched", "unavailable"};
+inline constexpr std::array<std::string_view, 8> outcome_names{
+    "reserved", "released", "started",   "remembered",
+    "repeated", "ignored",  "unmatched", "unavailable"};
 
 inline std::string_view name_of(Outcome outcome) {
   return outcome_names.at(static_cast<std::size_t>(outcome));
@@ -39,5 +41,9 @@ struct Decision {
 // Writes the one line that explains the decision.
 void log_decision(const github::DeliveryId& delivery, std::string_view action,
                   const github::Job& job, const Decision& decision);
+
+// The same for a change that no delivery asked for. `job` is the reservation's name.
+void log_correction(std::string_view what, std::string_view job, const k8s::ObjectKey& pool,
+                    std::string_view reason);
 
 }  // namespace autoscaler::scaling

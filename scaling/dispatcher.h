@@ -1,52 +1,63 @@
 #pragma once
 
-#include <memory>
-
-#include "github/visibility_cache.h"
 #include "github/workflow_job.h"
 #include "scaling/decision.h"
-#include "scaling/ledger_writer.h"
+#include "scaling/guess_corrector.h"
+#include "scaling/runner_pods.h"
 #include "scaling/settings.h"
 
 namespace autoscaler::scaling {
 
-// Takes a job's event to the right ledger. Its arguments must outlive it.
+// Takes a job's event to the right ledger.
 class Dispatcher {
  public:
   // GitHub gives up on a delivery after 10 s.
   static constexpr Duration deadline = 8s;
 
-  // `visibility` is null without GitHub credentials.
-  Dispatcher(Loop& loop, Cluster& cluster, Pools& pools, LedgerWriter& ledger,
-             github::VisibilityCache* visibility, const Settings& settings, Stats& stats);
+  // All of these must outlive it.
+  struct Parts {
+    const Cluster& cluster;
+    const Pools& pools;
+    JobRouter& router;
+    RunnerPods& pods;
+    LedgerWriter& ledger;
+    GuessCorrector& guesses;
+    const Settings& settings;
+    Stats& stats;
+  };
+
+  Dispatcher(Loop& loop, Parts parts) : loop_(loop), parts_(parts) {}
 
   // Returns when the event is stored, or as unavailable at the deadline; work on it then goes on.
   Task<Decision> dispatch(github::DeliveryId delivery, github::JobEvent event);
 
+  // Whether an event of this job could change any ledger.
+  bool concerns_us(github::JobEvent event) const;
+
   bool idle() const { return in_hand_ == 0; }
 
  private:
-  struct Routing {
-    Route route;
-    std::shared_ptr<const github::RunnerGroups> groups;
-    bool guessed = false;
-  };
+  // Nothing means that the world changed under the attempt, and that it should be made again.
+  using Attempt = std::optional<Decision>;
 
   Task<> work_on(github::DeliveryId delivery, github::JobEvent event, Future<Decision> decided);
-  // These return nothing when the world changed under them, and they should be tried again.
-  Task<std::optional<Decision>> on_queued(github::Job job);
-  Task<std::optional<Decision>> on_completed(github::Job job);
-  Task<Routing> find_route(github::Job job);
+  Task<Attempt> on_queued(github::Job job);
+  Task<Attempt> on_in_progress(github::Job job, github::RunnerName runner);
+  Task<Attempt> on_completed(github::Job job, std::string reason);
+  Task<Attempt> start_in(k8s::ObjectKey pool, github::Job job, github::RunnerName runner,
+                         std::string reason);
+  Task<Attempt> store(k8s::ObjectKey pool, Change change, std::string reason);
+
   std::optional<k8s::ObjectKey> home_of(github::JobId job) const;
+  std::vector<PoolPtr> candidates_for(const github::Job& job) const;
+  void fill_in_enterprise(github::Job& job) const;
+  Task<Attempt> if_following(Decision decision);
+  std::optional<Decision> refusal_by(const k8s::ObjectKey& pool) const;
+  std::string obstacle_to(github::JobId job) const;
   Decision overdue(const github::Job& job) const;
 
   Loop& loop_;
-  Cluster& cluster_;
-  Pools& pools_;
-  LedgerWriter& ledger_;
-  github::VisibilityCache* visibility_;
-  const Settings& settings_;
-  Stats& stats_;
+  Parts parts_;
   std::size_t in_hand_ = 0;
 };
 

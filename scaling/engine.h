@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "scaling/dispatcher.h"
@@ -13,9 +14,12 @@ class Engine {
  public:
   // `github` is null without credentials.
   Engine(Loop& loop, k8s::Client& kubernetes, github::Client* github, Settings settings);
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
 
   // Null when this process takes no deliveries.
-  Dispatcher* dispatcher() { return dispatcher_ ? &*dispatcher_ : nullptr; }
+  Dispatcher* dispatcher();
 
   // Fails, with the cause, until the first lists are in.
   Result<> readiness() const;
@@ -26,14 +30,18 @@ class Engine {
   const Pools& pools() const { return pools_; }
   const Stats& stats() const { return stats_; }
 
+  // Both are zero when no delivery log is read.
+  std::size_t recovery_backlog() const;
+  Duration recovery_lag() const;
+
  private:
+  struct WebhookController;
+
   Settings settings_;
   Stats stats_;
   Cluster cluster_;
   Pools pools_;
-  std::optional<github::VisibilityCache> visibility_;
-  std::optional<LedgerWriter> ledger_;
-  std::optional<Dispatcher> dispatcher_;
+  std::unique_ptr<WebhookController> webhook_;
   std::optional<ReplicaController> replicas_;
 };
 

@@ -17,11 +17,6 @@ constexpr std::size_t max_depth = 8;
 // A state's position here is its stored number.
 constexpr std::array stored_states{JobState::placed, JobState::backlog, JobState::running};
 
-// Kubernetes allows 256 KiB for all of an object's annotations. Runners' names are the one part
-// that can be left out, and are left out past this size.
-constexpr std::size_t max_annotation_bytes = 240'000;
-constexpr std::size_t max_runner_name = 253;  // As for a pod.
-
 constexpr std::int64_t max_id = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t max_seconds = 253'402'300'799;  // The end of the year 9999.
 
@@ -60,7 +55,7 @@ bool read_held(json::Value rows, Records& records) {
       last_runner += in.columns[6].text();
       job.runner = github::RunnerName(last_runner);
     }
-    if (!in.ok || last_runner.size() > max_runner_name) {
+    if (!in.ok || last_runner.size() > k8s::max_name_length) {
       return false;
     }
     records.held.emplace(job.id, job);
@@ -157,7 +152,7 @@ void write_held(json::Writer& out, const std::vector<Ledger::Entry>& entries, bo
   out.end_array();
 }
 
-void write_finished(json::Writer& out, const std::vector<FinishedJob>& finished) {
+void write_finished(json::Writer& out, std::span<const FinishedJob> finished) {
   FinishedJob last;
   out.key("done").begin_array();
   for (auto job = finished.begin(); job != finished.end();) {
@@ -196,25 +191,28 @@ StoredLedger read_ledger(const k8s::Hra& hra) {
   return stored;
 }
 
-std::string encode_annotation(const Ledger& ledger) {
+std::string encode_annotation(const Ledger& ledger, std::size_t room) {
   const bool holds_jobs =
       std::ranges::any_of(ledger.entries, [](const auto& entry) { return entry.job.has_value(); });
-  if (!holds_jobs && ledger.finished.empty()) {
-    return "";
-  }
-  const auto encode = [&](bool with_runners) {
+  std::span<const FinishedJob> finished = ledger.finished;
+  for (bool with_runners = true; holds_jobs || !finished.empty(); with_runners = false) {
     json::Writer out;
     out.begin_object().key("v").integer(format_version);
     if (holds_jobs) {
       write_held(out, ledger.entries, with_runners);
     }
-    if (!ledger.finished.empty()) {
-      write_finished(out, ledger.finished);
+    if (!finished.empty()) {
+      write_finished(out, finished);
     }
-    return out.end_object().str();
-  };
-  std::string whole = encode(true);
-  return whole.size() <= max_annotation_bytes ? whole : encode(false);
+    if (std::string text = out.end_object().str(); text.size() <= room) {
+      return text;
+    }
+    if (!with_runners && finished.empty()) {
+      break;
+    }
+    finished = with_runners ? finished : finished.last(finished.size() / 2);
+  }
+  return "";
 }
 
 std::string ledger_patch(const k8s::Hra& hra, const Ledger& ledger) {
@@ -225,7 +223,11 @@ std::string ledger_patch(const k8s::Hra& hra, const Ledger& ledger) {
   }
   std::optional<k8s::AnnotationChange> annotation;
   if (!ledger.list_only) {
-    annotation = {ledger_annotation, encode_annotation(ledger)};
+    const std::size_t others =
+        hra.annotation_bytes - hra.annotation(ledger_annotation).value_or("").size();
+    annotation = {
+        ledger_annotation,
+        encode_annotation(ledger, max_annotation_bytes - std::min(others, max_annotation_bytes))};
   }
   return k8s::reservations_patch(hra.version, reservations, annotation);
 }

@@ -1,8 +1,9 @@
 #include "scaling/ledger_writer.h"
 
 #include <algorithm>
+#include <set>
 
-#include "common/log.h"
+#include "scaling/decision.h"
 #include "scaling/ledger_format.h"
 
 namespace autoscaler::scaling {
@@ -17,10 +18,12 @@ constexpr Duration upkeep_jitter = 1s;
 
 }  // namespace
 
-LedgerWriter::LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Stats& stats)
+LedgerWriter::LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Duration max_job_duration,
+                           Stats& stats)
     : loop_(loop),
       cluster_(cluster),
       pools_(pools),
+      max_job_duration_(max_job_duration),
       stats_(stats),
       queue_(loop, "write reservations", max_concurrent_writes,
              [this](k8s::ObjectKey key) { return step(std::move(key)); }) {
@@ -44,30 +47,83 @@ std::vector<k8s::ObjectKey> LedgerWriter::pending_pools(github::JobId job) const
 }
 
 Task<WorkQueue::Outcome> LedgerWriter::step(k8s::ObjectKey key) {
+  if (const Duration pause = pacers_[key].wait(loop_.now()); pause > Duration::zero()) {
+    co_return WorkQueue::Later{pause};
+  }
+  auto losers = co_await confirmed_losers(key);
+  if (!losers) {
+    co_return losers.error();
+  }
+  co_return co_await store(std::move(key), std::move(*losers));
+}
+
+// Returns with the pool's turn to write.
+Task<k8s::ApiResult<std::vector<github::JobId>>> LedgerWriter::confirmed_losers(
+    k8s::ObjectKey key) {
   auto& hras = cluster_.hras();
+  // A copy that is only in our cache must not cost the job its one real reservation. A finished
+  // job stays finished, so that needs no second look.
+  const auto suspects = losers_in(key);
+  std::set<k8s::ObjectKey> winners;
+  for (const github::JobId job : suspects) {
+    if (const JobCopy winner = pools_.jobs().copies(job).front();
+        winner.standing != Standing::finished) {
+      winners.insert(winner.pool);
+    }
+  }
+  for (const k8s::ObjectKey& winner : winners) {
+    if (const auto read = co_await hras.refresh(winner); !read) {
+      co_return read.error();
+    }
+  }
   co_await hras.wait_for_turn(key);
+  auto losers = losers_in(key);
+  std::erase_if(losers,
+                [&](github::JobId job) { return !std::ranges::binary_search(suspects, job); });
+  co_return losers;
+}
+
+std::vector<github::JobId> LedgerWriter::losers_in(const k8s::ObjectKey& key) const {
+  const PoolState* state = pools_.find(key);
+  auto losers =
+      state != nullptr ? pools_.jobs().losers(key, state->ledger) : std::vector<github::JobId>();
+  std::ranges::sort(losers);
+  return losers;
+}
+
+Task<WorkQueue::Outcome> LedgerWriter::store(k8s::ObjectKey key,
+                                             std::vector<github::JobId> losers) {
   const PoolState* state = pools_.find(key);
   if (state == nullptr) {
     while (has_pending(key)) {
       settle_oldest(key, std::nullopt);
     }
+    pacers_.erase(key);
     co_return WorkQueue::Done{};
   }
 
-  std::vector<Change> changes = pending_changes(key);
-  const std::size_t submitted = changes.size();
-  for (const github::JobId job : pools_.jobs().losers(key, state->ledger)) {
+  // Withdrawals go first, so that they cannot undo a change that brings the job back.
+  std::vector<Change> changes;
+  std::vector<std::pair<std::string, k8s::ObjectKey>> withdrawn_for;
+  for (const github::JobId job : losers) {
     changes.push_back({.kind = Change::Kind::withdraw, .job = job});
+    withdrawn_for.emplace_back(state->ledger.find(job)->reservation.name,
+                               pools_.jobs().copies(job).front().pool);
   }
-  const LedgerPolicy policy{state->hra->max_replicas, trigger_duration(*state->hra)};
-  const auto update = update_ledger(state->ledger, changes, policy, to_timestamp(loop_.wall_now()));
+  std::ranges::move(pending_changes(key), std::back_inserter(changes));
+  const auto update = update_ledger(state->ledger, changes, state->policy(max_job_duration_),
+                                    to_timestamp(loop_.wall_now()));
 
+  auto& hras = cluster_.hras();
   if (update.ledger != state->ledger) {
-    const auto written = co_await hras.patch(key, ledger_patch(*state->hra, update.ledger));
+    std::string patch = ledger_patch(*state->hra, update.ledger);
+    const std::size_t bytes = patch.size();
+    const auto written = co_await hras.patch(key, std::move(patch));
     if (!stats_.count(written, &Stats::ledger_writes)) {
       co_return written.error();
     }
-  } else if (submitted > 0) {
+    pacers_[key].record(bytes, loop_.now());
+  } else if (!changes.empty()) {
     // "Nothing to store" is only as true as the cache, so look before answering.
     const k8s::ResourceVersion version = state->hra->version;
     if (const auto read = co_await hras.refresh(key); !read) {
@@ -78,12 +134,19 @@ Task<WorkQueue::Outcome> LedgerWriter::step(k8s::ObjectKey key) {
     }
   }
 
-  for (std::size_t i = 0; i < changes.size(); ++i) {
-    if (i < submitted) {
-      settle_oldest(key, update.effects[i]);
-    } else if (update.effects[i] == Effect::released) {
-      log_withdrawal(key, changes[i]);
-    }
+  for (const std::string& job : update.expired) {
+    log_correction("expired", job, key,
+                   "nothing was heard of the job before its reservation ran out");
+  }
+  for (const std::string& job : update.promoted) {
+    log_correction("placed", job, key, "a place came free, and the job was first in the backlog");
+  }
+  for (const auto& [job, winner] : withdrawn_for) {
+    log_correction("withdrawn", job, key,
+                   fmt::format("what {} knows of the job prevails", winner.str()));
+  }
+  for (const Effect effect : std::span(update.effects).subspan(losers.size())) {
+    settle_oldest(key, effect);
   }
   if (const auto next = next_upkeep(update.ledger)) {
     co_return WorkQueue::Later{*next - loop_.wall_now() + loop_.jitter(upkeep_jitter)};
@@ -109,15 +172,6 @@ void LedgerWriter::settle_oldest(const k8s::ObjectKey& key, std::optional<Effect
   if (queue.empty()) {
     pending_.erase(key);
   }
-}
-
-void LedgerWriter::log_withdrawal(const k8s::ObjectKey& key, const Change& change) const {
-  const auto copies = pools_.jobs().copies(change.job);
-  log::info("withdrawn",
-            {{"job", std::to_string(change.job.value())},
-             {"pool", key.str()},
-             {"reason", fmt::format("the copy in {} prevails",
-                                    copies.empty() ? "another pool" : copies.front().pool.str())}});
 }
 
 }  // namespace autoscaler::scaling

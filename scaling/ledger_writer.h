@@ -8,18 +8,20 @@
 #include "common/future.h"
 #include "k8s/work_queue.h"
 #include "scaling/pools.h"
+#include "scaling/rules/pacer.h"
 #include "scaling/stats.h"
 
 namespace autoscaler::scaling {
 
 // Stores changes in each HRA's ledger, and does its upkeep. An idle HRA is written at once; changes
-// that arrive during a write share the next. Its arguments must outlive it.
+// that arrive during a write, or while a busy HRA is paced, share the next. Its arguments must
+// outlive it.
 class LedgerWriter {
  public:
   // A change's effect once it is stored; nothing if the HRA was deleted first.
   using Stored = Future<std::optional<Effect>>;
 
-  LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Stats& stats);
+  LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Duration max_job_duration, Stats& stats);
 
   // The change is tried until it is stored. One pool's changes apply in the order given.
   Stored submit(const k8s::ObjectKey& pool, Change change);
@@ -40,14 +42,18 @@ class LedgerWriter {
   };
 
   Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey key);
+  Task<k8s::WorkQueue::Outcome> store(k8s::ObjectKey key, std::vector<github::JobId> losers);
+  Task<k8s::ApiResult<std::vector<github::JobId>>> confirmed_losers(k8s::ObjectKey key);
+  std::vector<github::JobId> losers_in(const k8s::ObjectKey& key) const;
   std::vector<Change> pending_changes(const k8s::ObjectKey& key) const;
   void settle_oldest(const k8s::ObjectKey& key, std::optional<Effect> effect);
-  void log_withdrawal(const k8s::ObjectKey& key, const Change& change) const;
 
   Loop& loop_;
   Cluster& cluster_;
   Pools& pools_;
+  Duration max_job_duration_;
   Stats& stats_;
+  std::map<k8s::ObjectKey, Pacer> pacers_;
   k8s::WorkQueue queue_;
   std::map<k8s::ObjectKey, std::deque<Pending>> pending_;  // No queue is empty.
   std::multimap<github::JobId, k8s::ObjectKey> pending_jobs_;

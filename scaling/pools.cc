@@ -26,10 +26,25 @@ void report_new_problems(PoolState& state, std::vector<std::string> problems) {
 
 }  // namespace
 
+github::Job PoolState::job_of(
+    const Ledger::Entry& entry,
+    const std::optional<github::EnterpriseSlug>& default_enterprise) const {
+  const std::string& name = entry.reservation.name;
+  const auto slash = name.find('/');
+  const github::Owner owner(name.substr(0, slash));
+  const auto* enterprise = pool ? std::get_if<github::EnterpriseSlug>(&pool->scope) : nullptr;
+  // If the owner is a user, no pool has it as its organization.
+  return {.id = entry.job ? entry.job->id : github::JobId(),
+          .repository = {owner, github::RepositoryName(
+                                    name.substr(slash + 1, name.rfind('#') - slash - 1))},
+          .organization = owner,
+          .enterprise = enterprise != nullptr ? *enterprise : default_enterprise};
+}
+
 Pools::Pools(Loop& loop, Cluster& cluster, std::vector<github::Label> common_labels)
     : cluster_(cluster), common_labels_(std::move(common_labels)), ready_(loop) {
   cluster.hras().observe([this](const k8s::ObjectKey& key) { on_hra_change(key); });
-  for (const auto kind : {k8s::TargetKind::runner_deployment, k8s::TargetKind::runner_set}) {
+  for (const auto kind : k8s::target_kinds) {
     cluster.targets(kind).observe(
         [this, kind](const k8s::ObjectKey& key) { reassess_claimants({kind, key}); });
   }
@@ -39,6 +54,14 @@ Pools::Pools(Loop& loop, Cluster& cluster, std::vector<github::Label> common_lab
 const PoolState* Pools::find(const k8s::ObjectKey& key) const {
   const auto found = states_.find(key);
   return found != states_.end() ? &found->second : nullptr;
+}
+
+std::optional<Pools::Held> Pools::find_held(github::JobId job) const {
+  const auto copies = jobs_.copies(job);
+  const PoolState* state = copies.empty() ? nullptr : find(copies.front().pool);
+  const Ledger::Entry* entry = state != nullptr ? state->ledger.find(job) : nullptr;
+  return entry != nullptr && entry->job ? std::optional(Held{state, entry, &*entry->job})
+                                        : std::nullopt;
 }
 
 Task<> Pools::begin_when_synced() {
@@ -81,18 +104,25 @@ void Pools::on_hra_change(const k8s::ObjectKey& key) {
   }
 }
 
-void Pools::reassess_claimants(const k8s::TargetRef& target) {
+const PoolState* Pools::owner_of(const k8s::TargetRef& target) const {
   const auto found = claimants_.find(target);
-  if (!ready_.is_set() || found == claimants_.end() || found->second.empty()) {
+  if (found == claimants_.end() || found->second.empty()) {
+    return nullptr;
+  }
+  return find(*std::ranges::min_element(
+      found->second, has_prior_claim,
+      [this](const k8s::ObjectKey& key) -> const k8s::Hra& { return *states_.at(key).hra; }));
+}
+
+void Pools::reassess_claimants(const k8s::TargetRef& target) {
+  const PoolState* owner = owner_of(target);
+  if (!ready_.is_set() || owner == nullptr) {
     return;
   }
-  const auto& owner = *std::ranges::min_element(
-      found->second, has_prior_claim,
-      [this](const k8s::ObjectKey& key) -> const k8s::Hra& { return *states_.at(key).hra; });
   const auto object = cluster_.targets(target.kind).find(target.key);
-  for (const k8s::ObjectKey& key : found->second) {
+  for (const k8s::ObjectKey& key : claimants_.at(target)) {
     PoolState& state = states_.at(key);
-    Assessment assessment = assess(*state.hra, object.get(), owner, common_labels_);
+    Assessment assessment = assess(*state.hra, object.get(), owner->hra->key, common_labels_);
     state.drives_target = assessment.drives_target;
     set_pool(state, std::move(assessment.pool));
     report_new_problems(state, std::move(assessment.problems));

@@ -14,6 +14,15 @@ namespace autoscaler::scaling {
 
 // An HRA with what follows from it and its target.
 struct PoolState {
+  LedgerPolicy policy(Duration max_job_duration) const {
+    return {hra->max_replicas, trigger_duration(*hra),
+            std::chrono::ceil<std::chrono::seconds>(max_job_duration)};
+  }
+
+  // What the HRA says of a job that it holds: neither its labels, nor whether it is public.
+  github::Job job_of(const Ledger::Entry& entry,
+                     const std::optional<github::EnterpriseSlug>& default_enterprise) const;
+
   std::shared_ptr<const k8s::Hra> hra;
   Ledger ledger;
   PoolPtr pool;  // Null when it is not in the index.
@@ -39,9 +48,21 @@ class Pools {
   // Null if there is no such HRA. The pointer does not last across a wait.
   const PoolState* find(const k8s::ObjectKey& key) const;
 
+  // A job that is held, in the pool whose copy prevails.
+  struct Held {
+    const PoolState* state;
+    const Ledger::Entry* entry;
+    const JobRecord* record;
+  };
+  // The pointers do not last across a wait.
+  std::optional<Held> find_held(github::JobId job) const;
+
+  // The HRA that owns the target; null if none names it.
+  const PoolState* owner_of(const k8s::TargetRef& target) const;
+
+  const std::map<k8s::ObjectKey, PoolState>& all() const { return states_; }
   const PoolIndex& index() const { return index_; }
   const JobIndex& jobs() const { return jobs_; }
-  std::size_t size() const { return states_.size(); }
 
  private:
   Task<> begin_when_synced();

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "github/types.h"
+#include "github/hook.h"
 #include "k8s/object.h"
 
 namespace autoscaler::scaling {
@@ -17,6 +17,9 @@ struct Settings {
   std::optional<github::EnterpriseSlug> enterprise;  // For payloads that name none.
   Duration group_cache_ttl = 1min;
   Duration default_scale_down_delay = 10min;
+  Duration max_job_duration = 6h;
+  Duration recovery_interval = 1min;  // Zero turns recovery off.
+  std::vector<github::Hook> hooks;
   std::size_t max_waiting_deliveries = 10'000;
 };
 

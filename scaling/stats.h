@@ -23,6 +23,7 @@ struct Stats {
   std::uint64_t status_writes = 0;
   std::uint64_t conflicts = 0;
   std::uint64_t visibility_guesses = 0;
+  std::uint64_t recovered_deliveries = 0;
 };
 
 }  // namespace autoscaler::scaling

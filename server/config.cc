@@ -91,7 +91,11 @@ Result<> read_secrets(const Flags& flags, Config& config) {
   if (!allow_unsigned) {
     return allow_unsigned.error();
   }
-  config.webhook_secrets = secrets_from_value(flags["github-webhook-secret-token"].value);
+  const auto token = flags["github-webhook-secret-token"].value_or_file();
+  if (!token) {
+    return token.error();
+  }
+  config.webhook_secrets = secrets_from_value(*token);
   config.webhook_secret_file = flags["github-webhook-secret-file"].value;
   if (config.scaling.keeps_ledger && config.webhook_secrets.empty() &&
       config.webhook_secret_file.empty() && !*allow_unsigned) {
@@ -125,8 +129,43 @@ Result<> read_scaling(const Flags& flags, Config& config) {
   settings.max_waiting_deliveries =
       std::max(settings.max_waiting_deliveries, static_cast<std::size_t>(*limit));
 
-  auto delay = read_duration(flags["default-scale-down-delay"], settings.default_scale_down_delay);
-  return delay ? read_duration(flags["runner-group-cache-ttl"], settings.group_cache_ttl) : delay;
+  for (const auto& [flag, duration] :
+       {std::pair{"default-scale-down-delay", &settings.default_scale_down_delay},
+        {"runner-group-cache-ttl", &settings.group_cache_ttl},
+        {"max-job-duration", &settings.max_job_duration},
+        {"recovery-interval", &settings.recovery_interval}}) {
+    if (auto read = read_duration(flags[flag], *duration); !read) {
+      return read;
+    }
+  }
+  return Ok{};
+}
+
+Result<> read_github(const Flags& flags, Config& config) {
+  auto github = make_github_config(flags);
+  if (!github) {
+    return github.error();
+  }
+  config.github = std::move(*github);
+
+  const Setting& hooks = flags["github-hook"];
+  for (const std::string& text : split(hooks.value, ',')) {
+    auto hook = github::Hook::parse(text);
+    if (!hook) {
+      return hooks.blame(hook.error());
+    }
+    if (!config.github) {
+      return hooks.blame(
+          {"reading a delivery log needs GitHub credentials; set an App or a token"});
+    }
+    if (!hook->owner &&
+        !std::holds_alternative<github::AppCredentials>(config.github->credentials)) {
+      return hooks.blame(
+          {"only the App can read its own hook; set the App, and no token or password"});
+    }
+    config.scaling.hooks.push_back(std::move(*hook));
+  }
+  return Ok{};
 }
 
 }  // namespace
@@ -136,16 +175,11 @@ Result<Config> make_config(const Flags& flags, const Environment& environment) {
                                .context = flags["context"].value,
                                .environment = environment}};
   for (const auto read :
-       {read_logging, read_listeners, read_controllers, read_scaling, read_secrets}) {
+       {read_logging, read_listeners, read_controllers, read_scaling, read_secrets, read_github}) {
     if (const auto done = read(flags, config); !done) {
       return done.error();
     }
   }
-  auto github = make_github_config(flags);
-  if (!github) {
-    return github.error();
-  }
-  config.github = std::move(*github);
   return config;
 }
 

@@ -20,9 +20,9 @@ std::string id_of(const Setting& setting) {
 Result<Secret> load_app_key(const Setting& setting) {
   const std::string value(trim(setting.value));
   const bool is_path = file_exists(value);
-  const auto text = is_path ? read_file_unnamed(value) : value;
+  const auto text = is_path ? read_file(value) : value;
   if (!text) {
-    return setting.blame(failure("cannot read that file: {}", text.error().message));
+    return setting.blame(text.error());
   }
   const auto is_pem = [](const std::string& s) { return s.find("-----") != std::string::npos; };
   const std::string pem = is_pem(*text) ? *text : decode_base64(trim(*text)).value_or("");
@@ -75,7 +75,11 @@ Result<OptionalCredentials> credentials_of(const Flags& flags) {
   if (!user.empty() && !password.empty()) {
     return OptionalCredentials(github::FixedCredentials{http::basic_authorization(user, password)});
   }
-  if (const Secret token{std::string(trim(flags["github-token"].value))}; !token.empty()) {
+  const auto token_text = flags["github-token"].value_or_file();
+  if (!token_text) {
+    return token_text.error();
+  }
+  if (const Secret token{std::string(trim(*token_text))}; !token.empty()) {
     if (!http::is_valid_token(token.reveal())) {
       return flags["github-token"].blame({"it must be one token, without spaces or line breaks"});
     }

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "common/files.h"
 #include "common/http.h"
 
 namespace autoscaler::server {
@@ -47,6 +48,12 @@ constexpr auto all_flags = std::to_array<Flag>({
     {"Scaling", "runner-group-cache-ttl", "DURATION", "1m",
      "How long to trust a repository's runner groups"},
     {"Scaling", "enterprise-slug", "SLUG", "", "The enterprise of payloads that name none"},
+    {"Scaling", "max-job-duration", "DURATION", "6h",
+     "How long a running job is held with no news"},
+    {"Scaling", "recovery-interval", "DURATION", "1m",
+     "How often to ask GitHub what was missed; 0 for never"},
+    {"Scaling", "github-hook", "LIST", "",
+     "Replay what it missed: app, orgs/ORG/hooks/ID or repos/OWNER/REPO/hooks/ID"},
 
     {"GitHub", "github-app-id", "ID", "", "The App's id or client id", "GITHUB_APP_ID"},
     {"GitHub", "github-app-installation-id", "ID", "", "Else it is found for each organization",
@@ -84,6 +91,17 @@ bool looks_like_flag_name(std::string_view name) {
   });
 }
 
+// The NAME of "-NAME" or "--NAME=VALUE", or "".
+std::string name_in(const std::string& argument) {
+  const auto dashes = argument.starts_with("--") ? 2U : 1U;
+  return argument.starts_with('-') ? argument.substr(dashes, argument.find('=') - dashes) : "";
+}
+
+const Flag* find_flag(std::string_view name) {
+  const auto* const flag = std::ranges::find(all_flags, name, &Flag::name);
+  return flag != all_flags.end() ? flag : nullptr;
+}
+
 // Rewrites Go's syntax into what CLI11 reads rightly: it refuses "-flag=value", and takes the next
 // argument as the value of "--flag=".
 Result<std::vector<std::string>> to_long_options(std::span<const std::string> arguments) {
@@ -91,24 +109,23 @@ Result<std::vector<std::string>> to_long_options(std::span<const std::string> ar
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     const std::string& argument = arguments[i];
     const auto equals = argument.find('=');
-    const auto dashes = argument.starts_with("--") ? 2U : 1U;
-    const std::string name =
-        argument.starts_with('-') ? argument.substr(dashes, equals - dashes) : "";
+    const std::string name = name_in(argument);
     if (!looks_like_flag_name(name)) {
       return failure("argument {} is not a flag; write --NAME=VALUE, and see --help", i);
     }
     if (name == "h" || name == "help" || name == "version") {
       return std::vector<std::string>{name == "version" ? "--version" : "--help"};
     }
-    const auto* const flag = std::ranges::find(all_flags, name, &Flag::name);
-    if (flag == all_flags.end()) {
+    const Flag* const flag = find_flag(name);
+    if (flag == nullptr) {
       return failure("there is no flag --{}; see --help", name);
     }
     std::string value = "true";
     if (equals != std::string::npos) {
       value = argument.substr(equals + 1);
     } else if (!flag->is_switch()) {
-      if (++i == arguments.size()) {
+      // An unset shell variable leaves the next flag here, which would make a poor secret.
+      if (++i == arguments.size() || find_flag(name_in(arguments[i])) != nullptr) {
         return failure("--{0} needs a value; write --{0}={1}", name, flag->value_name);
       }
       value = arguments[i];
@@ -151,6 +168,12 @@ void describe(CLI::App& app) {
 }
 
 }  // namespace
+
+Result<std::string> Setting::value_or_file() const {
+  const std::string path(trim(value));
+  auto text = path.starts_with('/') && file_exists(path) ? read_file(path) : value;
+  return text ? text : blame(text.error());
+}
 
 Result<Flags> parse_flags(std::span<const std::string> arguments, const Environment& environment) {
   auto options = to_long_options(arguments);

@@ -15,6 +15,9 @@ struct Setting {
   // Prefixes the message with the flag or variable that the user has to change.
   Error blame(const Error& error) const { return failure("{}: {}", source, error.message); }
 
+  // For a secret: the content of the file, if the value is the absolute path of one. It blocks.
+  Result<std::string> value_or_file() const;
+
   std::string value;
   std::string source;
 };

@@ -3,6 +3,7 @@
 #include <exception>
 #include <vector>
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "server/service.h"
@@ -16,6 +17,8 @@ constexpr int exit_bad_configuration = 2;
 void prepare_process() {
   // A peer that hangs up is an error to handle, not a reason to die.
   std::signal(SIGPIPE, SIG_IGN);
+  // One thread does nearly all the allocating, and an arena for each other one reserves 64 MB.
+  mallopt(M_ARENA_MAX, 1);
   // The usual soft limit of 1,024 descriptors is below the cap on connections.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;

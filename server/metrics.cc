@@ -41,7 +41,14 @@ std::string render_metrics(const DeliveryCounts& deliveries, const scaling::Engi
              "Jobs routed as if every group were visible, because GitHub gave no answer.", "",
              {{"", stats.visibility_guesses}}),
       family(MetricType::Gauge, "pools", "HorizontalRunnerAutoscalers being followed.", "",
-             {{"", engine.pools().size()}}),
+             {{"", engine.pools().all().size()}}),
+      family(MetricType::Counter, "recovered_deliveries_total",
+             "Missed deliveries that were replayed.", "", {{"", stats.recovered_deliveries}}),
+      family(MetricType::Gauge, "recovery_backlog", "Missed deliveries that await their replay.",
+             "", {{"", engine.recovery_backlog()}}),
+      family(MetricType::Gauge, "recovery_lag_seconds",
+             "Time since every delivery log was last read and replayed in full.", "",
+             {{"", static_cast<std::uint64_t>(engine.recovery_lag() / 1s)}}),
   });
 }
 

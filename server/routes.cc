@@ -1,15 +1,12 @@
 #include "server/routes.h"
 
 #include "common/log.h"
-#include "common/url.h"
 #include "github/signature.h"
 
 namespace autoscaler::server {
 namespace {
 
 using scaling::Outcome;
-
-constexpr std::size_t max_payload_depth = 64;
 
 std::string_view path_of(const http::Request& request) {
   return std::string_view(request.url).substr(0, request.url.find('?'));
@@ -21,21 +18,6 @@ bool is_read(const http::Request& request) {
 
 http::Response method_not_allowed(const std::string& allowed) {
   return {405, {{"Allow", allowed}}, "use one of " + allowed};
-}
-
-Result<json::Document> parse_payload(const http::Request& request) {
-  const std::string type =
-      to_lower(http::find_header(request.headers, "Content-Type").value_or(""));
-  // curl calls every body a form unless it is told otherwise.
-  if (!type.starts_with("application/x-www-form-urlencoded") ||
-      trim(request.body).starts_with('{')) {
-    return json::Document::parse(request.body, max_payload_depth);
-  }
-  const auto payload = form_field(request.body, "payload");
-  if (!payload) {
-    return Error{"the form has no payload field, or is badly escaped"};
-  }
-  return json::Document::parse(*payload, max_payload_depth);
 }
 
 // The first lines are the ones that ARC sends, which people's tools look for.
@@ -56,6 +38,7 @@ http::Response reply_for(const scaling::Decision& decision) {
     }
     case Outcome::unavailable:
       return {.status = 503, .body = decision.reason};
+    case Outcome::started:
     case Outcome::remembered:
     case Outcome::repeated:
     case Outcome::ignored:
@@ -133,7 +116,8 @@ Result<github::JobEvent, http::Response> Routes::accept(http::Request request,
   const auto malformed = [&](std::string cause) {
     return answer(delivery, "malformed", 400, std::move(cause));
   };
-  const auto payload = parse_payload(request);
+  const auto payload = github::parse_delivery_body(
+      http::find_header(request.headers, "Content-Type").value_or(""), request.body);
   if (!payload) {
     return malformed(payload.error().message);
   }

@@ -54,11 +54,11 @@ class Service {
     return watch_files("--github-webhook-secret-file", {config_.webhook_secret_file},
                        [this](const std::vector<std::string>& contents) -> Result<> {
                          auto secrets = secrets_from_file(contents.front());
-                         if (secrets.empty()) {
-                           return Error{"the file is empty; put one secret on each line"};
+                         if (!secrets) {
+                           return secrets.error();
                          }
-                         std::ranges::copy(config_.webhook_secrets, std::back_inserter(secrets));
-                         routes_.set_secrets(std::move(secrets));
+                         std::ranges::copy(config_.webhook_secrets, std::back_inserter(*secrets));
+                         routes_.set_secrets(std::move(*secrets));
                          return Ok{};
                        });
   }

@@ -40,7 +40,8 @@ http::Request to_request(Parser::value_type message) {
 }
 
 // As one buffer, so that a reply is one TLS record and one packet.
-std::string serialize(http::Response response, unsigned version, bool keep_alive, bool with_body) {
+std::string serialize(const http::Response& response, unsigned version, bool keep_alive,
+                      bool with_body) {
   beast::http::response<beast::http::string_body> message;
   message.version(version);
   message.result(static_cast<unsigned>(response.status));
@@ -87,26 +88,26 @@ class Session {
         co_return;
       }
     }
-    for (Duration patience = limits_.step_timeout; co_await request_begins(patience);
-         patience = limits_.idle_timeout) {
-      if (!co_await exchange()) {
-        break;
-      }
+    // A new connection owes us a request. One that has sent some may go quietly.
+    while (co_await exchange() && co_await next_request_begins()) {
     }
     co_await close();
   }
 
-  Task<bool> request_begins(Duration patience) {
+  Task<bool> next_request_begins() {
     if (buffer_.size() == 0 && !seat_.evicted()) {
-      set_deadline(patience);
-      buffer_.commit(co_await stream_.async_read_some(buffer_.prepare(read_size), token()));
+      set_deadline(limits_.idle_timeout);
+      co_await await_first_bytes();
     }
     co_return buffer_.size() > 0;
   }
 
+  Task<> await_first_bytes() {
+    buffer_.commit(co_await stream_.async_read_some(buffer_.prepare(read_size), token()));
+  }
+
   // Answers one request, and returns whether the connection can take another.
   Task<bool> exchange() {
-    seat_.enter(Phase::reading);
     Parser parser;
     parser.header_limit(static_cast<std::uint32_t>(limits_.max_header_bytes));
     parser.body_limit(limits_.max_body_bytes);
@@ -116,7 +117,7 @@ class Session {
       parser.get().body() = std::string();
       if (auto refusal = refusal_for_failed_read()) {
         log::debug("request refused", {{"reason", refusal->body}});
-        co_await write(serialize(std::move(*refusal), 11, false, true), closing_timeout);
+        co_await write(serialize(*refusal, 11, false, true), closing_timeout);
       }
       co_return false;
     }
@@ -131,14 +132,17 @@ class Session {
       response = co_await handle(to_request(parser.release()));
     }
     keep_alive = keep_alive && !context_.draining;
-    co_await write(
-        serialize(std::move(response), version, keep_alive, method != beast::http::verb::head),
-        limits_.step_timeout);
+    co_await write(serialize(response, version, keep_alive, method != beast::http::verb::head),
+                   limits_.step_timeout);
     co_return keep_alive && !error_;
   }
 
   Task<bool> read_request(Parser* parser) {
     set_deadline(limits_.step_timeout);
+    if (buffer_.size() == 0 && may_read()) {
+      co_await await_first_bytes();
+    }
+    seat_.enter(Phase::reading);
     while (!parser->is_header_done() && may_read()) {
       co_await beast::http::async_read_some(stream_, buffer_, *parser, token());
     }

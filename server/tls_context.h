@@ -6,7 +6,7 @@
 #include "common/result.h"
 
 namespace boost::asio::ssl {
-class context;
+class context;  // NOLINT(readability-identifier-naming)
 }
 
 namespace autoscaler::server {

@@ -21,12 +21,23 @@ std::vector<Secret> secrets_from_value(std::string_view value) {
   return secrets;
 }
 
-std::vector<Secret> secrets_from_file(std::string_view content) {
+Result<std::vector<Secret>> secrets_from_file(std::string_view content) {
+  // Anyone could guess a line that was never meant as a secret.
+  if (content.find("-----BEGIN") != std::string_view::npos) {
+    return Error{
+        "the file holds a PEM key or certificate; give the file with the webhook's secret"};
+  }
   std::vector<Secret> secrets;
   while (!content.empty()) {
     const std::string_view line = content.substr(0, content.find_first_of("\r\n"));
-    std::ranges::move(secrets_from_value(line), std::back_inserter(secrets));
+    const std::string_view first_word = trim(line).substr(0, trim(line).find_first_of(" \t"));
+    if (first_word.find_first_not_of('#') != std::string_view::npos) {
+      std::ranges::move(secrets_from_value(line), std::back_inserter(secrets));
+    }
     content.remove_prefix(std::min(line.size() + 1, content.size()));
+  }
+  if (secrets.empty()) {
+    return Error{"the file is empty; put one secret on each line"};
   }
   return secrets;
 }

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/result.h"
 #include "common/strong_types.h"
 
 namespace autoscaler::server {
@@ -12,7 +13,7 @@ namespace autoscaler::server {
 
 std::vector<Secret> secrets_from_value(std::string_view value);
 
-// One secret a line.
-std::vector<Secret> secrets_from_file(std::string_view content);
+// One secret a line; "# " starts a comment. It fails if there is none.
+Result<std::vector<Secret>> secrets_from_file(std::string_view content);
 
 }  // namespace autoscaler::server

@@ -1,4 +1,6 @@
 find_package(Catch2 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
 
 set(EXTERNAL_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
     "Optional folder with ARC's CRDs in arc-crds/ and GitHub's example payloads in payloads/")
@@ -6,6 +8,7 @@ set(EXTERNAL_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
 add_layer(
   support/deliveries.cc
   support/fake_github.cc
+  support/fake_github_jobs.cc
   support/local_cluster.cc
   support/service_process.cc
   support/system.cc
@@ -51,13 +54,16 @@ add_executable(cluster-tests
   e2e/crds_test.cc
   e2e/http_test.cc
   e2e/lifecycle_test.cc
+  e2e/limits_test.cc
   e2e/routing_test.cc
+  e2e/running_test.cc
   k8s/store_test.cc
   scaling/engine_test.cc
+  scaling/recovery_test.cc
   scripts/demo_test.cc)
 target_link_libraries(cluster-tests PRIVATE test_main yaml-cpp::yaml-cpp)
 add_dependencies(cluster-tests runner-autoscaler)
-add_test(NAME cluster COMMAND cluster-tests "~[demo]")
+add_test(NAME cluster COMMAND cluster-tests "~[demo]~[load]")
 
 if(EXISTS "${EXTERNAL_TEST_DATA}/arc-crds")
   add_test(NAME end-to-end-on-arc-crds COMMAND cluster-tests "[e2e]")
@@ -69,3 +75,52 @@ endif()
 if(PROJECT_BINARY_DIR STREQUAL "${PROJECT_SOURCE_DIR}/build")
   add_test(NAME demo COMMAND cluster-tests "[demo]")
 endif()
+
+add_executable(simulation
+  simulation/checks.cc
+  simulation/simulated_store.cc
+  simulation/simulation.cc
+  simulation/world.cc)
+target_link_libraries(simulation PRIVATE autoscaler_tests nlohmann_json::nlohmann_json rapidcheck)
+add_test(NAME simulation COMMAND simulation)
+
+add_executable(soak soak/soak.cc)
+target_link_libraries(soak PRIVATE autoscaler_tests)
+add_dependencies(soak runner-autoscaler)
+
+if(RUNNER_AUTOSCALER_SANITIZE)
+  set_tests_properties(simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=15")
+else()
+  set_tests_properties(simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=600")
+  # The sanitizers need far more memory and time than these allow.
+  add_test(NAME load COMMAND cluster-tests "[load]")
+  add_test(NAME short-soak COMMAND soak 600)
+  set_tests_properties(load short-soak PROPERTIES RUN_SERIAL TRUE)
+endif()
+
+# The fuzzers get their own copy of the parsers, compiled to report coverage. Other builds compile
+# the targets alone, so that they are still checked.
+set(fuzzers annotation delivery duration watch)
+if(RUNNER_AUTOSCALER_SANITIZE)
+  set(parsers common/json.cc common/text.cc common/time.cc common/url.cc github/workflow_job.cc
+      k8s/codec.cc k8s/watch_framer.cc scaling/ledger_format.cc scaling/rules/ledger.cc)
+  list(TRANSFORM parsers PREPEND "${PROJECT_SOURCE_DIR}/")
+  add_library(fuzzed_parsers OBJECT ${parsers})
+  target_link_libraries(fuzzed_parsers PUBLIC autoscaler_scaling Boost::url rapidjson_headers)
+  target_compile_options(fuzzed_parsers PRIVATE -O1 -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
+endif()
+foreach(name IN LISTS fuzzers)
+  if(RUNNER_AUTOSCALER_SANITIZE)
+    add_executable(fuzz-${name} fuzz/${name}.cc)
+    target_link_libraries(fuzz-${name} PRIVATE fuzzed_parsers)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+    # New inputs go to the first folder, so the seeds stay as they are.
+    file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/corpus/${name}")
+    add_test(NAME fuzz-${name} COMMAND fuzz-${name} -max_total_time=4 corpus/${name}
+             "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name}")
+  else()
+    add_library(fuzz-${name} OBJECT fuzz/${name}.cc)
+    target_link_libraries(fuzz-${name} PRIVATE autoscaler_scaling)
+  endif()
+  target_include_directories(fuzz-${name} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
+endforeach()

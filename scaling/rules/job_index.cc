@@ -37,11 +37,11 @@ std::set<k8s::ObjectKey> JobIndex::update(const k8s::ObjectKey& pool, const Ledg
                                           const Ledger& after) {
   const auto old_rows = rows_of(before);
   const auto new_rows = rows_of(after);
-  for (const auto& [job, standing, moves] : difference(old_rows, new_rows)) {
-    const auto [first, last] = copies_.equal_range(job);
+  for (const Row& row : difference(old_rows, new_rows)) {
+    const auto [first, last] = copies_.equal_range(std::get<github::JobId>(row));
     copies_.erase(std::find_if(first, last, [&](const auto& item) {
       const Copy& copy = item.second;
-      return *copy.pool == pool && copy.standing == standing && copy.moves == moves;
+      return *copy.pool == pool && Row(item.first, copy.standing, copy.moves) == row;
     }));
   }
 

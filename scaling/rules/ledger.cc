@@ -18,8 +18,23 @@ bool is_in(const Entry& entry, JobState state) {
 }
 
 // ARC's webhook server leaves one of these for each job.
-bool is_unnamed(const Entry& entry) {
-  return entry.reservation.name.empty();
+bool is_unnamed_job(const Entry& entry) {
+  return entry.reservation.name.empty() && entry.reservation.replicas == 1;
+}
+
+// An unnamed entry has no record, so this span between its two times marks it as backlog.
+bool is_in_backlog(const Entry& entry) {
+  const k8s::Reservation& times = entry.reservation;
+  return entry.job ? entry.job->state == JobState::backlog
+                   : times.effective_time &&
+                         times.expiration_time == *times.effective_time + backlog_lifetime;
+}
+
+// Those with a place come first: a job keeps its own against one that only seems older, by another
+// replica's clock.
+auto turn_of(const Entry* entry) {
+  return std::tuple(is_in_backlog(*entry),
+                    entry->job ? entry->job->queued_at : entry->reservation.effective_time, entry);
 }
 
 std::size_t stored_size(const std::string& name) {
@@ -63,6 +78,9 @@ class Editor {
         ++live_entries_;
         list_bytes_ += stored_size(entry.reservation.name);
       } else {
+        if (entry.job && !entry.reservation.live_at(now)) {
+          expired_.push_back(entry.reservation.name);
+        }
         entry.reservation.expiration_time.reset();
       }
     }
@@ -70,21 +88,8 @@ class Editor {
 
   Effect apply(const Change& change) {
     const auto found = held_.find(change.job);
-    Entry* const held = found != held_.end() ? &ledger_.entries[found->second] : nullptr;
-    if (change.kind == Change::Kind::reserve && held != nullptr) {
-      return renew(*held);
-    }
-    if (held != nullptr) {
-      return release(*held, change);
-    }
-    if (std::ranges::count(ledger_.finished, change.job, &FinishedJob::id) > 0) {
-      return Effect::already_finished;
-    }
-    if (change.kind == Change::Kind::reserve) {
-      return reserve(change);
-    }
-    return change.kind == Change::Kind::finish && remember(change.job) ? Effect::remembered
-                                                                       : Effect::not_held;
+    return found != held_.end() ? apply_to_held(change, ledger_.entries[found->second])
+                                : apply_to_absent(change);
   }
 
   void assign_places() {
@@ -99,19 +104,21 @@ class Editor {
       }
       if (is_in(entry, JobState::running)) {
         --free;
-      } else if (entry.job || is_unnamed(entry)) {
+      } else if (entry.job || is_unnamed_job(entry)) {
         line.push_back(&entry);
       }
     }
-    // A job keeps its place against one that only seems older, by another replica's clock.
-    std::ranges::sort(line, {}, [](const Entry* entry) {
-      return std::tuple(is_in(*entry, JobState::backlog),
-                        entry->job ? entry->job->queued_at : entry->reservation.effective_time,
-                        entry);
-    });
+    std::ranges::sort(line, {}, turn_of);
     for (Entry* entry : line) {
-      set_state(*entry, free > 0 ? JobState::placed : JobState::backlog);
-      free -= entry->job ? 1 : std::max(entry->reservation.replicas, 0);
+      const bool has_place = free-- > 0;
+      if (has_place && is_in_backlog(*entry)) {
+        give_place(*entry);
+        if (entry->job && entry < ledger_.entries.data() + stored_entries_) {
+          promoted_.push_back(entry->reservation.name);
+        }
+      } else if (!has_place && !is_in_backlog(*entry)) {
+        send_to_backlog(*entry);
+      }
     }
   }
 
@@ -120,7 +127,7 @@ class Editor {
     return found != held_.end() && is_in(ledger_.entries[found->second], JobState::backlog);
   }
 
-  Ledger finish() && {
+  LedgerUpdate finish(std::vector<Effect> effects) && {
     std::erase_if(ledger_.entries,
                   [this](const Entry& entry) { return !entry.reservation.live_at(now_); });
     if (released_ || next_reminder(ledger_.entries).value_or(Timestamp::max()) <= now_) {
@@ -131,47 +138,125 @@ class Editor {
       }
     }
     forget_finished();
-    return std::move(ledger_);
+    return {std::move(ledger_), std::move(effects), std::move(expired_), std::move(promoted_)};
   }
 
  private:
-  Effect reserve(const Change& change) {
-    if (live_entries_ >= max_entries || list_bytes_ + stored_size(change.name) > max_list_bytes) {
+  Effect apply_to_held(const Change& change, Entry& entry) {
+    JobRecord& job = entry.job.value();
+    switch (change.kind) {
+      case Change::Kind::reserve:
+        return renew(entry, job, change);
+      case Change::Kind::start:
+        return start(entry, job, change);
+      case Change::Kind::finish:
+        remember(job.id);
+        return release(entry, job.id);
+      case Change::Kind::withdraw:
+        return release(entry, job.id);
+      case Change::Kind::drop_guess:
+        return job.guessed ? release(entry, job.id) : Effect::none;
+      case Change::Kind::confirm_guess:
+        job.guessed = false;
+        break;
+      case Change::Kind::upkeep:
+        break;
+    }
+    return Effect::none;
+  }
+
+  Effect apply_to_absent(const Change& change) {
+    if (std::ranges::count(ledger_.finished, change.job, &FinishedJob::id) > 0) {
+      return Effect::already_finished;
+    }
+    if (change.kind == Change::Kind::reserve || change.kind == Change::Kind::start) {
+      return add(change);
+    }
+    return change.kind == Change::Kind::finish && remember(change.job) ? Effect::remembered
+                                                                       : Effect::none;
+  }
+
+  Effect add(const Change& change) {
+    Entry* const unnamed = change.takes_over ? oldest_unnamed() : nullptr;
+    if (unnamed != nullptr) {
+      remove(*unnamed);
+    } else if (live_entries_ >= max_entries ||
+               list_bytes_ + stored_size(change.name) > max_list_bytes) {
       return Effect::no_room;
+    }
+    const bool took_over = unnamed != nullptr;
+    JobRecord job{.id = change.job,
+                  .queued_at = change.queued_at.value_or(now_),
+                  .state = JobState::backlog,
+                  .moves = change.moves,
+                  .guessed = change.guessed};
+    Entry entry{{change.name, 1, backlog_effective_time_}};
+    if (change.kind == Change::Kind::start) {
+      start(entry, job, change);
+    }
+    entry.job = std::move(job);
+    if (change.kind == Change::Kind::start && !took_over) {
+      ask_for_runner(entry);  // It has used up a runner that was there for another reason.
+    } else if (change.kind == Change::Kind::reserve) {
+      ledger_.list_only ? give_place(entry) : send_to_backlog(entry);
     }
     ++live_entries_;
     list_bytes_ += stored_size(change.name);
     held_.emplace(change.job, ledger_.entries.size());
-    Entry& entry = ledger_.entries.emplace_back(
-        Entry{{change.name, 1, backlog_effective_time_, now_ + backlog_lifetime},
-              JobRecord{.id = change.job,
-                        .queued_at = now_,
-                        .state = JobState::backlog,
-                        .guessed = change.guessed}});
-    if (ledger_.list_only) {
-      set_state(entry, JobState::placed);
-    }
-    return Effect::reserved;
+    ledger_.entries.push_back(std::move(entry));
+    return took_over ? Effect::took_over : Effect::reserved;
   }
 
-  Effect renew(Entry& entry) const {
-    if (is_in(entry, JobState::placed)) {
+  Entry* oldest_unnamed() {
+    Entry* oldest = nullptr;
+    for (Entry& entry : ledger_.entries) {
+      if (entry.reservation.live_at(now_) && is_unnamed_job(entry) &&
+          (oldest == nullptr || turn_of(&entry) < turn_of(oldest))) {
+        oldest = &entry;
+      }
+    }
+    return oldest;
+  }
+
+  Effect renew(Entry& entry, JobRecord& job, const Change& change) const {
+    if (job.state == JobState::running) {
+      return Effect::already_running;
+    }
+    if (change.moves > job.moves) {  // It is moving back before its old copy here was withdrawn.
+      job.moves = change.moves;
+      job.guessed = change.guessed;
+    }
+    if (job.state == JobState::placed) {
       auto& expiry = entry.reservation.expiration_time;
       expiry = std::max(expiry, std::optional(now_ + policy_.duration));
     }
-    return is_in(entry, JobState::running) ? Effect::already_running : Effect::already_held;
+    return Effect::already_held;
   }
 
-  Effect release(Entry& entry, const Change& change) {
+  Effect start(Entry& entry, JobRecord& job, const Change& change) const {
+    const bool was_running = std::exchange(job.state, JobState::running) == JobState::running;
+    auto& expiry = entry.reservation.expiration_time;
+    expiry =
+        std::max(was_running ? expiry : std::nullopt, std::optional(now_ + policy_.running_hold()));
+    job.moves = std::max(job.moves, change.moves);
+    job.guessed = false;
+    if (!change.runner.empty()) {
+      job.runner = change.runner;
+    }
+    return was_running ? Effect::already_running : Effect::started;
+  }
+
+  Effect release(Entry& entry, github::JobId job) {
+    remove(entry);
+    held_.erase(job);
+    released_ = true;
+    return Effect::released;
+  }
+
+  void remove(Entry& entry) {
     --live_entries_;
     list_bytes_ -= stored_size(entry.reservation.name);
     entry.reservation.expiration_time.reset();
-    held_.erase(change.job);
-    released_ = true;
-    if (change.kind == Change::Kind::finish) {
-      remember(change.job);
-    }
-    return Effect::released;
   }
 
   bool remember(github::JobId job) {
@@ -186,15 +271,28 @@ class Editor {
     return true;
   }
 
-  void set_state(Entry& entry, JobState state) const {
-    if (!entry.job || std::exchange(entry.job->state, state) == state) {
+  void give_place(Entry& entry) const {
+    entry.reservation.expiration_time = now_ + policy_.duration;
+    ask_for_runner(entry);
+    if (entry.job) {
+      entry.job->state = JobState::placed;
+    } else if (is_in_backlog(entry)) {
+      entry.reservation.expiration_time = now_ + policy_.duration - 1s;  // Not the backlog's span.
+    }
+  }
+
+  void send_to_backlog(Entry& entry) const {
+    k8s::Reservation& times = entry.reservation;
+    if (entry.job) {
+      entry.job->state = JobState::backlog;
+      times.expiration_time = entry.job->queued_at + backlog_lifetime;
       return;
     }
-    if (state == JobState::placed) {
-      entry.reservation.expiration_time = now_ + policy_.duration;
-      ask_for_runner(entry);
-    } else {
-      entry.reservation.expiration_time = entry.job->queued_at + backlog_lifetime;
+    // One that someone gave a longer life keeps it.
+    const Timestamp queued_at = times.effective_time.value_or(backlog_effective_time_);
+    if (times.expiration_time < queued_at + backlog_lifetime) {
+      times.effective_time = queued_at;
+      times.expiration_time = queued_at + backlog_lifetime;
     }
   }
 
@@ -222,7 +320,10 @@ class Editor {
   Timestamp now_;
   // A time that the target already has, so that joining the backlog asks for no runner.
   Timestamp backlog_effective_time_;
-  std::map<github::JobId, std::size_t> held_;  // Positions in the entries.
+  std::map<github::JobId, std::size_t> held_;            // Positions in the entries.
+  std::size_t stored_entries_ = ledger_.entries.size();  // New ones come after these.
+  std::vector<std::string> expired_;
+  std::vector<std::string> promoted_;
   std::size_t live_entries_ = 0;
   std::size_t list_bytes_ = 0;
   bool released_ = false;
@@ -230,6 +331,22 @@ class Editor {
 };
 
 }  // namespace
+
+const Entry* Ledger::find(github::JobId job) const {
+  const auto found = std::ranges::find_if(
+      entries, [&](const Entry& entry) { return entry.job && entry.job->id == job; });
+  return found != entries.end() ? &*found : nullptr;
+}
+
+Change move_of(const Entry& held, Change::Kind kind) {
+  const JobRecord job = held.job.value_or(JobRecord());
+  return {.kind = kind,
+          .job = job.id,
+          .name = held.reservation.name,
+          .moves = job.moves + 1,
+          .queued_at = job.queued_at,
+          .runner = job.runner};
+}
 
 LedgerUpdate update_ledger(Ledger ledger, std::span<const Change> changes,
                            const LedgerPolicy& policy, Timestamp now) {
@@ -245,7 +362,7 @@ LedgerUpdate update_ledger(Ledger ledger, std::span<const Change> changes,
       effects[i] = Effect::backlogged;
     }
   }
-  return {std::move(editor).finish(), std::move(effects)};
+  return std::move(editor).finish(std::move(effects));
 }
 
 std::optional<Timestamp> next_upkeep(const Ledger& ledger) {

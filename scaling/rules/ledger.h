@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -45,6 +46,8 @@ struct Ledger {
     bool operator==(const Entry&) const = default;
   };
 
+  const Entry* find(github::JobId job) const;
+
   std::vector<Entry> entries;
   std::vector<FinishedJob> finished;  // Oldest first.
   // A newer version wrote the annotation, so we can neither read the records nor store any.
@@ -56,36 +59,58 @@ struct Ledger {
 struct LedgerPolicy {
   std::optional<int> places;  // Absent when the HRA has no maxReplicas; jobs then stay as they are.
   std::chrono::seconds duration{};
+  std::chrono::seconds max_job_duration{};
+
+  // How long a running job is held after the last news of it.
+  std::chrono::seconds running_hold() const { return std::max(duration, max_job_duration); }
 };
 
 struct Change {
   enum class Kind : std::uint8_t {
     reserve,
+    start,
     finish,
-    withdraw,  // Another pool's copy of the job prevails.
+    withdraw,       // Another pool's copy of the job prevails.
+    confirm_guess,  // These two apply only while the job is still queued on a guess.
+    drop_guess,
+    upkeep,  // No change of its own, for whoever waits for the upkeep.
   };
 
   Kind kind = Kind::reserve;
   github::JobId job;
-  std::string name;  // Of the reservation, if one is made.
+  // The rest is for `reserve` and `start`.
+  std::string name;
   bool guessed = false;
+  int moves = 0;
+  std::optional<Timestamp> queued_at;  // Kept across a move.
+  github::RunnerName runner;
+  bool takes_over = false;  // The job is unknown to us, so an unnamed entry may be its own.
 };
+
+// The change that brings a held job to another pool. Its copy there will prevail over this one.
+Change move_of(const Ledger::Entry& held, Change::Kind kind);
 
 enum class Effect : std::uint8_t {
   reserved,
   backlogged,
+  started,
+  took_over,
   already_held,
   already_running,
   already_finished,
   released,
   remembered,
-  not_held,
+  none,
   no_room,
 };
 
 struct LedgerUpdate {
   Ledger ledger;
   std::vector<Effect> effects;  // One for each change.
+  // What time and the places did to jobs that were already held, by the names of their
+  // reservations.
+  std::vector<std::string> expired;
+  std::vector<std::string> promoted;
 };
 
 inline constexpr std::chrono::seconds backlog_lifetime = 24h;  // GitHub then ends a queued job.

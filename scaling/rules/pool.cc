@@ -159,6 +159,12 @@ bool Pool::has(const Label& label) const {
   return std::ranges::binary_search(labels, label);
 }
 
+bool Pool::is_in_scope(const github::Job& job) const {
+  return scope == Scope(job.repository) ||
+         (job.organization && (scope == Scope(*job.organization) ||
+                               (job.enterprise && scope == Scope(*job.enterprise))));
+}
+
 Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::ObjectKey& owner,
                   std::span<const Label> common_labels) {
   const std::string fault = fault_of(hra, target, owner);
@@ -177,9 +183,11 @@ Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::Obj
     return assessment;
   }
 
-  Pool& pool = assessment.pool.emplace(Pool{.key = hra.key, .scope = std::move(*scope)});
+  Pool& pool = assessment.pool.emplace(
+      Pool{.key = hra.key, .target = hra.target, .scope = std::move(*scope)});
   pool.group = github::GroupName(std::string(trim(target->group)));
   pool.max_replicas = hra.max_replicas.value_or(0);
+  pool.names_its_runners = target->names_its_runners;
   pool.priority = read_priority(hra, problems);
   pool.accepts_unlabelled = read_switch(hra, "accept-unlabelled", problems);
   const bool cordoned = read_switch(hra, "cordon", problems);

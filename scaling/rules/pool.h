@@ -18,9 +18,12 @@ using Scope = std::variant<github::Repository, github::Owner, github::Enterprise
 // An HRA and its target, as routing sees them.
 struct Pool {
   bool has(const github::Label& label) const;
+  bool has_group() const { return !std::holds_alternative<github::Repository>(scope); }
+  bool is_in_scope(const github::Job& job) const;
   bool operator==(const Pool&) const = default;
 
   k8s::ObjectKey key;
+  k8s::TargetRef target;
   Scope scope;
   github::GroupName group;              // Empty for the default group.
   std::vector<github::Label> labels;    // All that its runners have, sorted.
@@ -29,6 +32,7 @@ struct Pool {
   int max_replicas = 0;
   std::int64_t priority = 0;
   bool accepts_unlabelled = false;
+  bool names_its_runners = false;
   std::string closed_because;  // Why it takes no new jobs; empty if it does.
 };
 using PoolPtr = std::shared_ptr<const Pool>;

@@ -29,6 +29,12 @@ ReplicaPlan plan_replicas(const k8s::Hra& hra, const k8s::HraStatus& status,
     plan.reason += fmt::format(", capped at the maximum of {}", maximum);
   }
 
+  if (!hra.job_trigger && (hra.has_metrics || hra.has_schedules)) {
+    // Its demand comes from fields that are not read here, so a lower count would be a guess.
+    plan.replicas = std::clamp(target.replicas.value_or(0), plan.replicas, maximum);
+    plan.reason += ", and otherwise left as it is";
+  }
+
   const int previous = status.desired_replicas.value_or(minimum);
   const auto delay = hra.scale_down_delay.value_or(
       std::chrono::ceil<std::chrono::seconds>(default_scale_down_delay));

@@ -38,17 +38,13 @@ struct Candidate {
   Rank rank;
 };
 
-bool has_group(const Pool& pool) {
-  return !std::holds_alternative<github::Repository>(pool.scope);
-}
-
 bool is_enterprise(const Pool& pool) {
   return std::holds_alternative<github::EnterpriseSlug>(pool.scope);
 }
 
 // Null if GitHub does not list it, or has not been asked.
 const RunnerGroup* group_of(const Pool& pool, const RunnerGroups* groups) {
-  if (groups == nullptr || !has_group(pool)) {
+  if (groups == nullptr || !pool.has_group()) {
     return nullptr;
   }
   const auto found = std::ranges::find_if(*groups, [&](const RunnerGroup& group) {
@@ -61,7 +57,7 @@ const RunnerGroup* group_of(const Pool& pool, const RunnerGroups* groups) {
 // Why the pool's group keeps the job out, or "".
 std::string group_refusal(const Pool& pool, const Job& job, const RunnerGroups* groups) {
   const RunnerGroup* group = group_of(pool, groups);
-  if (groups == nullptr || !has_group(pool) ||
+  if (groups == nullptr || !pool.has_group() ||
       (group != nullptr && (!job.is_public || group->allows_public_repositories))) {
     return "";
   }
@@ -74,7 +70,7 @@ std::string group_refusal(const Pool& pool, const Job& job, const RunnerGroups* 
 }
 
 Tier tier_of(const Pool& pool, const RunnerGroup* group) {
-  if (!has_group(pool)) {
+  if (!pool.has_group()) {
     return Tier::repository;
   }
   if (pool.group.empty() || (group != nullptr && group->is_default)) {
@@ -135,7 +131,7 @@ std::vector<Candidate> candidates_for(const Job& job, std::span<const PoolPtr> m
     // The job asked for a group, and the event does not say which.
     const bool any_opted_in = std::ranges::any_of(candidates, opted_in);
     std::erase_if(candidates, [&](const Candidate& candidate) {
-      return any_opted_in ? !opted_in(candidate) : !has_group(*candidate.pool);
+      return any_opted_in ? !opted_in(candidate) : !candidate.pool->has_group();
     });
   }
   const auto ranked = std::min<std::ptrdiff_t>(2, std::ssize(candidates));
@@ -196,10 +192,28 @@ Route route(const Job& job, std::span<const PoolPtr> matches, const RunnerGroups
                                  advantage(best.rank, next.rank))};
 }
 
+PoolPtr next_candidate(const Job& job, std::span<const PoolPtr> matches, const RunnerGroups* groups,
+                       const Pool& current) {
+  auto candidates = candidates_for(job, matches, groups);
+  // A pool that is no longer a candidate is behind all that are.
+  const bool ranked = std::ranges::any_of(
+      candidates, [&](const Candidate& candidate) { return candidate.pool->key == current.key; });
+  const Rank current_rank = rank_of(current, job, groups);
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    return candidate.rank.parked || (ranked && candidate.rank <= current_rank) ||
+           (job.labels.empty() && !opted_in(candidate));
+  });
+  return candidates.empty() ? nullptr : std::ranges::min(candidates, {}, &Candidate::rank).pool;
+}
+
+bool group_admits(const Pool& pool, const Job& job, const RunnerGroups* groups) {
+  return group_refusal(pool, job, groups).empty();
+}
+
 bool depends_on_groups(const Job& job, std::span<const PoolPtr> matches) {
   // An answer can remove, restrict or re-tier a group, but never lift it above a repository pool.
   const auto candidates = candidates_for(job, matches, nullptr);
-  return !candidates.empty() && has_group(*candidates.front().pool);
+  return !candidates.empty() && candidates.front().pool->has_group();
 }
 
 PoolPtr keeper_of(const Job& job, std::span<const PoolPtr> matches) {

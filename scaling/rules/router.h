@@ -23,6 +23,13 @@ struct Route {
 Route route(const github::Job& job, std::span<const PoolPtr> matches,
             const github::RunnerGroups* groups);
 
+// Where a job goes that has waited in vain in `current`: the next candidate in rank, if any.
+PoolPtr next_candidate(const github::Job& job, std::span<const PoolPtr> matches,
+                       const github::RunnerGroups* groups, const Pool& current);
+
+// Whether the pool's runner group lets the job in.
+bool group_admits(const Pool& pool, const github::Job& job, const github::RunnerGroups* groups);
+
 // Whether anything that GitHub could say about groups would change the route.
 bool depends_on_groups(const github::Job& job, std::span<const PoolPtr> matches);
 

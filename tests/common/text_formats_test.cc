@@ -112,7 +112,10 @@ TEST_CASE("an unreadable file is refused with its cause") {
   CHECK_THAT(error_of(read_file(dir / "absent")), has("absent: No such file"));
   CHECK_THAT(error_of(read_file(dir.path())), has("Is a directory"));
   CHECK_THAT(error_of(read_file(dir.write("wide", "\xFF\xFEs"))), has("UTF-16"));
-  CHECK_THAT(error_of(read_file(app_key().private_key)), !has("MII"));
+  for (const std::string& content :
+       {app_key().private_key, encode_base64(make_certificate().key), std::string("hunter2")}) {
+    CHECK_THAT(error_of(read_file(content)), has("give a path") && !has(content.substr(0, 7)));
+  }
 }
 
 TEST_CASE("a program's output is captured, and its failure named") {

@@ -64,7 +64,8 @@ TEST_CASE("our CRDs have ARC's names and columns, and keep every field that ARC'
       };
       find_lost(schema(theirs), schema(ours), part, lost);
     }
-    CHECK(lost == Names{});
+    CAPTURE(lost);
+    CHECK(lost.empty());
   }
 }
 

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "common/json.h"
 #include "tests/e2e/scenario.h"
 
 namespace autoscaler::test {
@@ -7,7 +8,7 @@ namespace {
 
 struct Outage : Scenario {
   void start_behind_relay(bool await_ready = true) {
-    start({.flags = {cluster_at("127.0.0.1", relay.port())}, .await_ready = await_ready});
+    start({.flags = {cluster_at(files, "127.0.0.1", relay.port())}, .await_ready = await_ready});
   }
   http::Response probe(const std::string& path) {
     return service().get(service().metrics_url() + path);
@@ -38,7 +39,7 @@ TEST_CASE_METHOD(Outage, "what cannot be stored gets a 503 in time, and is store
   const auto response = service().deliver({});
   CHECK(loop->now() - sent < 10s);
   CHECK(response.status == 503);
-  CHECK_THAT(response.body, has("not stored within 8 s") && has("no answer from the API server"));
+  CHECK_THAT(response.body, has("not stored in time") && has("no answer from the API server"));
   CHECK(probe("/healthz").status == 200);
   relay.set_open(true);
   CHECK(ns.await_replicas(1) == 1);
@@ -81,6 +82,47 @@ TEST_CASE_METHOD(Scenario, "bad configuration exits 2 with the cause and the fix
   CHECK_THAT(refusal({"--tls-cert-file=" + certificate, "--tls-private-key-file=" + certificate}),
              has("the key file: it holds no PEM block"));
   CHECK_THAT(run_command({service_binary(), "-help"}), has("--webhook-addr"));
+}
+
+TEST_CASE_METHOD(Outage, "a replica that knows its cache is stale does not answer from it",
+                 "[e2e]") {
+  start_behind_relay();
+  relay.set_open(false);
+  service().await_log("cannot follow a kind");
+  ns.add_pool({});
+  const auto reply = loop.start(service().begin(JobPayload()));
+  CHECK(probe("/readyz").status == 200);
+  CHECK_FALSE(loop.eventually([&] { return reply->has_value(); }, 300ms));
+  relay.set_open(true);
+  CHECK(must(loop.finish(reply)).body == "scaled ci by 1");
+}
+
+TEST_CASE_METHOD(Scenario, "a restart of the API server loses nothing, and the watches go on") {
+  ns.add_pool({});
+  start();
+  play("Q1 P1");
+  LocalCluster::instance().restart(loop);
+  CHECK(service().get(service().webhook_url() + "/healthz").status == 200);
+  play("Q2");
+  ns.remove(k8s::pod_resource, runner_of(1));
+  ns.patch(k8s::hra_resource, "ci", R"({"spec":{"minReplicas":5}})");
+  CHECK(loop.eventually([&] { return ns.reservations() == Names{"acme/app#2"}; }));
+  CHECK(ns.await_replicas(6) == 6);
+}
+
+TEST_CASE_METHOD(Scenario, "an annotation that is damaged or newer costs no reservation", "[e2e]") {
+  ns.add_pool({});
+  start();
+  play("Q1");
+  const bool newer = GENERATE(true, false);
+  const std::string annotation = newer ? "{\"v\":2}" : "{\"v\":1,\"jobs\":[[";
+  ns.patch(k8s::hra_resource, "ci",
+           fmt::format(R"({{"metadata":{{"annotations":{{"runner-autoscaler.dev/ledger":{}}}}}}})",
+                       json::Writer().string(annotation).str()));
+  service().await_log(newer ? "from a newer version" : "is damaged");
+  CHECK(play("Q2 Q1 P2 D1") == Counts{2, 2, 2, 1});
+  CHECK(ns.await_replicas(1) == 1);
+  CHECK((ns.hra().annotation("ledger") == annotation) == newer);
 }
 
 }  // namespace

@@ -3,8 +3,6 @@
 namespace autoscaler::test {
 namespace {
 
-const FakeGitHub::Group default_group{.name = "Default", .is_default = true};
-
 TEST_CASE_METHOD(Scenario, "case is ignored, and default labels are implied", "[e2e]") {
   ns.add_pool({.labels = {"Build"}, .scope = R"("organization":"Acme")"});
   ns.add_pool({.name = "arm",
@@ -139,7 +137,7 @@ TEST_CASE_METHOD(Scenario, "GitHub is reached through the proxy, and the cluster
   options.environment["HTTPS_PROXY"] = fmt::format("http://127.0.0.1:{}", proxy.port());
   // The cluster is named localhost here, so that NO_PROXY can tell it from the stand-in.
   options.environment["NO_PROXY"] = "10.0.0.0/8, localhost";
-  options.flags.push_back(cluster_at("localhost", cluster_port()));
+  options.flags.push_back(cluster_at(files, "localhost", cluster_port()));
   std::vector<std::uint16_t> proxied{port_of(options.environment["GITHUB_ENTERPRISE_URL"])};
   if (GENERATE(false, true)) {
     options.environment["NO_PROXY"] += ",127.0.0.0/8";
@@ -185,6 +183,9 @@ TEST_CASE_METHOD(Scenario, "GitHub's and ARC's published payloads scale the righ
                .labels = {"k8s"},
                .scope = R"("repository":"lineville/elastic-machines-testing")"});
   ns.add_pool({.name = "myorg", .labels = {"label1"}, .scope = R"("organization":"MYORG")"});
+  // Their runners are named like GitHub's own, which no pod could be.
+  ns.patch(k8s::runner_deployment_resource, "hosted",
+           R"({"spec":{"template":{"spec":{"env":[{"name":"RUNNER_NAME","value":"x"}]}}}})");
   start();
   const auto send = [&](const std::string& file, const std::string& event = "workflow_job") {
     const auto response = service().send(
@@ -200,7 +201,7 @@ TEST_CASE_METHOD(Scenario, "GitHub's and ARC's published payloads scale the righ
     CHECK(send(fmt::format("octokit/ping/{}.json", ping), "ping") == "pong");
   }
   CHECK(send_job("queued") == "scaled hosted by 1");
-  send_job("in_progress");
+  CHECK_THAT(send_job("in_progress"), has("the job is running"));
   send_job("in_progress.with-queued-steps");
   CHECK(ns.await_replicas(1, "hosted") == 1);
   CHECK(send_job("completed.success.with-organization") == "scaled hosted by -1");

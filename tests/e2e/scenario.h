@@ -4,9 +4,7 @@
 #include <deque>
 #include <list>
 
-#include "server/listener.h"
 #include "tests/support/catch.h"
-#include "tests/support/fake_github.h"
 #include "tests/support/service_process.h"
 #include "tests/support/tcp.h"
 
@@ -38,31 +36,9 @@ struct Scenario {
 
   // Serves `groups` for acme, and returns the settings that sign in there as the App.
   ServiceProcess::Options with_github(std::vector<FakeGitHub::Group> groups) {
-    static const Certificate tls = make_certificate();
     github.organizations["acme"] = {1, std::move(groups)};
-    auto& listener = loop.make<server::Listener>(loop, server::Limits(),
-                                                 std::bind_front(&FakeGitHub::handle, &github));
-    listener.set_tls(must(server::make_tls_context(tls.certificate, tls.key)));
-    return {.flags = {"--github-ca-file=" + files.write("github.crt", tls.certificate)},
-            .environment = {
-                {"GITHUB_ENTERPRISE_URL", "https://" + must(listener.listen({"127.0.0.1"})).str()},
-                {"GITHUB_APP_ID", std::string(FakeGitHub::app_id)},
-                {"GITHUB_APP_PRIVATE_KEY", app_key().private_key}}};
+    return serve_github(loop, github, files);
   }
-
-  // The flag that makes the service reach the API server at another address.
-  std::string cluster_at(const std::string& host, std::uint16_t port) const {
-    const auto& cluster = LocalCluster::instance();
-    return "--kubeconfig=" +
-           files.write("kubeconfig", fmt::format(R"(current-context: x
-contexts: [{{name: x, context: {{cluster: c, user: u}}}}]
-clusters: [{{name: c, cluster: {{server: "https://{}:{}", certificate-authority: {}}}}}]
-users: [{{name: u, user: {{tokenFile: {}}}}}]
-)",
-                                                 host, port, cluster.file("ca.crt"),
-                                                 cluster.file("service.token")));
-  }
-  static std::uint16_t cluster_port() { return port_of(LocalCluster::instance().config().server); }
 
   // The body of the reply, which must be a 200.
   std::string deliver(const JobPayload& job) {
@@ -72,13 +48,21 @@ users: [{{name: u, user: {{tokenFile: {}}}}}]
     return response.body;
   }
 
-  // Sends events such as "Q1 W1 P1 D1", and returns the number of reservations after each.
+  static std::string runner_of(std::int64_t job) { return fmt::format("runner-{}", job); }
+
+  // Sends events such as "Q1 W1 P1 D1", and returns the number of reservations after each. A job
+  // starts on a pod of `pool`.
   std::vector<std::size_t> play(const std::string& events, const std::string& pool = "ci") {
     const std::map<char, std::string> actions{
         {'Q', "queued"}, {'W', "waiting"}, {'P', "in_progress"}, {'D', "completed"}};
     std::vector<std::size_t> counts;
     for (const std::string& event : split(events, ' ')) {
-      deliver({.action = actions.at(event[0]), .id = std::stoll(event.substr(1))});
+      const std::int64_t id = std::stoll(event.substr(1));
+      const bool on_runner = event[0] == 'P';
+      if (on_runner && pods.insert(id).second) {
+        ns.add_pod(runner_of(id), pool);
+      }
+      deliver({.action = actions.at(event[0]), .id = id, .runner = on_runner ? runner_of(id) : ""});
       counts.push_back(ns.reservations(pool).size());
     }
     return counts;
@@ -115,8 +99,11 @@ users: [{{name: u, user: {{tokenFile: {}}}}}]
   TestNamespace ns{loop};
   FakeGitHub& github = loop.make<FakeGitHub>(loop, app_key().public_key);
   TempDir files;
+  std::set<std::int64_t> pods;
   std::list<ServiceProcess> processes;
 };
+
+inline const FakeGitHub::Group default_group{.name = "Default", .is_default = true};
 
 using Counts = std::vector<std::size_t>;
 using Names = std::vector<std::string>;

@@ -159,7 +159,7 @@ TEST_CASE_METHOD(ClientFixture,
   auto& client = connect();
   CHECK(list(client));
   CHECK(list(client));
-  CHECK_THAT(error_of(list(client)), has("no call for another 3600 s"));
+  CHECK_THAT(error_of(list(client)), has("no such call for another 3600 s"));
   CHECK(list(client, "globex"));
   loop.advance(59min);
   const int listings = github.calls.listings;
@@ -195,6 +195,35 @@ TEST_CASE_METHOD(ClientFixture, "a missing permission is named, and is not a rat
       {{"X-Accepted-GitHub-Permissions", "organization_self_hosted_runners=read"}}));
   CHECK_THAT(error_of(list(client)), has("it needs organization_self_hosted_runners=read"));
   CHECK(calls_github(client));
+}
+
+TEST_CASE_METHOD(ClientFixture,
+                 "background calls take a quarter of the limit, and leave the last quarter") {
+  github.rate_limit = 400;
+  auto& client = connect();
+  const auto calls_allowed = [&](github::Urgency urgency, int tries = 500) {
+    int made = 0;
+    while (made < tries &&
+           loop.run(client.call(
+               github::Owner("acme"),
+               {.url = client.url("orgs/acme/actions/runner-groups"), .urgency = urgency}))) {
+      ++made;
+    }
+    return made;
+  };
+  CHECK(calls_allowed(github::Urgency::spare) == 50);
+  CHECK(calls_allowed(github::Urgency::background) == 50);
+  CHECK(calls_allowed(github::Urgency::routing) == 300);
+
+  loop.advance(1h);
+  CHECK(calls_allowed(github::Urgency::routing, 290) == 290);
+  CHECK(calls_allowed(github::Urgency::background) == 10);
+
+  loop.advance(1h);
+  github.rate_limit = 5000;
+  CHECK(calls_allowed(github::Urgency::background) == 250);
+  loop.advance(1min);
+  CHECK(calls_allowed(github::Urgency::background) == 250);
 }
 
 }  // namespace

@@ -1,85 +1,7 @@
-#include "scaling/engine.h"
+#include "tests/scaling/engine_fixture.h"
 
-#include "github/api_url.h"
-#include "tests/support/builders.h"
-#include "tests/support/catch.h"
-#include "tests/support/fake_github.h"
-#include "tests/support/local_cluster.h"
-
-// The loops on a real API server, with a clock that can skip ahead and watches that can be held.
 namespace autoscaler::test {
 namespace {
-
-using github::JobAction;
-using scaling::Outcome;
-
-// Holds back what watches of HRAs bring, which makes a replica's cache stale.
-struct LaggingWatch final : http::Transport {
-  explicit LaggingWatch(http::Transport& real) : inner(real) {}
-
-  Task<Result<http::Response>> send(http::Request request, http::CallOptions options) override {
-    if (options.on_data && request.url.find(k8s::hra_resource.plural) != std::string::npos) {
-      deliver = std::exchange(options.on_data, [this](std::string_view bytes) {
-        held += bytes;
-        return lagging || deliver(std::exchange(held, {}));
-      });
-    }
-    reads += request.method == "GET" ? 1 : 0;
-    return inner.send(std::move(request), std::move(options));
-  }
-
-  http::Transport& inner;
-  bool lagging = false;
-  int reads = 0;
-  std::string held;
-  std::function<bool(std::string_view)> deliver;
-};
-
-struct EngineFixture {
-  scaling::Engine& start(http::Transport& transport, github::Client* api = nullptr) {
-    const auto config = LocalCluster::instance().config("service");
-    auto& client = loop.make<k8s::Client>(loop, transport, config, must(load_identity(config)));
-    auto& engine = loop.make<scaling::Engine>(loop, client, api,
-                                              scaling::Settings{.watch_namespace = ns.name()});
-    REQUIRE(loop.eventually([&] { return engine.readiness() && engine.idle(); }));
-    return engine;
-  }
-  scaling::Engine& start() { return start(ns.transport()); }
-
-  static Task<scaling::Decision> begin(scaling::Engine& engine, JobAction action, std::int64_t id) {
-    github::JobEvent event{.action = action, .job = make_job()};
-    event.job.id = github::JobId(id);
-    return engine.dispatcher()->dispatch({}, std::move(event));
-  }
-
-  Outcome send(scaling::Engine& engine, JobAction action, std::int64_t id) {
-    const Outcome outcome = loop.run(begin(engine, action, id)).outcome;
-    REQUIRE(loop.eventually([&] { return engine.idle(); }));
-    return outcome;
-  }
-
-  // Skips ahead in steps, so that no write is under way when the clock jumps.
-  void pass(scaling::Engine& engine, Duration duration) {
-    for (const MonoTime end = loop->now() + duration; loop->now() < end;) {
-      loop.advance(std::min<Duration>(2s, std::chrono::ceil<Duration>(end - loop->now())));
-      REQUIRE(loop.eventually([&] { return engine.idle(); }));
-    }
-  }
-
-  github::Client& connect_github() {
-    github.organizations["acme"].groups = {{.name = "Default", .is_default = true}};
-    github.accepted_authorizations = {"Bearer t"};
-    return loop.make<github::Client>(
-        loop, github,
-        github::Config{must(github::api_root("https://github.invalid")), "",
-                       github::FixedCredentials{Secret("Bearer t")}});
-  }
-
-  TestLoop loop{TestLoop::Time::flowing};
-  TestNamespace ns{loop};
-  LaggingWatch& lag = loop.make<LaggingWatch>(ns.transport());
-  FakeGitHub& github = loop.make<FakeGitHub>(loop, "");
-};
 
 TEST_CASE_METHOD(EngineFixture,
                  "a runner used by an uncounted job is asked for again within about a minute") {
@@ -113,19 +35,114 @@ TEST_CASE_METHOD(EngineFixture,
   CHECK(std::pair(ns.hra().version, ns.target().version) == versions);
 }
 
-TEST_CASE_METHOD(EngineFixture, "a backlog outlasts the duration, and every job gets its turn") {
-  ns.add_pool({.max = 2, .duration = "1m"});
+TEST_CASE_METHOD(EngineFixture, "five long jobs on two places all get their turn") {
+  ns.add_pool({.max = 2});
   auto& engine = start();
   for (int id = 1; id <= 5; ++id) {
     CHECK(send(engine, JobAction::queued, id) == Outcome::reserved);
   }
-  for (int id = 1; id <= 5; ++id) {
-    CHECK(ns.target().replicas == std::min(2, 6 - id));
-    pass(engine, 25s);
-    CHECK(send(engine, JobAction::completed, id) == Outcome::released);
-    CHECK((id == 5 || ns.target().effective_time >= loop.timestamp() - 2s));
+  for (const auto& round : std::vector<std::vector<int>>{{1, 2}, {3, 4}, {5}}) {
+    for (const int id : round) {
+      CHECK(start_on(engine, id) == Outcome::started);
+    }
+    const auto before = ns.target();
+    pass(engine, 15min);
+    CHECK(ns.target().version == before.version);
+    for (const int id : round) {
+      CHECK(ns.target().replicas == std::min(2, 6 - id));
+      CHECK(send(engine, JobAction::completed, id) == Outcome::released);
+      // Only a job that has just got a place needs a new runner.
+      CHECK((ns.target().effective_time > before.effective_time) == (id < 5));
+    }
   }
   CHECK(ns.target().replicas == 0);
+}
+
+TEST_CASE_METHOD(EngineFixture, "a long job holds its runner until the longest job duration") {
+  ns.add_pool({});
+  settings.max_job_duration = 20min;
+  auto& engine = start();
+  send(engine, JobAction::queued, 1);
+  start_on(engine, 1);
+  const auto version = ns.target().version;
+  pass(engine, 19min);
+  CHECK(ns.target().version == version);
+  pass(engine, 1min + 2s);
+  CHECK(ns.target().replicas == 0);
+}
+
+TEST_CASE_METHOD(EngineFixture, "a failed read of pods releases nothing, and is made good later") {
+  ns.add_pool({});
+  auto& engine = start(lag);
+  send(engine, JobAction::queued, 1);
+  lag.fault = [](const http::Request& request) {
+    return request.url.find("fieldSelector") != std::string::npos
+               ? std::optional(http::Response{500})
+               : std::nullopt;
+  };
+  CHECK(send(engine, JobAction::in_progress, 1, "elsewhere") == Outcome::started);
+  pass(engine, 1min);
+  CHECK(ns.target().replicas == 1);
+  lag.fault = nullptr;
+  CHECK(ns.await_replicas(0) == 0);
+}
+
+TEST_CASE_METHOD(EngineFixture, "a write waits as long as a 429 asks") {
+  ns.add_pool({});
+  auto& engine = start(lag);
+  int patches = 0;
+  lag.fault = [&](const http::Request& request) {
+    return request.method == "PATCH" && ++patches == 1
+               ? std::optional(http::Response{429, {{"Retry-After", "5"}}})
+               : std::nullopt;
+  };
+  const auto first = loop.start(begin(engine, JobAction::queued, 1));
+  loop.advance(1s);
+  const auto second = loop.start(begin(engine, JobAction::queued, 2));
+  loop.advance(3s);
+  CHECK(patches == 1);
+  loop.advance(1s);
+  CHECK(loop.finish(first).outcome == Outcome::reserved);
+  CHECK(loop.finish(second).outcome == Outcome::reserved);
+}
+
+TEST_CASE_METHOD(EngineFixture, "an HRA that cannot be written leaves room for the others") {
+  ns.add_pool({});
+  ns.add_pool({.name = "healthy", .labels = {"other"}});
+  settings.max_waiting_deliveries = 200;
+  auto& engine = start(lag);
+  lag.fault = [](const http::Request& request) {
+    return request.url.find("autoscalers/ci?") != std::string::npos
+               ? std::optional(http::Response{422, {}, "policy"})
+               : std::nullopt;
+  };
+  std::shared_ptr<std::optional<scaling::Decision>> last;
+  for (int id = 1; id <= 400; ++id) {
+    last = loop.start(begin(engine, id % 2 == 0 ? JobAction::queued : JobAction::completed, id));
+    loop.advance(0s);
+    if (id == 150) {
+      loop.advance(500ms);
+      CHECK_THAT(last->value().reason, has("still being tried") && has("policy"));
+    }
+  }
+  CHECK_THAT(last->value().reason, has("overloaded") && has("policy"));
+  CHECK(loop.run(engine.dispatcher()->dispatch({}, {github::JobAction::queued,
+                                                    "",
+                                                    {.id = github::JobId(999),
+                                                     .organization = github::Owner("acme"),
+                                                     .labels = labels_of({"other"})}}))
+            .outcome == Outcome::reserved);
+}
+
+TEST_CASE_METHOD(EngineFixture, "a busy HRA is written about 20 times a second") {
+  ns.add_pool({});
+  auto& engine = start();
+  const MonoTime began = loop->now();
+  for (int id = 1; id <= 40; ++id) {
+    loop.run(begin(engine, JobAction::completed, id));
+  }
+  CHECK(engine.stats().ledger_writes == 40);
+  CHECK(loop->now() - began >= 29 * 50ms);
 }
 
 TEST_CASE_METHOD(EngineFixture,

@@ -37,6 +37,7 @@ Ledger version_1_ledger() {
 k8s::Hra storing(const Ledger& ledger, std::string_view annotation) {
   k8s::Hra hra = make_hra();
   hra.annotations["ledger"] = annotation;
+  hra.annotation_bytes = annotation.size();
   for (const auto& entry : ledger.entries) {
     hra.reservations.push_back(entry.reservation);
   }
@@ -123,6 +124,18 @@ TEST_CASE("the fullest ledger fits Kubernetes' limit on annotations") {
   const auto stored = scaling::read_ledger(storing(ledger, annotation));
   CHECK(stored.ledger.entries.back().job->state == JobState::running);
   CHECK((stored.ledger.finished == ledger.finished));
+}
+
+TEST_CASE("others' annotations never block a write of the reservations") {
+  k8s::Hra hra = storing(version_1_ledger(), version_1);
+  const auto patch_with_room = [&](std::size_t room) {
+    hra.annotation_bytes = version_1.size() + scaling::max_annotation_bytes - room;
+    return ledger_patch(hra, version_1_ledger());
+  };
+  CHECK_THAT(patch_with_room(version_1.size()), has("fghij"));
+  CHECK_THAT(patch_with_room(version_1.size() - 1), !has("fghij") && has("[120,20]"));
+  CHECK_THAT(patch_with_room(90), has("jobs") && !has("done"));
+  CHECK_THAT(patch_with_room(0), has(R"(/ledger":null)") && has("acme/app#100520616207"));
 }
 
 }  // namespace

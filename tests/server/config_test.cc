@@ -35,6 +35,8 @@ TEST_CASE("the defaults are the documented ones") {
   CHECK((config.scaling.keeps_ledger && config.scaling.sets_replicas));
   CHECK(config.scaling.default_scale_down_delay == 10min);
   CHECK(config.scaling.group_cache_ttl == 1min);
+  CHECK(config.scaling.max_job_duration == 6h);
+  CHECK(config.scaling.recovery_interval == 1min);
   CHECK_FALSE(config.github);
 }
 
@@ -122,6 +124,10 @@ TEST_CASE("bad configuration names its source and its fix, and never a secret") 
       {{"--github-tokn=hunter2"}, "there is no flag --github-tokn"},
       {{"--allow-unsigned", "hunter2"}, "argument 2 is not a flag"},
       {{"--context"}, "--context needs a value"},
+      {{"--github-webhook-secret-token", "--log-level=debug"}, "secret-token needs a value"},
+      {{"--github-hook=orgs/acme"}, "orgs/ORG/hooks/ID"},
+      {{"--github-hook=orgs/acme/hooks/1"}, "needs GitHub credentials"},
+      {{"--github-hook=app", "--github-token=hunter2"}, "only the App"},
       {{"--webhook-addr=8000"}, "--webhook-addr: \"8000\" is not an address"},
       {{"--metrics-addr=:70000"}, "--metrics-addr"},
       {{"--tls-cert-file=x"}, "both --tls-cert-file and --tls-private-key-file"},
@@ -155,9 +161,19 @@ TEST_CASE("bad configuration names its source and its fix, and never a secret") 
 TEST_CASE("secrets are accepted as people store them") {
   using Texts = std::vector<std::string>;
   CHECK(revealed(server::secrets_from_value("a\r\n")) == Texts{"a", "a\r\n"});
-  CHECK(revealed(server::secrets_from_file("a\r\n\r\nb c\n d")) == Texts{"a", "b c", "d", " d"});
-  CHECK(revealed(server::secrets_from_file("\xEF\xBB\xBFz\n")).at(0) == "z");
-  CHECK(server::secrets_from_file(" \n\n").empty());
+  const auto from_file = [](const char* text) {
+    return revealed(must(server::secrets_from_file(text)));
+  };
+  CHECK(from_file("a\r\n\r\nb c\n d") == Texts{"a", "b c", "d", " d"});
+  CHECK(from_file("\xEF\xBB\xBFz\n").at(0) == "z");
+  CHECK(from_file("# rotated in May\n###\n#x9\n") == Texts{"#x9"});
+  CHECK_THAT(error_of(server::secrets_from_file(" \n#\n")), has("empty"));
+  CHECK_THAT(error_of(server::secrets_from_file(app_key().private_key)), has("PEM"));
+
+  const TempDir dir;
+  const auto config =
+      must(configure({"--github-webhook-secret-token=" + dir.write("secret", "s\n")}));
+  CHECK(revealed(config.webhook_secrets).at(0) == "s");
 }
 
 TEST_CASE("a watched file applies once it has settled, and a bad one leaves the old in force") {

@@ -94,6 +94,7 @@ TEST_CASE_METHOD(ListenerFixture, "headers, bodies and idle connections have dea
   loop.advance(10s);
   CHECK(gets(slow_header, "408"));
   CHECK(gets(slow_body, "408"));
+  CHECK(gets(silent, "408"));
   CHECK(is_closed(silent));
   CHECK_FALSE(idle.closed());
   loop.advance(80s);

@@ -27,7 +27,7 @@ std::string JobPayload::json() const {
   out.key("full_name").string(repository).key("private").boolean(is_private);
   out.key("owner").begin_object().key("login").string(repository.substr(0, slash));
   out.key("type").string("Organization").end_object();
-  for (int i = 0; i < 80; ++i) {
+  for (int i = 0; i < padding; ++i) {
     out.key(fmt::format("resource_{}_url", i));
     out.string(fmt::format("https://api.github.com/repos/{}/resources/{}{{/id}}", repository, i));
   }

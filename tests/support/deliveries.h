@@ -20,7 +20,8 @@ struct JobPayload {
   std::string runner;
   std::string enterprise;
 
-  // Shaped like GitHub's, and about as large.
+  int padding = 80;  // Unread fields. This many make it about as large as GitHub's.
+
   std::string json() const;
 };
 

@@ -111,6 +111,9 @@ http::Response FakeGitHub::as_app(const http::Request& request, const Target& ta
   if (const std::string refusal = check_jwt(header(request, "Authorization")); !refusal.empty()) {
     return error(401, refusal);
   }
+  if (auto response = read_job_or_log(target)) {
+    return *response;
+  }
   const auto& path = target.segments;
   for (const auto& [name, organization] : organizations) {
     const std::string id = std::to_string(organization.installation);
@@ -155,7 +158,7 @@ http::Response FakeGitHub::as_installation(const http::Request& request, const T
     ++calls.listings;
     return metered(request, list_groups(organization->second, target));
   }
-  return error(404, "Not Found");
+  return metered(request, read_job_or_log(target).value_or(error(404, "Not Found")));
 }
 
 http::Response FakeGitHub::list_groups(const Organization& organization,

@@ -10,6 +10,7 @@
 
 #include "common/loop.h"
 #include "common/transport.h"
+#include "tests/support/deliveries.h"
 
 namespace autoscaler::test {
 
@@ -36,6 +37,9 @@ class FakeGitHub final : public http::Transport {
     int tokens = 0;
     int listings = 0;  // Pages, 304s included.
     int not_modified = 0;
+    int jobs = 0;
+    int log_pages = 0;
+    std::vector<std::int64_t> replayed;  // The job of each delivery that was fetched.
     int unauthorized = 0;
   };
 
@@ -47,11 +51,18 @@ class FakeGitHub final : public http::Transport {
   Task<http::Response> handle(http::Request request);
   Task<Result<http::Response>> send(http::Request request, http::CallOptions options) override;
 
+  // Adds an attempt to the log that every hook in `hooks` shares, and returns its delivery id.
+  // Giving one makes it a redelivery.
+  std::string log_attempt(const JobPayload& payload, int status, Duration age = {},
+                          const std::string& delivery = "");
+
   void revoke_tokens() { tokens_.clear(); }
   static http::Response error(int status, std::string_view message, http::Headers headers = {});
 
   std::map<std::string, Organization> organizations;  // By lower-case name.
   std::set<std::string> accepted_authorizations;      // Tokens and passwords, as header values.
+  std::map<std::int64_t, JobPayload> jobs;            // As they are now; the action is the status.
+  std::set<std::string> hooks{"app/hook", "orgs/acme/hooks/7", "repos/acme/app/hooks/9"};
   std::size_t max_page_size = 100;
   int rate_limit = 5000;  // Calls an hour, for each credential.
   Duration clock_lead{};
@@ -70,6 +81,13 @@ class FakeGitHub final : public http::Transport {
     Timestamp reset;
     int used = 0;
   };
+  struct Attempt {
+    JobPayload payload;
+    int status;
+    Timestamp at;
+    std::string delivery;
+    bool redelivery;
+  };
   struct Target {
     std::string origin;
     std::string path;
@@ -82,6 +100,9 @@ class FakeGitHub final : public http::Transport {
   http::Response as_app(const http::Request& request, const Target& target);
   http::Response as_installation(const http::Request& request, const Target& target);
   http::Response list_groups(const Organization& organization, const Target& target) const;
+  std::optional<http::Response> read_job_or_log(const Target& target);
+  http::Response read_job(const std::string& repository, std::int64_t id);
+  http::Response list_attempts(const Target& target);
   http::Response metered(const http::Request& request, http::Response response);
   std::string check_jwt(const std::string& authorization) const;
 
@@ -89,6 +110,7 @@ class FakeGitHub final : public http::Transport {
   std::string app_public_key_;
   std::map<std::string, Token> tokens_;
   std::map<std::string, Quota> quotas_;
+  std::vector<Attempt> attempts_;  // Oldest first.
 };
 
 }  // namespace autoscaler::test

@@ -129,6 +129,18 @@ void TestNamespace::add_hra(const PoolSpec& pool, const std::string& target) {
        manifest("HorizontalRunnerAutoscaler", pool, spec));
 }
 
+std::string TestNamespace::pod_manifest(const std::string& name, const std::string& pool,
+                                        k8s::TargetKind kind) {
+  return fmt::format(R"({{"metadata":{{"name":"{}","labels":{{"actions-runner":"","{}":"{}"}}}},
+      "spec":{{"containers":[{{"name":"runner","image":"runner"}}]}}}})",
+                     name, pod_label_of(kind), pool);
+}
+
+void TestNamespace::add_pod(const std::string& name, const std::string& pool,
+                            k8s::TargetKind kind) {
+  call("POST", k8s::pod_resource.collection_path(name_), pod_manifest(name, pool, kind));
+}
+
 std::string TestNamespace::get(const k8s::Resource& resource, const std::string& object) {
   return call("GET", resource.object_path(key(object)));
 }

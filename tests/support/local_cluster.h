@@ -66,6 +66,12 @@ class TestNamespace {
   void add_target(const PoolSpec& pool);
   void add_hra(const PoolSpec& pool, const std::string& target = "");
 
+  // As the kubelet and ARC's controller would leave it, as far as we look.
+  void add_pod(const std::string& name, const std::string& pool,
+               k8s::TargetKind kind = k8s::TargetKind::runner_deployment);
+  static std::string pod_manifest(const std::string& name, const std::string& pool,
+                                  k8s::TargetKind kind);
+
   std::string get(const k8s::Resource& resource, const std::string& object);
   void patch(const k8s::Resource& resource, const std::string& object, std::string patch);
   void remove(const k8s::Resource& resource, const std::string& object);

@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "common/json.h"
+#include "server/listener.h"
+#include "tests/support/tcp.h"
 
 namespace autoscaler::test {
 
@@ -16,7 +18,7 @@ ServiceProcess::ServiceProcess(TestLoop& loop, TestNamespace& ns, Options option
   connection_ = std::make_shared<http::ConnectionOptions>(
       http::ConnectionOptions{.authorities = tls.certificate, .trust_system_authorities = false});
   std::vector<std::string> command{
-      options.binary,
+      service_binary(),
       "--kubeconfig=" + LocalCluster::instance().file("service.kubeconfig"),
       "--watch-namespace=" + ns.name().str(),
       "--webhook-addr=127.0.0.1:0",
@@ -24,6 +26,7 @@ ServiceProcess::ServiceProcess(TestLoop& loop, TestNamespace& ns, Options option
       "--tls-cert-file=" + files_.write("tls.crt", tls.certificate),
       "--tls-private-key-file=" + files_.write("tls.key", tls.key),
       "--log-format=json"};
+  command.insert(command.begin(), options.wrapper.begin(), options.wrapper.end());
   command.insert(command.end(), options.flags.begin(), options.flags.end());
   options.environment.try_emplace("GITHUB_WEBHOOK_SECRET_TOKEN", webhook_secret);
   // Whatever credentials a test gives, nothing may go to the real GitHub.
@@ -90,6 +93,34 @@ int ServiceProcess::stop() {
   child_->signal(SIGTERM);
   loop_.eventually([&] { return child_->exit_code().has_value(); });
   return child_->wait(0s);
+}
+
+ServiceProcess::Options serve_github(TestLoop& loop, FakeGitHub& github, const TempDir& files) {
+  static const Certificate tls = make_certificate();
+  auto& listener = loop.make<server::Listener>(loop, server::Limits(),
+                                               std::bind_front(&FakeGitHub::handle, &github));
+  listener.set_tls(*server::make_tls_context(tls.certificate, tls.key));
+  return {
+      .flags = {"--github-ca-file=" + files.write("github.crt", tls.certificate)},
+      .environment = {{"GITHUB_ENTERPRISE_URL", "https://" + listener.listen({"127.0.0.1"})->str()},
+                      {"GITHUB_APP_ID", std::string(FakeGitHub::app_id)},
+                      {"GITHUB_APP_PRIVATE_KEY", app_key().private_key}}};
+}
+
+std::string cluster_at(const TempDir& files, const std::string& host, std::uint16_t port) {
+  const auto& cluster = LocalCluster::instance();
+  const std::string kubeconfig =
+      fmt::format(R"(current-context: x
+contexts: [{{name: x, context: {{cluster: c, user: u}}}}]
+clusters: [{{name: c, cluster: {{server: "https://{}:{}", certificate-authority: {}}}}}]
+users: [{{name: u, user: {{tokenFile: {}}}}}]
+)",
+                  host, port, cluster.file("ca.crt"), cluster.file("service.token"));
+  return "--kubeconfig=" + files.write("kubeconfig", kubeconfig);
+}
+
+std::uint16_t cluster_port() {
+  return port_of(LocalCluster::instance().config().server);
 }
 
 }  // namespace autoscaler::test

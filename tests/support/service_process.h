@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tests/support/deliveries.h"
+#include "tests/support/fake_github.h"
 #include "tests/support/local_cluster.h"
 
 namespace autoscaler::test {
@@ -18,7 +19,7 @@ class ServiceProcess {
   struct Options {
     std::vector<std::string> flags;  // They override the usual ones.
     Environment environment;
-    std::string binary = service_binary();
+    std::vector<std::string> wrapper;  // A command that runs the binary, such as prlimit.
     bool await_ready = true;
   };
 
@@ -53,5 +54,12 @@ class ServiceProcess {
   std::string webhook_url_;
   std::string metrics_url_;
 };
+
+// Serves `github` over HTTPS on loopback, and returns the settings that sign in there as the App.
+ServiceProcess::Options serve_github(TestLoop& loop, FakeGitHub& github, const TempDir& files);
+
+// The flag that makes the service reach the API server at another address.
+std::string cluster_at(const TempDir& files, const std::string& host, std::uint16_t port);
+std::uint16_t cluster_port();
 
 }  // namespace autoscaler::test

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scaling/rules/job_index.h"
+#include "scaling/rules/pacer.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 
@@ -20,6 +21,13 @@ Change queued(std::int64_t id) {
 
 Change completed(std::int64_t id) {
   return {Change::Kind::finish, github::JobId(id)};
+}
+
+Change started(std::int64_t id, bool unknown = false) {
+  Change change = queued(id);
+  change.kind = Change::Kind::start;
+  change.takes_over = unknown;
+  return change;
 }
 
 struct LedgerFixture {
@@ -64,7 +72,7 @@ struct LedgerFixture {
   }
 
   Ledger ledger;
-  scaling::LedgerPolicy policy{10, 10min};
+  scaling::LedgerPolicy policy{10, 10min, 6h};
   Timestamp now = t0;
 };
 
@@ -83,11 +91,13 @@ TEST_CASE_METHOD(LedgerFixture, "a queued job holds one reservation, which a rep
 }
 
 TEST_CASE_METHOD(LedgerFixture, "a finished job holds nothing, in any order and any batching") {
-  std::string order = "DDQQ";
+  std::string order = "DDPPQQ";
   do {
     std::vector<Change> changes{queued(9)};
     for (const char event : order) {
-      changes.push_back(event == 'Q' ? queued(1) : completed(1));
+      changes.push_back(
+          std::map<char, Change>{{'Q', queued(1)}, {'P', started(1)}, {'D', completed(1)}}.at(
+              event));
     }
     ledger = {};
     const auto together = apply_all(changes);
@@ -174,7 +184,8 @@ TEST_CASE_METHOD(LedgerFixture, "effectiveTime advances only when a job needs a 
 TEST_CASE_METHOD(LedgerFixture, "a running job keeps its place and asks for no runner") {
   policy.places = 1;
   apply_all({queued(1), queued(2)});
-  ledger.entries.at(1).job->state = JobState::running;
+  CHECK(apply(started(2)) == Effect::started);
+  CHECK(reservation(1).expiration_time == t0 + 6h);
   CHECK(apply(queued(2)) == Effect::already_running);
   CHECK(jobs() == "(1) 2");
   pass(5min);
@@ -224,6 +235,78 @@ TEST_CASE("of two copies of a job, every replica removes the same one") {
     index.update(key_named(winner.first), winner.second, {});
     CHECK(index.losers(key_named(loser.first), loser.second).empty());
   }
+}
+
+TEST_CASE_METHOD(LedgerFixture,
+                 "a running job is held for the trigger's duration if that is longer") {
+  policy.duration = 8h;
+  CHECK(apply(started(1)) == Effect::reserved);
+  CHECK(reservation(0) == k8s::Reservation{"acme/app#1", 1, t0, t0 + 8h});
+}
+
+TEST_CASE_METHOD(LedgerFixture,
+                 "an unknown job takes over the oldest unnamed entry, and no other") {
+  ledger.entries = {
+      {{"warm-up", 1, t0 - 9s, t0 + 1h}}, {{"", 1, t0 - 1s, t0 + 1h}}, {{"", 1, t0 - 2s, t0 + 2h}}};
+  apply_all({queued(1), started(1)});
+  CHECK(apply(started(2, true)) == Effect::took_over);
+  CHECK(jobs() == "other other 1 2");
+  CHECK(reservation(1).expiration_time == t0 + 1h);
+  CHECK(apply_all({started(3, true), started(4, true)}) ==
+        std::vector{Effect::took_over, Effect::reserved});
+}
+
+TEST_CASE_METHOD(LedgerFixture, "unnamed entries beyond the places wait like ours") {
+  policy = {1, GENERATE(10min, 1440min), 6h};
+  ledger.entries = {{{"", 1, t0, t0 + 5min}}, {{"", 1, t0, t0 + 5min}}};
+  apply_all({});
+  CHECK(reservation(1).expiration_time == t0 + 24h);
+  pass(5min);
+  CHECK(reservation(0).effective_time == now);
+  pass(policy.duration);
+  CHECK(ledger == Ledger());
+}
+
+TEST_CASE_METHOD(LedgerFixture, "a move keeps the job's age, and raises its count") {
+  apply(queued(1));
+  const Change move = move_of(ledger.entries.at(0), Change::Kind::reserve);
+  ledger = {};
+  pass(5min);
+  apply(move);
+  CHECK(ledger.entries.at(0).job == scaling::JobRecord{github::JobId(1), t0, JobState::placed, 1});
+  CHECK(reservation(0).expiration_time == now + 10min);
+}
+
+TEST_CASE_METHOD(LedgerFixture, "a guess is dropped only while the job still rests on it") {
+  Change guessed = queued(1);
+  guessed.guessed = true;
+  const Change drop{Change::Kind::drop_guess, github::JobId(1)};
+  CHECK(apply_all({guessed, drop}).back() == Effect::released);
+  CHECK(apply_all({guessed, started(1), drop}).back() == Effect::none);
+}
+
+TEST_CASE_METHOD(LedgerFixture, "jobs that expire or get a place are named") {
+  policy.places = 1;
+  apply_all({queued(1), queued(2)});
+  const auto update = update_ledger(ledger, {}, policy, t0 + 10min);
+  CHECK(update.expired == std::vector<std::string>{"acme/app#1"});
+  CHECK(update.promoted == std::vector<std::string>{"acme/app#2"});
+}
+
+TEST_CASE("sustained writes are paced by count and by size") {
+  const auto writes_in_a_minute = [](std::size_t bytes) {
+    scaling::Pacer pacer;
+    const MonoTime began{24h};
+    CHECK(pacer.wait(began) == 0s);
+    int writes = 0;
+    for (MonoTime now = began; now < began + 1min; now += pacer.wait(now)) {
+      pacer.record(bytes, now);
+      ++writes;
+    }
+    return writes;
+  };
+  CHECK(writes_in_a_minute(100) == (20 * 60) + 10);
+  CHECK(writes_in_a_minute(1'000'000) == 8 + 16);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/rules/placement.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 
@@ -191,6 +192,34 @@ TEST_CASE("an HRA's faults close it, and its slips only warn") {
     CHECK(assess().problems.size() == 3);
     CHECK(scaling::trigger_duration(hra) == 10min);
   }
+}
+
+TEST_CASE("the next candidate is the next in rank that can run the job") {
+  const auto index = index_of({{"a"},
+                               in_group("b", "hidden"),
+                               in_group("c", "g"),
+                               {.name = "d", .max = 0},
+                               {.name = "e", .annotations = {{"cordon", "true"}}}});
+  const auto pools = index.matching(make_job());
+  const RunnerGroups groups{{.is_default = true}, {.name = GroupName("g")}};
+  const auto after = [&](std::size_t i) {
+    return next_candidate(make_job(), pools, &groups, *pools.at(i));
+  };
+  CHECK(after(0) == pools.at(2));
+  CHECK(after(2) == nullptr);
+  CHECK(after(4) == pools.at(0));
+}
+
+TEST_CASE("a runner's name fits only the pool that could have generated it") {
+  const auto fits = [](const std::string& target, const std::string& runner,
+                       k8s::TargetKind kind = {}) {
+    return scaling::fits_generated_name({kind, key_named(target)}, github::RunnerName(runner));
+  };
+  CHECK(fits("ci", "ci-x7k2p-abcde"));
+  CHECK_FALSE(fits("ci", "ci-large-x7k2p-abcde"));
+  CHECK_FALSE(fits("ci", "ci-x7k2p-0"));
+  CHECK(fits("ci", "ci-x7k2p-0", k8s::TargetKind::runner_set));
+  CHECK(fits(std::string(55, 'a'), std::string(55, 'a') + "-x7abcde"));
 }
 
 }  // namespace

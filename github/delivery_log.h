@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "github/client.h"
+#include "github/hook.h"
+#include "github/workflow_job.h"
+
+// A webhook's log of what GitHub tried to deliver. Reading it needs no write permission.
+namespace autoscaler::github {
+
+using AttemptId = Id<struct AttemptIdTag>;
+
+struct Attempt {
+  AttemptId id;
+  DeliveryId delivery;  // Shared with its redeliveries.
+  Timestamp at;
+  bool succeeded = false;
+  bool redelivery = false;
+  std::string event;
+  std::string action;
+};
+
+struct AttemptPage {
+  std::vector<Attempt> attempts;  // Newest first.
+  std::optional<Url> next;
+};
+
+// Reads `page`, or the newest page if that is absent.
+Task<ApiResult<AttemptPage>> list_attempts(Client* client, Hook hook, std::optional<Url> page);
+
+// The event that an attempt carried. A payload that cannot be read gives the status 422.
+Task<ApiResult<JobEvent>> fetch_attempt(Client* client, Hook hook, AttemptId id, Urgency urgency);
+
+}  // namespace autoscaler::github

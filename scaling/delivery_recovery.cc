@@ -1,0 +1,210 @@
+#include "scaling/delivery_recovery.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/log.h"
+#include "github/jobs.h"
+
+namespace autoscaler::scaling {
+namespace {
+
+using github::Urgency;
+
+// GitHub ends a job that has been queued for longer.
+constexpr std::chrono::seconds horizon = 24h;
+
+// A record can take minutes to appear. Going back that far every time would waste the rate limit,
+// so most scans overlap a little, and an occasional one a lot.
+constexpr std::chrono::seconds overlap = 1min;
+constexpr std::chrono::seconds deep_overlap = 15min;
+constexpr std::chrono::seconds deep_scan_interval = 5min;
+
+// These keep a long log, a long outage and a failing GitHub from holding up the next pass.
+constexpr int max_pages_per_pass = 50;
+constexpr std::size_t max_missed = 50'000;
+constexpr std::size_t max_scans = 8;
+constexpr int max_failures_per_pass = 5;
+
+// Logs when a lasting problem begins, and nothing while it lasts.
+void report(std::string& standing, const std::string& problem, std::string_view message,
+            log::Fields fields) {
+  log::write(std::exchange(standing, problem).empty() ? log::Level::warn : log::Level::debug,
+             message, fields);
+}
+
+}  // namespace
+
+DeliveryRecovery::DeliveryRecovery(Loop& loop, github::Client& github, const Pools& pools,
+                                   Dispatcher& dispatcher, const Settings& settings, Stats& stats)
+    : loop_(loop),
+      github_(github),
+      pools_(pools),
+      dispatcher_(dispatcher),
+      interval_(settings.recovery_interval),
+      stats_(stats),
+      caught_up_(loop.now()) {
+  for (const github::Hook& hook : settings.hooks) {
+    logs_.push_back({.hook = hook});
+  }
+  loop.spawn(run());
+}
+
+Duration DeliveryRecovery::lag() const {
+  return std::chrono::floor<Duration>(loop_.now() - caught_up_);
+}
+
+Task<> DeliveryRecovery::run() {
+  co_await pools_.ready().wait();
+  while (true) {
+    const MonoTime began = loop_.now();
+    const Timestamp oldest = to_timestamp(loop_.wall_now()) - horizon;
+    std::erase_if(settled_, [&](const auto& item) { return item.second < oldest; });
+    std::erase_if(missed_, [&](const auto& item) { return item.second.at < oldest; });
+
+    for (Log& log : logs_) {
+      plan_scan(log);
+      co_await read(&log);
+    }
+    co_await replay_all();
+    if (std::ranges::all_of(logs_, [](const Log& log) { return log.scans.empty(); }) &&
+        std::ranges::all_of(missed_, [](const auto& item) { return item.second.storing; })) {
+      caught_up_ = began;
+    }
+    co_await loop_.sleep(interval_ - loop_.jitter(interval_ / 10));
+  }
+}
+
+void DeliveryRecovery::plan_scan(Log& log) const {
+  const Timestamp now = to_timestamp(loop_.wall_now());
+  Timestamp back_to = log.last_scan ? *log.last_scan - overlap : now - horizon;
+  if (!log.last_deep_scan || now - *log.last_deep_scan >= deep_scan_interval) {
+    back_to = std::min(back_to, log.last_deep_scan.value_or(now) - deep_overlap);
+    log.last_deep_scan = now;
+  }
+  log.last_scan = now;
+  // The new scan covers any that has not begun, and the newest of too many.
+  while (!log.scans.empty() && (!log.scans.front().page || log.scans.size() >= max_scans)) {
+    back_to = std::min(back_to, log.scans.front().back_to);
+    log.scans.pop_front();
+  }
+  log.scans.push_front({.back_to = std::max(back_to, now - horizon)});
+}
+
+Task<> DeliveryRecovery::read(Log* log) {
+  for (int pages = 0; pages < max_pages_per_pass && !log->scans.empty(); ++pages) {
+    Scan& scan = log->scans.front();
+    if (scan.page && missed_.size() >= max_missed) {
+      co_return;
+    }
+    const auto page = co_await list_attempts(&github_, log->hook, scan.page);
+    if (!page) {
+      const github::ApiError& error = page.error();
+      if (error.status == 400 || error.status == 422) {
+        scan.page.reset();  // GitHub no longer knows the cursor.
+      }
+      report(log->problem, error.message, "cannot read a delivery log",
+             {{"hook", log->hook.path}, {"cause", error.message}});
+      co_return;
+    }
+    log->problem.clear();
+    for (const github::Attempt& attempt : page->attempts) {
+      take_note(*log, attempt);
+    }
+    scan.page = page->next;
+    if (!page->next || page->attempts.empty() || page->attempts.back().at < scan.back_to) {
+      log->scans.pop_front();
+    }
+  }
+}
+
+void DeliveryRecovery::take_note(const Log& log, const github::Attempt& attempt) {
+  if (attempt.event != "workflow_job" || attempt.action == "waiting" ||
+      attempt.at < to_timestamp(loop_.wall_now()) - horizon) {
+    return;
+  }
+  if (attempt.succeeded && attempt.redelivery) {
+    settle(attempt.delivery);
+  } else if (!attempt.succeeded && !settled_.contains(attempt.delivery)) {
+    missed_.try_emplace(attempt.delivery, Missed{.log = &log,
+                                                 .attempt = attempt.id,
+                                                 .at = attempt.at,
+                                                 .queued = attempt.action == "queued",
+                                                 .backoff = {interval_ / 2, 10 * interval_}});
+  }
+}
+
+Task<> DeliveryRecovery::replay_all() {
+  // A missed `queued` strands a job; the others cost at most a spare runner.
+  std::vector<std::tuple<bool, Timestamp, github::AttemptId, github::DeliveryId>> due;
+  for (const auto& [delivery, missed] : missed_) {
+    if (!missed.storing && missed.retry_at <= loop_.now()) {
+      due.emplace_back(missed.queued, missed.at, missed.attempt, delivery);
+    }
+  }
+  std::ranges::sort(due, std::greater());
+
+  int failures = 0;
+  const MonoTime began = loop_.now();
+  for (const auto& [queued, at, attempt, delivery] : due) {
+    const auto replayed = co_await replay(delivery, missed_.at(delivery));
+    if (replayed) {
+      replay_problem_.clear();
+    } else {
+      const github::ApiError& error = replayed.error();
+      report(replay_problem_, error.message, "cannot replay a missed delivery",
+             {{"delivery", delivery.str()}, {"cause", error.message}});
+      if (error.status == 404 || error.status == 422) {
+        settle(delivery);  // The record or the job is gone, and asking again would not help.
+      } else if (!error.rate_limited) {
+        Missed& missed = missed_.at(delivery);
+        missed.retry_at = loop_.now() + missed.backoff.next();
+        ++failures;
+      }
+    }
+    // Newer misses may be waiting in the log by now.
+    if (failures == max_failures_per_pass ||
+        loop_.now() - began > std::max<Duration>(interval_, 10s)) {
+      break;
+    }
+  }
+}
+
+Task<github::ApiResult<Ok>> DeliveryRecovery::replay(github::DeliveryId delivery, Missed missed) {
+  const Urgency urgency = missed.queued ? Urgency::background : Urgency::spare;
+  auto event = co_await fetch_attempt(&github_, missed.log->hook, missed.attempt, urgency);
+  if (event && !dispatcher_.concerns_us(*event)) {
+    settle(delivery);
+    co_return Ok{};
+  }
+  // Any other state may have passed by now.
+  if (event && event->action != github::JobAction::completed) {
+    event = co_await fetch_job(&github_, event->job, urgency);
+  }
+  if (!event) {
+    co_return event.error();
+  }
+  // Not awaited, so that replays for one pool share their writes.
+  missed_.at(delivery).storing = true;
+  loop_.spawn(apply(std::move(delivery), std::move(*event)));
+  co_return Ok{};
+}
+
+Task<> DeliveryRecovery::apply(github::DeliveryId delivery, github::JobEvent event) {
+  const Decision decision = co_await dispatcher_.dispatch(
+      github::DeliveryId("replay:" + delivery.str()), std::move(event));
+  if (decision.outcome != Outcome::unavailable) {
+    ++stats_.recovered_deliveries;
+    settle(delivery);
+  } else if (const auto missed = missed_.find(delivery); missed != missed_.end()) {
+    missed->second.storing = false;
+    missed->second.retry_at = loop_.now() + missed->second.backoff.next();
+  }
+}
+
+void DeliveryRecovery::settle(const github::DeliveryId& delivery) {
+  missed_.erase(delivery);
+  settled_.try_emplace(delivery, to_timestamp(loop_.wall_now()));
+}
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,64 @@
+#include "scaling/guess_corrector.h"
+
+#include "common/backoff.h"
+#include "scaling/decision.h"
+
+namespace autoscaler::scaling {
+
+GuessCorrector::GuessCorrector(Loop& loop, const Pools& pools, JobRouter& router,
+                               LedgerWriter& ledger)
+    : loop_(loop), pools_(pools), router_(router), ledger_(ledger) {}
+
+void GuessCorrector::add(github::Job job) {
+  if (jobs_.empty()) {
+    loop_.spawn(run());
+  }
+  const github::JobId id = job.id;
+  jobs_.emplace(id, std::move(job));
+}
+
+Task<> GuessCorrector::run() {
+  // A missing permission fails for good, and each try spends the rate limit.
+  Backoff pause(2s, 30s);
+  while (!jobs_.empty()) {
+    co_await loop_.sleep(pause.next());
+    for (auto it = jobs_.begin(); it != jobs_.end();) {
+      const bool settled = co_await correct(it->second);
+      it = settled ? jobs_.erase(it) : std::next(it);
+    }
+  }
+}
+
+std::optional<Pools::Held> GuessCorrector::still_guessed(github::JobId job) const {
+  const auto held = pools_.find_held(job);
+  return held && held->record->guessed ? held : std::nullopt;
+}
+
+Task<bool> GuessCorrector::correct(github::Job job) {
+  if (!still_guessed(job.id)) {
+    co_return true;
+  }
+  const Routing routing = co_await router_.find(job);
+  const auto held = still_guessed(job.id);
+  if (!held || routing.guessed) {
+    co_return !held;
+  }
+  const k8s::ObjectKey current = held->state->hra->key;
+  const PoolPtr& winner = routing.route.winner;
+  const PoolPtr& pool = held->state->pool;
+  if (winner && winner->key != current) {
+    ledger_.submit(winner->key, move_of(*held->entry, Change::Kind::reserve));
+    log_correction("moved", job.display_name(), winner->key,
+                   fmt::format("GitHub has answered, and {} was a wrong guess; {}", current.str(),
+                               routing.route.reason));
+  } else if (pool && !group_admits(*pool, job, routing.groups.get())) {
+    ledger_.submit(current, {.kind = Change::Kind::drop_guess, .job = job.id});
+    log_correction("released", job.display_name(), current,
+                   "GitHub has answered: " + routing.route.reason);
+  } else {
+    ledger_.submit(current, {.kind = Change::Kind::confirm_guess, .job = job.id});
+  }
+  co_return true;
+}
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,106 @@
+#include <fmt/ranges.h>
+
+#include "tests/e2e/scenario.h"
+
+namespace autoscaler::test {
+namespace {
+
+// The service may map 256 MB at most, which is stricter than a limit on resident memory.
+struct Capped : Scenario {
+  void start_capped(bool tls) {
+    start({.flags = tls ? Names{} : Names{"--tls-cert-file=", "--tls-private-key-file="},
+           .wrapper = {"prlimit", "--as=256000000"}});
+  }
+
+  // In kB, from a line of /proc/PID/status.
+  std::int64_t memory(const std::string& line) {
+    const std::string status =
+        file_content(fmt::format("/proc/{}/status", service().child().pid()));
+    return std::stoll(status.substr(status.find(line + ':') + line.size() + 1));
+  }
+};
+
+TEST_CASE_METHOD(Capped,
+                 "slow, idle, oversized and nested requests are refused while good ones go on",
+                 "[load]") {
+  const bool tls = GENERATE(false, true);
+  ns.add_pool({.max = 1000});
+  start_capped(tls);
+  const std::string head = "POST / HTTP/1.1\r\nContent-Length: 2000000\r\n";
+  const Names openings{"", "POST / HT", head + "\r\n" + std::string(100'000, 'x')};
+  std::list<RawClient> slow;
+  for (std::size_t i = 0; i < 1500; ++i) {
+    slow.emplace_back(port_of(service().webhook_url()))
+        .send(tls ? "\x16\x03\x01" : openings[i % 3]);
+  }
+
+  const auto status_of = [&](std::string body) {
+    return service().send(signed_delivery(service().webhook_url(), std::move(body))).status;
+  };
+  for (const JobPayload& job : jobs(20)) {
+    CHECK(deliver(job) == "scaled ci by 1");
+    CHECK(status_of(std::string(3'000'000, ' ')) == 413);
+    CHECK(status_of(std::string(2'000'000, '[')) == 400);
+    CHECK(service().get(service().webhook_url() + "/readyz").status == 200);
+  }
+  std::string widest = "[0";
+  while (widest.size() < 2'000'000) {
+    widest += ",0";
+  }
+  CHECK(status_of(widest + ']') == 400);
+
+  CHECK(loop.eventually([&] { return std::ranges::all_of(slow, &RawClient::closed); }, 15s));
+  const auto was_told_why = [](RawClient& client) {
+    return client.received().starts_with("HTTP/1.1 408") ||
+           client.received().starts_with("HTTP/1.1 503");
+  };
+  CHECK((tls || std::ranges::all_of(slow, was_told_why)));
+  CHECK(ns.await_replicas(20) == 20);
+  WARN(fmt::format("peak memory {} TLS: {} kB", tls ? "with" : "without", memory("VmHWM")));
+}
+
+TEST_CASE_METHOD(Capped, "memory is flat across 100,000 jobs", "[load]") {
+  constexpr int pools = 4;
+  for (int i = 0; i < pools; ++i) {
+    ns.add_pool({.name = fmt::format("p{}", i), .labels = {fmt::format("p{}", i)}});
+  }
+  start_capped(false);
+  const auto run_jobs = [&](int first, int last) {
+    std::vector<JobPayload> events;
+    const auto add = [&](const char* action, int id) {
+      events.push_back(
+          {.action = action, .id = id, .labels = {fmt::format("p{}", id % pools)}, .padding = 0});
+    };
+    for (int id = first; id < last; ++id) {
+      add("queued", id);
+      add("completed", id);
+    }
+    deliver_together(events, 600);
+    return memory("VmRSS");
+  };
+  // Each pool's memory of finished jobs is full before the first sample.
+  std::vector<std::int64_t> samples;
+  for (int first = 1; first < 100'000; first += 20'000) {
+    samples.push_back(run_jobs(first, first + 20'000));
+  }
+  WARN(fmt::format("resident kB after each 20,000 jobs: {}", fmt::join(samples, ", ")));
+  CHECK(samples.back() - samples.front() < 2'000);
+  CHECK(ns.await_replicas(0, "p0") == 0);
+}
+
+TEST_CASE_METHOD(Capped, "an HRA holds 5,000 jobs, and a full one still releases", "[load]") {
+  ns.add_pool({.max = 100});
+  start_capped(false);
+  deliver_together(jobs(5'000, {.id = 100'520'616'165}), 500);
+  CHECK(ns.reservations().size() == 5'000);
+  CHECK(ns.await_replicas(100) == 100);
+
+  deliver_together(jobs(1'000), 900);
+  const auto refused = service().deliver({.id = 1'001});
+  CHECK(refused.status == 503);
+  CHECK_THAT(refused.body, has("as many reservations as Kubernetes can store"));
+  CHECK(deliver({.action = "completed"}) == "scaled ci by -1");
+}
+
+}  // namespace
+}  // namespace autoscaler::test

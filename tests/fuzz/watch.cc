@@ -1,0 +1,37 @@
+#include "k8s/codec.h"
+#include "k8s/watch_framer.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace autoscaler::fuzz {
+namespace {
+
+std::vector<std::string> events_of(std::string_view input, std::size_t piece) {
+  k8s::WatchFramer framer(1000);
+  std::vector<std::string> events;
+  const auto keep = [&](std::string_view event) {
+    events.emplace_back(event);
+    return true;
+  };
+  for (std::size_t at = 0; at < input.size() && framer.feed(input.substr(at, piece), keep);) {
+    at += piece;
+  }
+  return events;
+}
+
+}  // namespace
+
+// How the network divides the bytes makes no difference, and any object can be decoded.
+void try_input(std::string_view input) {
+  const auto events = events_of(input, input.size());
+  require(events == events_of(input, 1 + (input.size() % 17)));
+  for (const std::string& text : events) {
+    if (const auto event = json::Document::parse(text)) {
+      const json::Value object = event->root()["object"];
+      const k8s::Hra hra = k8s::decode_hra(object);
+      require(k8s::decode_runner_set(object).key == hra.key &&
+              k8s::decode_pod(object).key == hra.key);
+    }
+  }
+}
+
+}  // namespace autoscaler::fuzz

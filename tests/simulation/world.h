@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/simulation/simulated_store.h"
+#include "tests/support/fake_github.h"
+#include "tests/support/simulated_clock.h"
+
+namespace autoscaler::test {
+
+// One thing that happens. Any four numbers mean something, so a trace can shrink freely.
+struct Step {
+  std::uint8_t kind;
+  std::uint8_t subject;
+  std::uint8_t variant;
+  std::uint8_t pause;  // How many handlers run before the next step.
+};
+
+struct Setup {
+  std::uint32_t seed;
+  int replicas;
+  // Without recovery no event is dropped for good: a failed delivery is sent again.
+  bool recovery;
+  bool pods_forbidden;
+};
+
+// GitHub, a cluster and up to three replicas of the real engine, on one simulated clock. The same
+// setup and steps always give the same run.
+class World {
+ public:
+  explicit World(const Setup& setup);
+  ~World();
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  void take(const Step& step);
+
+  // Ends every fault, lets things settle, and checks the promise.
+  void settle();
+
+  // What happened, in words. It ends with the violations.
+  const std::vector<std::string>& trace() const { return trace_; }
+  bool violated() const { return violated_; }
+
+ private:
+  struct Replica;
+  struct Job {
+    std::string pool;  // Of its runner; empty while it has none here.
+    bool may_have_expired = false;
+  };
+
+  // world.cc: what happens.
+  void queue_job(const Step& step);
+  void start_job(const Step& step);
+  void finish_job(const Step& step);
+  void change_faults(const Step& step);
+  JobPayload* pick_job(std::uint8_t subject, bool queued_only);
+  void emit(const JobPayload& event, unsigned fate);
+  void deliver(const JobPayload& event);
+  Task<> await_reply(Replica* replica, std::list<JobPayload>::iterator event);
+  void on_reply(const JobPayload& event, bool acknowledged);
+  void restart(std::size_t slot);
+  void kill(std::size_t slot);
+  bool run_one(MonoTime limit);
+  void run_for(Duration duration);
+  void note(const std::string& text);
+
+  // checks.cc: what must hold.
+  void on_change(const SimulatedStore::Change& change);
+  void check_ledger_write(const k8s::Hra& before, const k8s::Hra& after);
+  void check_target_write(const std::string& pool, int replicas, int writer);
+  void check_promise();
+  std::vector<std::string> holders(std::int64_t job) const;
+  bool needs_reservation(std::int64_t job) const;
+  int demand(const std::string& pool) const;
+  void violation(const std::string& text);
+
+  Setup setup_;
+  std::minstd_rand random_;
+  SimulatedClock clock_;
+  Loop github_loop_{clock_, 0};
+  FakeGitHub github_{github_loop_, ""};
+  SimulatedStore store_;
+  std::vector<std::unique_ptr<Replica>> replicas_;  // Null while one is dead.
+  int writers_ = 0;
+  std::map<std::int64_t, Job> jobs_;
+  std::vector<JobPayload> delayed_;
+  std::optional<WallTime> healed_;
+
+  std::map<std::string, k8s::Hra> hras_;
+  std::map<std::string, k8s::Target> targets_;
+  // By pool and writer: the least that the HRA has asked for since another wrote the target.
+  std::map<std::string, std::map<int, int>> least_demand_;
+  std::vector<std::string> trace_;
+  bool violated_ = false;
+};
+
+}  // namespace autoscaler::test

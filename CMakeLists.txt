@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 include(cmake/PreferClang.cmake)
-project(runner-autoscaler VERSION 0.1.0 LANGUAGES C CXX)
+project(runner-autoscaler VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests, the GitHub stand-in and the benchmark" ON)
 option(RUNNER_AUTOSCALER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)

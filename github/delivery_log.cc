@@ -2,19 +2,21 @@
 
 namespace autoscaler::github {
 
-Task<ApiResult<AttemptPage>> list_attempts(Client* client, Hook hook, std::optional<Url> page) {
-  // Not status=failure: GitHub does not say that it covers timeouts and refused connections.
-  const Url url = page.value_or(client->url(hook.path + "/deliveries", "per_page=100"));
-  const auto reply =
-      co_await client->call(hook.owner, {.url = url, .urgency = Urgency::background});
+namespace {
+
+Task<ApiResult<AttemptPage>> list(Client* client, Hook hook, Call call, AttemptPage previous) {
+  const auto reply = co_await client->call(hook.owner, std::move(call));
   if (!reply) {
     co_return reply.error();
+  }
+  if (reply->not_modified) {
+    co_return previous;
   }
   const auto document = json::Document::parse(reply->body);
   if (!document || !document->root().is_array()) {
     co_return ApiError{.message = "GitHub's reply is not a list of deliveries"};
   }
-  AttemptPage result{.next = reply->next_page};
+  AttemptPage result{.next = reply->next_page, .etag = reply->etag};
   for (const json::Value attempt : document->root().items()) {
     const auto id = attempt["id"].integer();
     const auto at = parse_timestamp(attempt["delivered_at"].text());
@@ -30,6 +32,21 @@ Task<ApiResult<AttemptPage>> list_attempts(Client* client, Hook hook, std::optio
     }
   }
   co_return result;
+}
+
+}  // namespace
+
+Task<ApiResult<AttemptPage>> list_newest_attempts(Client* client, Hook hook, AttemptPage previous) {
+  // Not status=failure: GitHub does not say that it covers timeouts and refused connections.
+  Call call{.url = client->url(hook.path + "/deliveries", "per_page=100"),
+            .etag = previous.etag,
+            .urgency = Urgency::replay};
+  return list(client, std::move(hook), std::move(call), std::move(previous));
+}
+
+Task<ApiResult<AttemptPage>> list_older_attempts(Client* client, Hook hook, Url page,
+                                                 Urgency urgency) {
+  return list(client, std::move(hook), {.url = std::move(page), .urgency = urgency}, {});
 }
 
 Task<ApiResult<JobEvent>> fetch_attempt(Client* client, Hook hook, AttemptId id, Urgency urgency) {

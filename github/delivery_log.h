@@ -25,10 +25,14 @@ struct Attempt {
 struct AttemptPage {
   std::vector<Attempt> attempts;  // Newest first.
   std::optional<Url> next;
+  std::string etag;
 };
 
-// Reads `page`, or the newest page if that is absent.
-Task<ApiResult<AttemptPage>> list_attempts(Client* client, Hook hook, std::optional<Url> page);
+// Reads the newest page. If it is still `previous`, that costs no rate limit.
+Task<ApiResult<AttemptPage>> list_newest_attempts(Client* client, Hook hook, AttemptPage previous);
+
+Task<ApiResult<AttemptPage>> list_older_attempts(Client* client, Hook hook, Url page,
+                                                 Urgency urgency);
 
 // The event that an attempt carried. A payload that cannot be read gives the status 422.
 Task<ApiResult<JobEvent>> fetch_attempt(Client* client, Hook hook, AttemptId id, Urgency urgency);

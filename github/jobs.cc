@@ -36,7 +36,7 @@ Task<ApiResult<JobEvent>> fetch_job(Client* client, Job job, Urgency urgency) {
 }
 
 Task<ApiResult<bool>> fetch_is_public(Client* client, Repository repository) {
-  const auto reply = co_await fetch(client, std::move(repository), "", Urgency::background);
+  const auto reply = co_await fetch(client, std::move(repository), "", Urgency::renewal);
   if (!reply) {
     co_return reply.error();
   }

@@ -63,8 +63,11 @@ void RateLimit::count(const http::Response& response, Urgency urgency, MonoTime 
   if (limit && remaining) {
     limit_ = limit;
     remaining_ = *remaining;
-    hour_ = {.ends = now + time_to_reset(response, wall_now).value_or(1h),
-             .calls = now < hour_.ends ? hour_.calls : 0};
+    const std::int64_t reset = number(response, "X-RateLimit-Reset").value_or(0);
+    if (reset > reset_ || now >= hour_.ends) {
+      hour_ = {.ends = now + time_to_reset(response, wall_now).value_or(1h)};
+      reset_ = reset;
+    }
   }
   if (urgency != Urgency::routing) {
     ++minute_.calls;
@@ -76,13 +79,15 @@ Duration RateLimit::wait(Urgency urgency, MonoTime now) const {
   MonoTime until = blocked_until_;
   if (urgency != Urgency::routing && limit_) {
     const std::int64_t quarter = *limit_ / 4;
-    const std::int64_t divisor = urgency == Urgency::spare ? 2 : 1;
+    const auto share_of = [urgency](std::int64_t calls) {
+      return calls - calls / 4 * (static_cast<int>(urgency) - static_cast<int>(Urgency::renewal));
+    };
     // Other replicas and programs spend this limit too, so its last quarter is left for routing.
-    if (hour_.calls >= quarter / divisor || remaining_ <= quarter) {
+    if (hour_.calls >= share_of(quarter) || remaining_ <= quarter) {
       until = std::max(until, hour_.ends);
     }
     // Three replicas at this pace stay under GitHub's secondary limit of 900 calls a minute.
-    if (minute_.calls >= std::max<std::int64_t>(250, quarter / 15) / divisor) {
+    if (minute_.calls >= share_of(std::max<std::int64_t>(250, quarter / 15))) {
       until = std::max(until, minute_.ends);
     }
   }

@@ -8,10 +8,13 @@
 
 namespace autoscaler::github {
 
+// All but routing share a quarter of the hourly limit. Each stops earlier than the one before it,
+// so that it cannot starve that one.
 enum class Urgency : std::uint8_t {
-  routing,     // A delivery is waiting.
-  background,  // It may use a quarter of the hourly limit.
-  spare,       // It can wait, and stops at half of that, so that it starves no other call.
+  routing,  // A delivery is waiting.
+  renewal,  // A job is about to lose its reservation.
+  replay,   // A job may be without one, or have the wrong one.
+  spare,    // It can wait.
 };
 
 // What GitHub has said about one credential's rate limits. Calling while blocked risks a ban.
@@ -34,6 +37,7 @@ class RateLimit {
 
   std::optional<std::int64_t> limit_;  // An Enterprise Server may have none.
   std::int64_t remaining_ = 0;
+  std::int64_t reset_ = 0;  // As GitHub sent it. It rises with each new hour.
   Window hour_;
   Window minute_;
   MonoTime blocked_until_ = MonoTime::min();

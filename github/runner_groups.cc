@@ -38,7 +38,7 @@ RunnerGroups GroupListing::groups() const {
 }
 
 Task<ApiResult<GroupListing>> list_visible_groups(Client* client, Repository repository,
-                                                  GroupListing previous) {
+                                                  GroupListing previous, Urgency urgency) {
   // GitHub wants the repository's name without its owner here.
   std::optional<Url> url = client->url(
       fmt::format("orgs/{}/actions/runner-groups", percent_encode(repository.owner.str())),
@@ -50,7 +50,9 @@ Task<ApiResult<GroupListing>> list_visible_groups(Client* client, Repository rep
     }
     const auto known = std::ranges::find(previous.pages, url->str(), &GroupListing::Page::url);
     const auto reply = co_await client->call(
-        repository.owner, {.url = *url, .etag = known != previous.pages.end() ? known->etag : ""});
+        repository.owner, {.url = *url,
+                           .etag = known != previous.pages.end() ? known->etag : "",
+                           .urgency = urgency});
     if (!reply) {
       co_return reply.error();
     }

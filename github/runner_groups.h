@@ -25,6 +25,7 @@ struct GroupListing {
 // Lists the runner groups that an organization's repository may use, inherited ones included.
 // Pages of `previous` that have not changed cost no rate limit.
 Task<ApiResult<GroupListing>> list_visible_groups(Client* client, Repository repository,
-                                                  GroupListing previous);
+                                                  GroupListing previous,
+                                                  Urgency urgency = Urgency::routing);
 
 }  // namespace autoscaler::github

@@ -16,14 +16,15 @@ constexpr Duration pause_after_failure = 5s;
 
 VisibilityCache::VisibilityCache(Loop& loop, Client& client) : loop_(loop), client_(client) {}
 
-Task<VisibilityCache::Answer> VisibilityCache::groups_for(Repository repository, Duration max_age) {
+Task<VisibilityCache::Answer> VisibilityCache::groups_for(Repository repository, Duration max_age,
+                                                          Urgency urgency) {
   const auto entry = entry_for(repository);
   if (entry->answered > loop_.now() - max_age) {
     co_return Answer{.groups = entry->answer.groups};
   }
   if (!entry->refreshing && loop_.now() >= entry->retry_at) {
     entry->asked = loop_.now();
-    loop_.spawn(refresh(repository, entry, entry->refreshing.emplace(loop_)));
+    loop_.spawn(refresh(repository, entry, urgency, entry->refreshing.emplace(loop_)));
   }
   if (const auto refreshing = entry->refreshing) {
     if (!co_await refreshing->wait_until(entry->asked + patience)) {
@@ -45,8 +46,9 @@ std::shared_ptr<VisibilityCache::Entry> VisibilityCache::entry_for(const Reposit
   return entries_.emplace(repository, std::make_shared<Entry>()).first->second;
 }
 
-Task<> VisibilityCache::refresh(Repository repository, std::shared_ptr<Entry> entry, Event done) {
-  auto listing = co_await list_visible_groups(&client_, repository, entry->listing);
+Task<> VisibilityCache::refresh(Repository repository, std::shared_ptr<Entry> entry,
+                                Urgency urgency, Event done) {
+  auto listing = co_await list_visible_groups(&client_, repository, entry->listing, urgency);
   if (listing) {
     entry->answer = {.groups = std::make_shared<RunnerGroups>(listing->groups())};
     entry->listing = std::move(*listing);
@@ -57,7 +59,10 @@ Task<> VisibilityCache::refresh(Repository repository, std::shared_ptr<Entry> en
                 {{"repository", repository.full_name()}, {"cause", listing.error().message}});
     }
     entry->answer.problem = listing.error().message;
-    entry->retry_at = loop_.now() + pause_after_failure;
+    // A background call that has used up its share says nothing about a delivery's call.
+    if (urgency == Urgency::routing || !listing.error().rate_limited) {
+      entry->retry_at = loop_.now() + pause_after_failure;
+    }
   }
   entry->refreshing.reset();
   done.set();

@@ -24,7 +24,8 @@ class VisibilityCache {
   VisibilityCache(Loop& loop, Client& client);
 
   // Asks GitHub if the answer is older than `max_age`. Concurrent callers share one listing.
-  Task<Answer> groups_for(Repository repository, Duration max_age);
+  Task<Answer> groups_for(Repository repository, Duration max_age,
+                          Urgency urgency = Urgency::routing);
 
  private:
   struct Entry {
@@ -37,7 +38,7 @@ class VisibilityCache {
   };
 
   std::shared_ptr<Entry> entry_for(const Repository& repository);
-  Task<> refresh(Repository repository, std::shared_ptr<Entry> entry, Event done);
+  Task<> refresh(Repository repository, std::shared_ptr<Entry> entry, Urgency urgency, Event done);
 
   Loop& loop_;
   Client& client_;

@@ -97,7 +97,12 @@ Task<> DeliveryRecovery::read(Log* log) {
     if (scan.page && missed_.size() >= max_missed) {
       co_return;
     }
-    const auto page = co_await list_attempts(&github_, log->hook, scan.page);
+    // A day of a busy log takes more calls than an hour allows.
+    const Urgency urgency =
+        scan.reached + deep_overlap > loop_.wall_now() ? Urgency::replay : Urgency::spare;
+    const auto page =
+        co_await (scan.page ? list_older_attempts(&github_, log->hook, *scan.page, urgency)
+                            : list_newest_attempts(&github_, log->hook, log->newest));
     if (!page) {
       const github::ApiError& error = page.error();
       if (error.status == 400 || error.status == 422) {
@@ -111,8 +116,11 @@ Task<> DeliveryRecovery::read(Log* log) {
     for (const github::Attempt& attempt : page->attempts) {
       take_note(*log, attempt);
     }
-    scan.page = page->next;
-    if (!page->next || page->attempts.empty() || page->attempts.back().at < scan.back_to) {
+    if (!std::exchange(scan.page, page->next)) {
+      log->newest = *page;
+    }
+    scan.reached = page->attempts.empty() ? Timestamp() : page->attempts.back().at;
+    if (!page->next || scan.reached < scan.back_to) {
       log->scans.pop_front();
     }
   }
@@ -130,23 +138,24 @@ void DeliveryRecovery::take_note(const Log& log, const github::Attempt& attempt)
                                                  .attempt = attempt.id,
                                                  .at = attempt.at,
                                                  .queued = attempt.action == "queued",
-                                                 .backoff = {interval_ / 2, 10 * interval_}});
+                                                 .backoff = {interval_ / 2, 30 * interval_}});
   }
 }
 
 Task<> DeliveryRecovery::replay_all() {
-  // A missed `queued` strands a job; the others cost at most a spare runner.
-  std::vector<std::tuple<bool, Timestamp, github::AttemptId, github::DeliveryId>> due;
+  // A missed `queued` strands a job; the others cost at most a spare runner. Those that have failed
+  // come last, so that they cannot hold up the rest.
+  std::vector<std::tuple<bool, bool, Timestamp, github::AttemptId, github::DeliveryId>> due;
   for (const auto& [delivery, missed] : missed_) {
     if (!missed.storing && missed.retry_at <= loop_.now()) {
-      due.emplace_back(missed.queued, missed.at, missed.attempt, delivery);
+      due.emplace_back(!missed.tried, missed.queued, missed.at, missed.attempt, delivery);
     }
   }
   std::ranges::sort(due, std::greater());
 
   int failures = 0;
   const MonoTime began = loop_.now();
-  for (const auto& [queued, at, attempt, delivery] : due) {
+  for (const auto& [fresh, queued, at, attempt, delivery] : due) {
     const auto replayed = co_await replay(delivery, missed_.at(delivery));
     if (replayed) {
       replay_problem_.clear();
@@ -159,7 +168,8 @@ Task<> DeliveryRecovery::replay_all() {
       } else if (!error.rate_limited) {
         Missed& missed = missed_.at(delivery);
         missed.retry_at = loop_.now() + missed.backoff.next();
-        ++failures;
+        missed.tried = true;
+        failures += error.out_of_reach() ? 0 : 1;
       }
     }
     // Newer misses may be waiting in the log by now.
@@ -171,7 +181,7 @@ Task<> DeliveryRecovery::replay_all() {
 }
 
 Task<github::ApiResult<Ok>> DeliveryRecovery::replay(github::DeliveryId delivery, Missed missed) {
-  const Urgency urgency = missed.queued ? Urgency::background : Urgency::spare;
+  const Urgency urgency = missed.queued && !missed.tried ? Urgency::replay : Urgency::spare;
   auto event = co_await fetch_attempt(&github_, missed.log->hook, missed.attempt, urgency);
   if (event && !dispatcher_.concerns_us(*event)) {
     settle(delivery);
@@ -183,6 +193,13 @@ Task<github::ApiResult<Ok>> DeliveryRecovery::replay(github::DeliveryId delivery
   }
   if (!event) {
     co_return event.error();
+  }
+  // Long-finished jobs would only push recent ones out of their pool's memory.
+  if (event->action == github::JobAction::completed &&
+      missed.at + finished_lifetime < loop_.wall_now() &&
+      pools_.jobs().copies(event->job.id).empty()) {
+    settle(delivery);
+    co_return Ok{};
   }
   // Not awaited, so that replays for one pool share their writes.
   missed_.at(delivery).storing = true;

@@ -28,10 +28,12 @@ class DeliveryRecovery {
   struct Scan {
     Timestamp back_to;
     std::optional<Url> page;  // Absent until it has begun.
+    Timestamp reached;
   };
   struct Log {
     github::Hook hook;
     std::deque<Scan> scans;  // Unfinished ones, newest first.
+    github::AttemptPage newest;
     std::optional<Timestamp> last_scan;
     std::optional<Timestamp> last_deep_scan;
     std::string problem;
@@ -41,6 +43,7 @@ class DeliveryRecovery {
     github::AttemptId attempt;
     Timestamp at;
     bool queued;
+    bool tried = false;
     bool storing = false;
     MonoTime retry_at = MonoTime::min();
     Backoff backoff;

@@ -186,6 +186,13 @@ Task<Dispatcher::Attempt> Dispatcher::on_in_progress(github::Job job, github::Ru
 Task<Dispatcher::Attempt> Dispatcher::start_in(k8s::ObjectKey pool, github::Job job,
                                                github::RunnerName runner, std::string reason) {
   const auto home = home_of(job.id);
+  // Such a ledger cannot record that the job runs, so its copy would lose to the one that it has.
+  if (const PoolState* state = parts_.pools.find(pool);
+      home && home != pool && state != nullptr && state->ledger.list_only) {
+    reason = fmt::format("it stays, since a newer version keeps the ledger of {}", pool.str());
+    pool = *home;
+    runner = {};
+  }
   Change change{
       .kind = Change::Kind::start, .job = job.id, .name = job.display_name(), .takes_over = !home};
   if (const auto held = parts_.pools.find_held(job.id); held && home != pool) {

@@ -1,9 +1,17 @@
 #include "scaling/guess_corrector.h"
 
+#include <set>
+
 #include "common/backoff.h"
 #include "scaling/decision.h"
 
 namespace autoscaler::scaling {
+namespace {
+
+// When this many of an owner's repositories fail in one round, the rest would too.
+constexpr std::size_t max_failing_repositories = 2;
+
+}  // namespace
 
 GuessCorrector::GuessCorrector(Loop& loop, const Pools& pools, JobRouter& router,
                                LedgerWriter& ledger)
@@ -22,8 +30,17 @@ Task<> GuessCorrector::run() {
   Backoff pause(2s, 30s);
   while (!jobs_.empty()) {
     co_await loop_.sleep(pause.next());
+    std::map<github::Owner, std::set<github::RepositoryName>> failing;
     for (auto it = jobs_.begin(); it != jobs_.end();) {
-      const bool settled = co_await correct(it->second);
+      const github::Repository repository = it->second.repository;
+      auto& failed = failing[repository.owner];
+      bool settled = !still_guessed(it->first);
+      if (!settled && failed.size() < max_failing_repositories) {
+        settled = co_await correct(it->second);
+      }
+      if (!settled) {
+        failed.insert(repository.name);
+      }
       it = settled ? jobs_.erase(it) : std::next(it);
     }
   }
@@ -35,10 +52,7 @@ std::optional<Pools::Held> GuessCorrector::still_guessed(github::JobId job) cons
 }
 
 Task<bool> GuessCorrector::correct(github::Job job) {
-  if (!still_guessed(job.id)) {
-    co_return true;
-  }
-  const Routing routing = co_await router_.find(job);
+  const Routing routing = co_await router_.find(job, github::Urgency::replay);
   const auto held = still_guessed(job.id);
   if (!held || routing.guessed) {
     co_return !held;

@@ -14,6 +14,7 @@ constexpr int close_to_expiry = 2;
 constexpr int long_silence = 10;
 
 constexpr int max_failures_per_pass = 5;
+constexpr std::size_t max_lapsed = 10'000;
 
 }  // namespace
 
@@ -21,6 +22,14 @@ JobChecker::JobChecker(Loop& loop, github::Client& github, Dispatcher& dispatche
                        Dispatcher::Parts parts)
     : loop_(loop), github_(github), dispatcher_(dispatcher), parts_(parts) {
   loop.spawn(run());
+  parts.ledger.observe_expiries([this](const PoolState& state, const Ledger::Entry& entry) {
+    if (lapsed_.empty()) {
+      loop_.spawn(revive_lapsed());
+    }
+    if (lapsed_.size() < max_lapsed) {
+      lapsed_.push_back(state.job_of(entry, parts_.settings.enterprise));
+    }
+  });
 }
 
 Task<> JobChecker::run() {
@@ -77,12 +86,12 @@ std::optional<JobChecker::Question> JobChecker::question_about(const PoolState& 
 
   const bool expiring = !in_backlog && expiry - now <= close_to_expiry * interval + 1s;
   const bool out_of_patience =
-      job.state == JobState::placed && memory.patience_ends && *memory.patience_ends <= now;
+      job.state == JobState::placed && memory.patience && memory.patience->ends <= now;
   // The replica that made the guess has gone, and the job's labels with it.
   const bool orphaned_guess =
-      job.guessed && !parts_.guesses.knows(job.id) && known == memory_.end();
+      job.guessed && !parts_.guesses.knows(job.id) && memory.asked == Timestamp();
   if (expiring || out_of_patience || orphaned_guess) {
-    return Question{Urgency::background, in_backlog, expiry, job.id};
+    return Question{Urgency::renewal, in_backlog, expiry, job.id};
   }
 
   // Getting a place renews a queued job's expiry, but is no news of the job.
@@ -96,62 +105,66 @@ std::optional<JobChecker::Question> JobChecker::question_about(const PoolState& 
 }
 
 Task<github::ApiResult<Ok>> JobChecker::check(Question question) {
-  auto held = parts_.pools.find_held(question.job);
+  const auto held = parts_.pools.find_held(question.job);
   if (!held) {
     co_return Ok{};
   }
   auto event = co_await fetch_job(
       &github_, held->state->job_of(*held->entry, parts_.settings.enterprise), question.urgency);
-  const Timestamp now = to_timestamp(loop_.wall_now());
+  // After a passing failure the question stays due.
   if (event || event.error().out_of_reach()) {
-    memory_[question.job].asked = now;
+    memory_[question.job].asked = to_timestamp(loop_.wall_now());
   }
-  held = parts_.pools.find_held(question.job);
-  if (!event || !held) {
-    co_return event ? github::ApiResult<Ok>(Ok{}) : event.error();
+  if (event ? event->action != github::JobAction::queued : event.error().out_of_reach()) {
+    memory_[question.job].patience.reset();
   }
-
-  Memory& memory = memory_[question.job];
-  const JobState state = held->record->state;
-  if (std::exchange(memory.pool, held->state->hra->key) != held->state->hra->key ||
-      event->action != github::JobAction::queued || state != JobState::placed) {
-    memory.patience_ends.reset();
+  if (!event) {
+    co_return event.error();
   }
-  if (event->action == github::JobAction::queued && state != JobState::running) {
-    memory.patience_ends = state == JobState::placed && !memory.patience_ends
-                               ? held->entry->reservation.expiration_time
-                               : memory.patience_ends;
-    const bool moved = co_await reroute(event->job);
-    if (moved || state == JobState::backlog) {
-      co_return Ok{};  // There is nothing to renew.
-    }
+  if (event->action != github::JobAction::queued || co_await keeps_its_place(event->job)) {
+    loop_.spawn(apply(std::move(*event)));
   }
-  loop_.spawn(apply(std::move(*event)));
   co_return Ok{};
 }
 
-Task<bool> JobChecker::reroute(github::Job job) {
+// Reroutes a job that GitHub shows as queued, if there is cause to.
+Task<bool> JobChecker::keeps_its_place(github::Job job) {
   auto held = parts_.pools.find_held(job.id);
-  auto& patience_ends = memory_[job.id].patience_ends;
-  const bool out_of_patience = patience_ends && *patience_ends <= loop_.wall_now();
-  const bool orphaned_guess = held && held->record->guessed && !parts_.guesses.knows(job.id);
-  if (!held || !held->state->pool || (!out_of_patience && !orphaned_guess)) {
+  if (!held) {
     co_return false;
   }
-  const PoolPtr current = held->state->pool;
-  // If this fails the repository counts as private, which admits more groups rather than fewer.
-  const auto is_public = co_await fetch_is_public(&github_, job.repository);
-  job.is_public = is_public && *is_public;
-  if (orphaned_guess) {
-    parts_.guesses.add(job);
+  const PoolPtr pool = held->state->pool;
+  const bool placed = held->record->state == JobState::placed;
+  auto& patience = memory_[job.id].patience;
+  if (!placed || !pool) {
+    patience.reset();
+  } else if (!patience || patience->pool != pool->key) {
+    patience = {pool->key, held->entry->reservation.expiration_time.value_or(Timestamp())};
   }
-  if (!out_of_patience) {
-    co_return false;
+  if (patience && patience->ends <= loop_.wall_now() &&
+      parts_.pools.index().matching(job).size() < 2) {
+    patience.reset();  // There is nowhere else to go.
+  }
+  const bool waited_in_vain = patience && patience->ends <= loop_.wall_now();
+  const bool orphaned_guess = held->record->guessed && !parts_.guesses.knows(job.id);
+  if (!waited_in_vain && !orphaned_guess) {
+    co_return placed;
   }
 
-  patience_ends.reset();
+  const auto whole = co_await with_visibility(job);
+  if (whole && orphaned_guess) {
+    parts_.guesses.add(*whole);
+  }
+  if (!whole || !waited_in_vain) {
+    co_return placed;
+  }
+  patience.reset();
+  co_return !co_await move_on(*whole, pool);
+}
+
+Task<bool> JobChecker::move_on(github::Job job, PoolPtr current) {
   const PoolPtr next = co_await parts_.router.find_next(job, current);
-  held = parts_.pools.find_held(job.id);
+  const auto held = parts_.pools.find_held(job.id);
   if (!next || !held || held->state->hra->key != current->key ||
       held->record->state != JobState::placed) {
     co_return false;
@@ -160,6 +173,30 @@ Task<bool> JobChecker::reroute(github::Job job) {
   log_correction("moved", job.display_name(), next->key,
                  fmt::format("it waited a whole duration for a runner of {}", current->key.str()));
   co_return true;
+}
+
+Task<> JobChecker::revive_lapsed() {
+  while (!lapsed_.empty()) {
+    // Routing it again needs to know whether its repository is public.
+    const auto job = co_await with_visibility(lapsed_.front());
+    auto event = job ? co_await fetch_job(&github_, *job, Urgency::renewal) : job.error();
+    if (!event && !event.error().out_of_reach()) {
+      lapsed_.push_back(lapsed_.front());
+      co_await loop_.sleep(parts_.settings.recovery_interval);
+    } else if (event && event->action != github::JobAction::completed) {
+      loop_.spawn(apply(std::move(*event)));
+    }
+    lapsed_.pop_front();
+  }
+}
+
+Task<github::ApiResult<github::Job>> JobChecker::with_visibility(github::Job job) {
+  const auto is_public = co_await fetch_is_public(&github_, job.repository);
+  if (!is_public && !is_public.error().out_of_reach()) {
+    co_return is_public.error();
+  }
+  job.is_public = is_public && *is_public;  // Private admits more groups, rather than fewer.
+  co_return job;
 }
 
 Task<> JobChecker::apply(github::JobEvent event) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <vector>
@@ -10,18 +11,22 @@
 namespace autoscaler::scaling {
 
 // Asks GitHub about held jobs that are close to expiry or long silent, and applies the answer: the
-// finished are released, the rest renewed. A failed call changes nothing.
+// finished are released, the rest renewed. A failed call changes nothing. A job that expires all
+// the same, as in an outage, is asked about once more.
 class JobChecker {
  public:
   // `github`, `dispatcher` and the parts must outlive it.
   JobChecker(Loop& loop, github::Client& github, Dispatcher& dispatcher, Dispatcher::Parts parts);
 
  private:
-  struct Memory {
-    Timestamp asked;
-    // When the job's first whole duration in `pool` ends. Renewals hide that in the ledger.
-    std::optional<Timestamp> patience_ends;
+  // When a job's first whole duration in a pool ends. Renewals hide that in the ledger.
+  struct Patience {
     k8s::ObjectKey pool;
+    Timestamp ends;
+  };
+  struct Memory {
+    Timestamp asked;  // The epoch until GitHub has answered.
+    std::optional<Patience> patience;
   };
   struct Question {
     github::Urgency urgency;
@@ -37,8 +42,11 @@ class JobChecker {
   std::optional<Question> question_about(const PoolState& state, const Ledger::Entry& entry,
                                          const JobRecord& job) const;
   Task<github::ApiResult<Ok>> check(Question question);
+  Task<bool> keeps_its_place(github::Job job);
   // Returns whether the job was moved.
-  Task<bool> reroute(github::Job job);
+  Task<bool> move_on(github::Job job, PoolPtr current);
+  Task<> revive_lapsed();
+  Task<github::ApiResult<github::Job>> with_visibility(github::Job job);
   Task<> apply(github::JobEvent event);
 
   Loop& loop_;
@@ -46,6 +54,7 @@ class JobChecker {
   Dispatcher& dispatcher_;
   Dispatcher::Parts parts_;
   std::map<github::JobId, Memory> memory_;
+  std::deque<github::Job> lapsed_;  // revive_lapsed() is under way while this has any.
   bool failing_ = false;
 };
 

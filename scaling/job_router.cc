@@ -17,19 +17,19 @@ JobRouter::JobRouter(Loop& loop, const Pools& pools, github::Client* github, Dur
   }
 }
 
-Task<Routing> JobRouter::find(github::Job job) {
+Task<Routing> JobRouter::find(github::Job job, github::Urgency urgency) {
   const auto matches = pools_.index().matching(job);
   if (!visibility_ || !depends_on_groups(job, matches)) {
     co_return Routing{.route = route(job, matches, nullptr)};
   }
-  auto answer = co_await visibility_->groups_for(job.repository, cache_ttl_);
+  auto answer = co_await visibility_->groups_for(job.repository, cache_ttl_, urgency);
   // Pools may have changed during each wait.
   const auto route_now = [&] {
     return route(job, pools_.index().matching(job), answer.groups.get());
   };
   Route found = route_now();
   if (!found.winner && answer.problem.empty()) {
-    answer = co_await visibility_->groups_for(job.repository, refusal_max_age);
+    answer = co_await visibility_->groups_for(job.repository, refusal_max_age, urgency);
     found = route_now();
   }
   if (!answer.problem.empty()) {
@@ -50,7 +50,8 @@ Task<PoolPtr> JobRouter::find_next(github::Job job, PoolPtr current) {
   if (!visibility_ || !has_groups) {
     co_return next_by(nullptr);
   }
-  const auto answer = co_await visibility_->groups_for(job.repository, cache_ttl_);
+  const auto answer =
+      co_await visibility_->groups_for(job.repository, cache_ttl_, github::Urgency::replay);
   co_return answer.groups ? next_by(answer.groups.get()) : nullptr;
 }
 

@@ -20,7 +20,7 @@ class JobRouter {
   // `github` is null without credentials.
   JobRouter(Loop& loop, const Pools& pools, github::Client* github, Duration cache_ttl);
 
-  Task<Routing> find(github::Job job);
+  Task<Routing> find(github::Job job, github::Urgency urgency = github::Urgency::routing);
 
   // The pool to try after `current`; null if there is none, or if that would be a guess.
   Task<PoolPtr> find_next(github::Job job, PoolPtr current);

@@ -134,13 +134,7 @@ Task<WorkQueue::Outcome> LedgerWriter::store(k8s::ObjectKey key,
     }
   }
 
-  for (const std::string& job : update.expired) {
-    log_correction("expired", job, key,
-                   "nothing was heard of the job before its reservation ran out");
-  }
-  for (const std::string& job : update.promoted) {
-    log_correction("placed", job, key, "a place came free, and the job was first in the backlog");
-  }
+  report_upkeep(key, update);
   for (const auto& [job, winner] : withdrawn_for) {
     log_correction("withdrawn", job, key,
                    fmt::format("what {} knows of the job prevails", winner.str()));
@@ -152,6 +146,21 @@ Task<WorkQueue::Outcome> LedgerWriter::store(k8s::ObjectKey key,
     co_return WorkQueue::Later{*next - loop_.wall_now() + loop_.jitter(upkeep_jitter)};
   }
   co_return WorkQueue::Done{};
+}
+
+void LedgerWriter::report_upkeep(const k8s::ObjectKey& key, const LedgerUpdate& update) const {
+  const PoolState* state = pools_.find(key);
+  for (const Ledger::Entry& entry : update.expired) {
+    log_correction("expired", entry.reservation.name, key,
+                   "nothing was heard of the job before its reservation ran out");
+    if (on_expiry_ && state != nullptr) {
+      on_expiry_(*state, entry);
+    }
+  }
+  for (const Ledger::Entry& entry : update.promoted) {
+    log_correction("placed", entry.reservation.name, key,
+                   "a place came free, and the job was first in the backlog");
+  }
 }
 
 std::vector<Change> LedgerWriter::pending_changes(const k8s::ObjectKey& key) const {

@@ -29,6 +29,10 @@ class LedgerWriter {
   // The pools with a change to this job that is not stored yet, oldest first.
   std::vector<k8s::ObjectKey> pending_pools(github::JobId job) const;
 
+  // `observer` gets each job that this process removes as expired.
+  using ExpiryObserver = std::function<void(const PoolState&, const Ledger::Entry&)>;
+  void observe_expiries(ExpiryObserver observer) { on_expiry_ = std::move(observer); }
+
   bool has_pending(const k8s::ObjectKey& pool) const { return pending_.contains(pool); }
   bool idle() const { return pending_.empty() && queue_.idle(); }
 
@@ -46,6 +50,7 @@ class LedgerWriter {
   Task<k8s::ApiResult<std::vector<github::JobId>>> confirmed_losers(k8s::ObjectKey key);
   std::vector<github::JobId> losers_in(const k8s::ObjectKey& key) const;
   std::vector<Change> pending_changes(const k8s::ObjectKey& key) const;
+  void report_upkeep(const k8s::ObjectKey& key, const LedgerUpdate& update) const;
   void settle_oldest(const k8s::ObjectKey& key, std::optional<Effect> effect);
 
   Loop& loop_;
@@ -54,6 +59,7 @@ class LedgerWriter {
   Duration max_job_duration_;
   Stats& stats_;
   std::map<k8s::ObjectKey, Pacer> pacers_;
+  ExpiryObserver on_expiry_;
   k8s::WorkQueue queue_;
   std::map<k8s::ObjectKey, std::deque<Pending>> pending_;  // No queue is empty.
   std::multimap<github::JobId, k8s::ObjectKey> pending_jobs_;

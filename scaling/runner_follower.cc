@@ -70,7 +70,8 @@ Task<WorkQueue::Outcome> RunnerFollower::step(k8s::ObjectKey key) {
       ledger_.submit(key, {.kind = Change::Kind::finish, .job = job.id});
       log_correction("released", entry.reservation.name, key,
                      fmt::format("its runner's pod, {}, is gone", runner.str()));
-    } else if (sighting.kind == Sighting::Kind::in_pool && sighting.pool != key) {
+    } else if (sighting.kind == Sighting::Kind::in_pool && sighting.pool != key &&
+               !pools_.find(sighting.pool)->ledger.list_only) {
       ledger_.submit(sighting.pool, move_of(entry, Change::Kind::start));
       log_correction("moved", entry.reservation.name, sighting.pool,
                      "it runs on this pool's pod " + runner.str());

@@ -79,7 +79,7 @@ class Editor {
         list_bytes_ += stored_size(entry.reservation.name);
       } else {
         if (entry.job && !entry.reservation.live_at(now)) {
-          expired_.push_back(entry.reservation.name);
+          expired_.push_back(entry);
         }
         entry.reservation.expiration_time.reset();
       }
@@ -114,7 +114,7 @@ class Editor {
       if (has_place && is_in_backlog(*entry)) {
         give_place(*entry);
         if (entry->job && entry < ledger_.entries.data() + stored_entries_) {
-          promoted_.push_back(entry->reservation.name);
+          promoted_.push_back(*entry);
         }
       } else if (!has_place && !is_in_backlog(*entry)) {
         send_to_backlog(*entry);
@@ -322,8 +322,8 @@ class Editor {
   Timestamp backlog_effective_time_;
   std::map<github::JobId, std::size_t> held_;            // Positions in the entries.
   std::size_t stored_entries_ = ledger_.entries.size();  // New ones come after these.
-  std::vector<std::string> expired_;
-  std::vector<std::string> promoted_;
+  std::vector<Entry> expired_;
+  std::vector<Entry> promoted_;
   std::size_t live_entries_ = 0;
   std::size_t list_bytes_ = 0;
   bool released_ = false;

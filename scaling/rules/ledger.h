@@ -107,10 +107,9 @@ enum class Effect : std::uint8_t {
 struct LedgerUpdate {
   Ledger ledger;
   std::vector<Effect> effects;  // One for each change.
-  // What time and the places did to jobs that were already held, by the names of their
-  // reservations.
-  std::vector<std::string> expired;
-  std::vector<std::string> promoted;
+  // What time and the places did to jobs that were already held.
+  std::vector<Ledger::Entry> expired;
+  std::vector<Ledger::Entry> promoted;
 };
 
 inline constexpr std::chrono::seconds backlog_lifetime = 24h;  // GitHub then ends a queued job.

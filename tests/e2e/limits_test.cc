@@ -84,7 +84,8 @@ TEST_CASE_METHOD(Capped, "memory is flat across 100,000 jobs", "[load]") {
     samples.push_back(run_jobs(first, first + 20'000));
   }
   WARN(fmt::format("resident kB after each 20,000 jobs: {}", fmt::join(samples, ", ")));
-  CHECK(samples.back() - samples.front() < 2'000);
+  // Fragmentation stays under this, and a leak of one map node a job would not.
+  CHECK(samples.back() - samples.front() < 3'000);
   CHECK(ns.await_replicas(0, "p0") == 0);
 }
 

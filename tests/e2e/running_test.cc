@@ -173,5 +173,15 @@ TEST_CASE_METHOD(Running,
   CHECK(service().metric("recovery_backlog") == 0);
 }
 
+TEST_CASE_METHOD(Running, "a job is not moved into a ledger that a newer version keeps", "[e2e]") {
+  ns.add_pool({});
+  ns.add_pool({.name = "large",
+               .labels = {"ci", "big"},
+               .annotations = R"("runner-autoscaler.dev/ledger":"{\"v\":2}")"});
+  start();
+  CHECK(play("Q1 P1", "large") == Counts{0, 0});
+  CHECK(*ns.hra().reservations.at(0).expiration_time - loop.timestamp() > 5h);
+}
+
 }  // namespace
 }  // namespace autoscaler::test

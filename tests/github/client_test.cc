@@ -212,18 +212,35 @@ TEST_CASE_METHOD(ClientFixture,
     return made;
   };
   CHECK(calls_allowed(github::Urgency::spare) == 50);
-  CHECK(calls_allowed(github::Urgency::background) == 50);
+  CHECK(calls_allowed(github::Urgency::replay) == 25);
+  CHECK(calls_allowed(github::Urgency::renewal) == 25);
   CHECK(calls_allowed(github::Urgency::routing) == 300);
 
   loop.advance(1h);
   CHECK(calls_allowed(github::Urgency::routing, 290) == 290);
-  CHECK(calls_allowed(github::Urgency::background) == 10);
+  CHECK(calls_allowed(github::Urgency::renewal) == 10);
 
   loop.advance(1h);
   github.rate_limit = 5000;
-  CHECK(calls_allowed(github::Urgency::background) == 250);
+  CHECK(calls_allowed(github::Urgency::renewal) == 250);
   loop.advance(1min);
-  CHECK(calls_allowed(github::Urgency::background) == 250);
+  CHECK(calls_allowed(github::Urgency::renewal) == 250);
+}
+
+TEST_CASE("a new hour restores the background share, even if it seems to come early") {
+  github::RateLimit limit;
+  const MonoTime now{24h};
+  const auto observe = [&](const char* reset, github::Urgency urgency) {
+    limit.observe({200,
+                   {{"X-RateLimit-Limit", "4"},
+                    {"X-RateLimit-Remaining", "3"},
+                    {"X-RateLimit-Reset", reset}}},
+                  urgency, now, {});
+  };
+  observe("1", github::Urgency::renewal);
+  CHECK(limit.wait(github::Urgency::renewal, now) == 1s);
+  observe("3601", github::Urgency::routing);
+  CHECK(limit.wait(github::Urgency::renewal, now) == 0s);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ TEST_CASE_METHOD(RecoveryFixture,
   miss({.id = 1}, 23h);
   const std::string redelivered = github.log_attempt({.id = 2}, 503, 3h);
   github.log_attempt({.id = 2}, 200, 2h, redelivered);
-  miss({.action = "completed", .id = 3}, 1h);
+  miss({.action = "completed", .id = 3}, 90min);
   miss({.id = 4}, 1h);
   miss({.id = 5, .labels = {"ubuntu-latest"}}, 1min);
   miss({.action = "waiting", .id = 6});
@@ -49,6 +49,7 @@ TEST_CASE_METHOD(RecoveryFixture,
   pass(engine, 3min);
   CHECK(github.calls.replayed == Ids{5, 4, 1, 3});
   CHECK(github.calls.jobs == 2);
+  CHECK(engine.pools().jobs().copies(github::JobId(3)).empty());
 
   miss({.id = 8});
   pass(engine, 1min);
@@ -163,6 +164,82 @@ TEST_CASE_METHOD(RecoveryFixture, "a guess left by a replica that died is correc
   pass(engine, 5s);
   CHECK(ns.target("a").replicas == 0);
   CHECK(ns.target("b").replicas == 1);
+}
+
+TEST_CASE_METHOD(RecoveryFixture,
+                 "a job that expired during an outage is reserved again if it still waits") {
+  ns.add_pool({});
+  auto& engine = start_recovering();
+  for (int id = 1; id <= 2; ++id) {
+    send(engine, JobAction::queued, id);
+    github.jobs[id] = {.action = id == 1 ? "queued" : "completed", .id = id};
+  }
+  fail_calls_to("/repos/", 500);
+  pass(engine, 12min);
+  CHECK(ns.reservations().empty());
+  github.fault = nullptr;
+  pass(engine, 2min);
+  CHECK(ns.reservations() == std::vector<std::string>{"acme/app#1"});
+}
+
+TEST_CASE_METHOD(RecoveryFixture, "a long log starves neither renewals nor new replays") {
+  ns.add_pool({});
+  github.rate_limit = 400;
+  github.max_page_size = 1;
+  for (int id = 100; id < 400; ++id) {
+    github.log_attempt({.id = id}, 200, 1h);
+  }
+  auto& engine = start_recovering();
+  send(engine, JobAction::queued, 1);
+  github.jobs[1] = {};
+  pass(engine, 30min);
+  miss({.id = 2});
+  pass(engine, 1min);
+  CHECK(ns.target().replicas == 2);
+  CHECK(github.calls.all - github.calls.not_modified <= 100 + 2);  // Routing made two.
+}
+
+TEST_CASE_METHOD(RecoveryFixture, "deliveries that cannot be replayed hold up no other") {
+  ns.add_pool({});
+  miss({}, 5min);
+  for (int id = 100; id < 112; ++id) {
+    miss({.id = id, .repository = "acme/broken"});
+  }
+  fail_calls_to("/repos/acme/broken", GENERATE(403, 500));
+  pass(start_recovering(), 2min + 5s);
+  CHECK(ns.target().replicas == 1);
+}
+
+TEST_CASE_METHOD(RecoveryFixture, "guesses that cannot be corrected cost few calls") {
+  ns.add_pool({});
+  auto& engine = start_recovering();
+  fail_calls_to("runner-groups", 403);
+  for (int id = 1; id <= 20; ++id) {
+    github::JobEvent event{.action = JobAction::queued, .job = make_job()};
+    event.job.id = github::JobId(id);
+    event.job.repository.name = github::RepositoryName(std::to_string(id));
+    loop.run(engine.dispatcher()->dispatch({}, event));
+  }
+  const int before = github.calls.all;
+  pass(engine, 5min);
+  CHECK(github.calls.all - before < 40);
+}
+
+TEST_CASE_METHOD(RecoveryFixture, "a job is not moved on while its repository cannot be read") {
+  ns.add_pool({});
+  ns.add_pool({.name = "large", .labels = {"ci", "big"}});
+  auto& engine = start_recovering();
+  send(engine, JobAction::queued, 1);
+  github.jobs[1] = {};
+  github.fault = [](const http::Request& request) {
+    return request.url.ends_with("/acme/app") ? std::optional(FakeGitHub::error(502, "no"))
+                                              : std::nullopt;
+  };
+  pass(engine, 13min);
+  CHECK(ns.target().replicas == 1);
+  github.fault = nullptr;
+  pass(engine, 1min + 2s);
+  CHECK(ns.target("large").replicas == 1);
 }
 
 }  // namespace

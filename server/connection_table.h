@@ -14,6 +14,7 @@ struct Limits {
   // Of those, how many deliveries may never occupy, so that probes always get in.
   std::size_t probe_connections = 32;
   std::size_t max_header_bytes = 32U << 10U;
+  std::ptrdiff_t max_header_fields = 100;
   std::size_t max_body_bytes = 2U << 20U;
   std::size_t max_buffered_bytes = 32U << 20U;
   // For each of the handshake, the header, the body and the reply. GitHub allows 10 s for all.

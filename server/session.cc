@@ -97,12 +97,12 @@ class Session {
   Task<bool> next_request_begins() {
     if (buffer_.size() == 0 && !seat_.evicted()) {
       set_deadline(limits_.idle_timeout);
-      co_await await_first_bytes();
+      co_await read_more();
     }
     co_return buffer_.size() > 0;
   }
 
-  Task<> await_first_bytes() {
+  Task<> read_more() {
     buffer_.commit(co_await stream_.async_read_some(buffer_.prepare(read_size), token()));
   }
 
@@ -114,7 +114,7 @@ class Session {
     const bool complete = co_await read_request(&parser);
     seat_.set_buffered(0);
     if (!complete) {
-      parser.get().body() = std::string();
+      parser.release();  // Frees what was read, since the refusal may take a while.
       if (auto refusal = refusal_for_failed_read()) {
         log::debug("request refused", {{"reason", refusal->body}});
         co_await write(serialize(*refusal, 11, false, true), closing_timeout);
@@ -137,15 +137,31 @@ class Session {
     co_return keep_alive && !error_;
   }
 
-  Task<bool> read_request(Parser* parser) {
+  // Beast limits only the part of a header that it has not parsed yet, and each field costs far
+  // more memory than its bytes. So this feeds the parser itself, and counts both.
+  Task<> read_header(Parser* parser) {
     set_deadline(limits_.step_timeout);
     if (buffer_.size() == 0 && may_read()) {
-      co_await await_first_bytes();
+      co_await read_more();
     }
     seat_.enter(Phase::reading);
+    std::size_t parsed = 0;
     while (!parser->is_header_done() && may_read()) {
-      co_await beast::http::async_read_some(stream_, buffer_, *parser, token());
+      const std::size_t used = parser->put(buffer_.data(), error_);
+      buffer_.consume(used);
+      parsed += used;
+      const bool incomplete = error_ == beast::http::error::need_more;
+      if (parsed + (incomplete ? buffer_.size() : 0) > limits_.max_header_bytes ||
+          std::distance(parser->get().begin(), parser->get().end()) > limits_.max_header_fields) {
+        error_ = beast::http::error::header_limit;
+      } else if (incomplete) {
+        co_await read_more();
+      }
     }
+  }
+
+  Task<bool> read_request(Parser* parser) {
+    co_await read_header(parser);
     if (!may_read()) {
       co_return false;
     }
@@ -183,7 +199,8 @@ class Session {
     if (error_ == error::header_limit || error_ == error::buffer_overflow) {
       return http::Response{
           .status = 431,
-          .body = fmt::format("the header is over {} KiB", limits_.max_header_bytes >> 10U)};
+          .body = fmt::format("the header is over {} KiB or {} fields",
+                              limits_.max_header_bytes >> 10U, limits_.max_header_fields)};
     }
     if (error_.category() == make_error_code(error::bad_method).category()) {
       return http::Response{.status = 400, .body = "not HTTP/1.1: " + error_.message()};

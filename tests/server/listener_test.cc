@@ -153,5 +153,17 @@ TEST_CASE_METHOD(ListenerFixture,
   CHECK(loop.eventually([&] { return !listener.busy(); }));
 }
 
+TEST_CASE_METHOD(ListenerFixture, "a header cannot grow past its limits by arriving in pieces") {
+  const auto [length, count] = GENERATE(std::pair(1000U, 33), std::pair(0U, 101));
+  // Each piece ends just inside the next field, which lets Beast parse and forget the last one.
+  auto& client = connect("POST / HTTP/1.1\r\nX");
+  REQUIRE(loop.eventually([&] { return listener.busy(); }));
+  for (int i = 0; i < count; ++i) {
+    client.send(':' + std::string(length, 'x') + "\r\nX");
+    loop.advance(0s);
+  }
+  CHECK(gets(client, "431"));
+}
+
 }  // namespace
 }  // namespace autoscaler::test

@@ -11,8 +11,8 @@ namespace autoscaler::scaling {
 // Takes a job's event to the right ledger.
 class Dispatcher {
  public:
-  // GitHub gives up on a delivery after 10 s.
-  static constexpr Duration deadline = 8s;
+  // So that the reply is out within 8 s. GitHub gives up on a delivery after 10 s.
+  static constexpr Duration deadline = 7900ms;
 
   // All of these must outlive it.
   struct Parts {

@@ -54,8 +54,9 @@ bool read_held(json::Value rows, Records& records) {
       last_runner.resize(static_cast<std::size_t>(in.number(5, std::ssize(last_runner))));
       last_runner += in.columns[6].text();
       job.runner = github::RunnerName(last_runner);
+      in.ok = in.ok && k8s::is_valid_name(last_runner);
     }
-    if (!in.ok || last_runner.size() > k8s::max_name_length) {
+    if (!in.ok) {
       return false;
     }
     records.held.emplace(job.id, job);

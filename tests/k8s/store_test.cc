@@ -226,5 +226,32 @@ TEST_CASE_METHOD(StoreFixture, "a pod's rotated token is picked up at the first 
   CHECK(tap.urls.size() == 2);
 }
 
+TEST_CASE_METHOD(StoreFixture, "a watch of metadata brings only the selected pods, and no spec") {
+  std::string streamed;
+  tap.intercept = [&](http::Request& request, http::CallOptions& options) {
+    if (is_watch(request)) {
+      options.on_data = [&streamed, deliver = options.on_data](std::string_view bytes) {
+        streamed += bytes;
+        return deliver(bytes);
+      };
+    }
+    return std::nullopt;
+  };
+  auto& pods = loop.make<k8s::Store<k8s::Pod>>(loop, connect(cluster.config("service")),
+                                               k8s::WatchOptions{.resource = k8s::pod_resource,
+                                                                 .ns = ns.name(),
+                                                                 .label_selector = "runnerset-name",
+                                                                 .metadata_only = true},
+                                               k8s::decode_pod);
+  pods.start();
+  REQUIRE(loop.eventually([&] { return pods.synced().is_set(); }));
+  ns.add_pod("other", "ci");
+  ns.add_pod("wanted", "ci", k8s::TargetKind::runner_set);
+  REQUIRE(loop.eventually([&] { return pods.find(ns.key("wanted")) != nullptr; }));
+  CHECK(pods.find(ns.key("wanted"))->target ==
+        k8s::TargetRef{k8s::TargetKind::runner_set, ns.key("ci")});
+  CHECK_THAT(streamed, has("PartialObjectMetadata") && !has(R"("spec")") && !has(R"("other")"));
+}
+
 }  // namespace
 }  // namespace autoscaler::test

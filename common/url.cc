@@ -58,6 +58,10 @@ std::string percent_encode(std::string_view text) {
 }
 
 std::optional<std::string> form_field(std::string_view form, std::string_view name) {
+  // Boost 1.81 reads past the end of an empty query.
+  if (form.empty()) {
+    return std::nullopt;
+  }
   const auto fields = urls::parse_query(form);
   if (!fields) {
     return std::nullopt;

@@ -73,6 +73,7 @@ TEST_CASE("URLs are normalised, resolved and escaped") {
   CHECK(percent_encode("a/b c+") == "a%2Fb%20c%2B");
   CHECK(form_field("x=1&payload=%7B+a%2B%7D", "payload") == "{ a+}");
   CHECK_FALSE(form_field("payload=%7", "payload"));
+  CHECK_FALSE(form_field({}, "payload"));
 }
 
 TEST_CASE("base64 round-trips with any padding") {

@@ -185,9 +185,9 @@ TEST_CASE_METHOD(EngineFixture, "a replica with a stale cache still answers righ
     CHECK(send(stale, JobAction::queued, 2) == Outcome::reserved);
   }
   SECTION("it does not undo the other's scale-up") {
-    const auto* hra = stale.pools().find(ns.key("ci"))->hra.get();
-    CHECK(loop.eventually(
-        [&] { return stale.pools().find(ns.key("ci"))->hra.get() != hra && stale.idle(); }));
+    // The new count makes it read the HRA, which its watch has not brought.
+    CHECK(
+        loop.eventually([&] { return stale.pools().find_held(github::JobId(1)) && stale.idle(); }));
     CHECK(stale.stats().replica_writes == 0);
   }
 }

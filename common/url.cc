@@ -1,8 +1,10 @@
 #include "common/url.h"
 
+#include <algorithm>
+
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
-#include <boost/url/parse_query.hpp>
+#include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url.hpp>
 
@@ -58,20 +60,16 @@ std::string percent_encode(std::string_view text) {
 }
 
 std::optional<std::string> form_field(std::string_view form, std::string_view name) {
-  // Boost 1.81 reads past the end of an empty query.
-  if (form.empty()) {
-    return std::nullopt;
-  }
-  const auto fields = urls::parse_query(form);
-  if (!fields) {
-    return std::nullopt;
-  }
   urls::encoding_opts as_form;
   as_form.space_as_plus = true;
-  for (const auto& field : *fields) {
-    if (field.key == name) {
-      return field.value.decode(as_form);
+  // Not parse_query(): in Boost 1.81 it reads on past the end of the text, looking for a NUL.
+  while (!form.empty()) {
+    const std::string_view field = form.substr(0, form.find('&'));
+    if (field.starts_with(name) && field.substr(name.size()).starts_with('=')) {
+      const auto value = urls::make_pct_string_view(field.substr(name.size() + 1));
+      return value ? std::optional(value->decode(as_form)) : std::nullopt;
     }
+    form.remove_prefix(std::min(field.size() + 1, form.size()));
   }
   return std::nullopt;
 }

@@ -285,7 +285,9 @@ class Editor {
     k8s::Reservation& times = entry.reservation;
     if (entry.job) {
       entry.job->state = JobState::backlog;
-      times.expiration_time = entry.job->queued_at + backlog_lifetime;
+      // Waiting must not cost a job its reservation, however old its record says that it is.
+      const Timestamp limit = entry.job->queued_at + backlog_lifetime;
+      times.expiration_time = limit > now_ ? limit : now_ + policy_.duration;
       return;
     }
     // One that someone gave a longer life keeps it.

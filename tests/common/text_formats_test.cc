@@ -74,6 +74,7 @@ TEST_CASE("URLs are normalised, resolved and escaped") {
   CHECK(form_field("x=1&payload=%7B+a%2B%7D", "payload") == "{ a+}");
   CHECK_FALSE(form_field("payload=%7", "payload"));
   CHECK_FALSE(form_field({}, "payload"));
+  CHECK(form_field(std::string_view("ab=1&a=2beyond").substr(0, 8), "a") == "2");
 }
 
 TEST_CASE("base64 round-trips with any padding") {

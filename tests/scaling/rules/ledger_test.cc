@@ -309,5 +309,14 @@ TEST_CASE("sustained writes are paced by count and by size") {
   CHECK(writes_in_a_minute(1'000'000) == 8 + 16);
 }
 
+TEST_CASE_METHOD(LedgerFixture, "a job that loses its place after a day keeps its reservation") {
+  apply(queued(1));
+  ledger.entries.at(0).job->queued_at -= 25h;
+  policy.places = 0;
+  apply_all({});
+  CHECK(jobs() == "(1)");
+  CHECK(reservation(0).expiration_time == t0 + 10min);
+}
+
 }  // namespace
 }  // namespace autoscaler::test

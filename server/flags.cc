@@ -125,10 +125,10 @@ Result<std::vector<std::string>> to_long_options(std::span<const std::string> ar
       value = argument.substr(equals + 1);
     } else if (!flag->is_switch()) {
       // An unset shell variable leaves the next flag here, which would make a poor secret.
-      if (++i == arguments.size() || find_flag(name_in(arguments[i])) != nullptr) {
+      if (i + 1 == arguments.size() || find_flag(name_in(arguments[i + 1])) != nullptr) {
         return failure("--{0} needs a value; write --{0}={1}", name, flag->value_name);
       }
-      value = arguments[i];
+      value = arguments[++i];
     }
     options.push_back(value.empty() ? "--" + name : fmt::format("--{}={}", name, value));
     if (value.empty()) {

@@ -115,7 +115,7 @@ TEST_CASE_METHOD(Scenario, "an annotation that is damaged or newer costs no rese
   start();
   play("Q1");
   const bool newer = GENERATE(true, false);
-  const std::string annotation = newer ? "{\"v\":2}" : "{\"v\":1,\"jobs\":[[";
+  const std::string annotation = newer ? R"({"v":2})" : R"({"v":1,"jobs":[[)";
   ns.patch(k8s::hra_resource, "ci",
            fmt::format(R"({{"metadata":{{"annotations":{{"runner-autoscaler.dev/ledger":{}}}}}}})",
                        json::Writer().string(annotation).str()));

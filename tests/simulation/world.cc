@@ -128,7 +128,7 @@ void World::take(const Step& step) {
     case 7:
       if (!delayed_.empty()) {
         const auto chosen = delayed_.begin() + (step.subject % std::ssize(delayed_));
-        const JobPayload event = *chosen;
+        const JobPayload event = std::move(*chosen);
         delayed_.erase(chosen);
         deliver(event);
       }

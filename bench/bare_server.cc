@@ -20,7 +20,7 @@
 #include <openssl/hmac.h>
 #include <rapidjson/document.h>
 
-#include "common/task.h"
+#include "common/async/task.h"
 
 namespace autoscaler::bench {
 namespace {

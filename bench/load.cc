@@ -10,7 +10,7 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 
-#include "common/task.h"
+#include "common/async/task.h"
 
 namespace autoscaler::bench {
 namespace {

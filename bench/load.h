@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/http.h"
+#include "common/http/message.h"
 #include "tests/support/deliveries.h"
 
 namespace autoscaler::bench {

@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "bench/subject.h"
+#include "k8s/cache/store.h"
 #include "k8s/codec.h"
-#include "k8s/store.h"
 
 namespace autoscaler::bench {
 namespace {

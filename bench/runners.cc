@@ -1,7 +1,7 @@
 #include "bench/subject.h"
-#include "common/json_text.h"
+#include "common/formats/json_text.h"
 #include "k8s/codec.h"
-#include "runners/codec.h"
+#include "runners/summerwind/codec.h"
 #include "tests/support/fake_kubelet.h"
 #include "tests/support/service_process.h"
 

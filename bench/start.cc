@@ -2,8 +2,8 @@
 #include <bit>
 
 #include "bench/subject.h"
-#include "common/curl_transport.h"
-#include "k8s/reflector.h"
+#include "common/http/curl_transport.h"
+#include "k8s/cache/reflector.h"
 
 namespace autoscaler::bench {
 namespace {

@@ -10,7 +10,7 @@
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/sinks/base_sink.h>
 
-#include "common/json.h"
+#include "common/formats/json.h"
 #include "common/text.h"
 
 namespace autoscaler::log {

@@ -1,22 +1,22 @@
 add_layer(
-  activity_cache.cc
   api_url.cc
-  app_auth.cc
-  app_jwt.cc
   call_meter.cc
   client.cc
-  credentials.cc
-  delivery_log.cc
-  hook.cc
-  jobs.cc
   rate_limit.cc
   rest.cc
-  runner_groups.cc
-  runners.cc
   setup.cc
-  signature.cc
-  visibility_cache.cc
-  workflow_job.cc)
+  actions/activity_cache.cc
+  actions/jobs.cc
+  actions/runner_groups.cc
+  actions/runners.cc
+  actions/visibility_cache.cc
+  auth/app_auth.cc
+  auth/app_jwt.cc
+  auth/credentials.cc
+  webhooks/delivery_log.cc
+  webhooks/hook.cc
+  webhooks/signature.cc
+  webhooks/workflow_job.cc)
 
 target_link_libraries(autoscaler_github
   PUBLIC autoscaler_common

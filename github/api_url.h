@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "common/url.h"
+#include "common/http/url.h"
 
 namespace autoscaler::github {
 

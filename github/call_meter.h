@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "common/transport.h"
+#include "common/http/transport.h"
 
 namespace autoscaler::github {
 

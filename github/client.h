@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "common/json.h"
-#include "github/app_auth.h"
+#include "common/formats/json.h"
+#include "github/auth/app_auth.h"
 #include "github/rest.h"
 
 namespace autoscaler::github {

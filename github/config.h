@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/url.h"
+#include "common/http/url.h"
 #include "github/types.h"
 
 namespace autoscaler::github {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/json.h"
+#include "common/formats/json.h"
 #include "github/client.h"
 
 namespace autoscaler::github {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "common/backoff.h"
-#include "common/http.h"
+#include "common/async/backoff.h"
+#include "common/http/message.h"
 
 namespace autoscaler::github {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "common/loop.h"
-#include "common/transport.h"
+#include "common/async/loop.h"
+#include "common/http/transport.h"
 #include "github/config.h"
 #include "github/rate_limit.h"
 

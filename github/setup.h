@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "github/client.h"
-#include "github/hook.h"
+#include "github/webhooks/hook.h"
 
 namespace autoscaler::github {
 

@@ -1,20 +1,20 @@
 add_layer(
-  authenticator.cc
   client.cc
   codec.cc
   codec_patches.cc
-  config.cc
   events.cc
-  exec_plugin.cc
-  kubeconfig.cc
-  leader_election.cc
-  lease.cc
-  reflector.cc
   runner_states.cc
   saved_cluster.cc
-  store.cc
-  watch_framer.cc
-  work_queue.cc)
+  work_queue.cc
+  auth/authenticator.cc
+  auth/config.cc
+  auth/exec_plugin.cc
+  auth/kubeconfig.cc
+  cache/reflector.cc
+  cache/store.cc
+  cache/watch_framer.cc
+  leadership/leader_election.cc
+  leadership/lease.cc)
 
 target_link_libraries(autoscaler_k8s
   PUBLIC autoscaler_common

@@ -1,7 +1,7 @@
 #include "k8s/client.h"
 
-#include "common/future.h"
-#include "common/url.h"
+#include "common/async/future.h"
+#include "common/http/url.h"
 #include "k8s/codec.h"
 
 namespace autoscaler::k8s {

@@ -4,9 +4,9 @@
 #include <functional>
 #include <string>
 
-#include "common/json.h"
-#include "common/transport.h"
-#include "k8s/authenticator.h"
+#include "common/formats/json.h"
+#include "common/http/transport.h"
+#include "k8s/auth/authenticator.h"
 #include "k8s/object.h"
 
 namespace autoscaler::k8s {

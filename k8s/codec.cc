@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/base64.h"
+#include "common/formats/base64.h"
 
 namespace autoscaler::k8s {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "common/json.h"
+#include "common/formats/json.h"
 #include "k8s/resources.h"
 
 // Between JSON and the typed views. Decoding cannot fail: a field of the wrong type counts as

@@ -1,6 +1,6 @@
 #include "k8s/runner_states.h"
 
-#include "common/url.h"
+#include "common/http/url.h"
 #include "k8s/codec.h"
 
 namespace autoscaler::k8s {

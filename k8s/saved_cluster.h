@@ -3,9 +3,9 @@
 #include <map>
 #include <string>
 
-#include "common/documents.h"
-#include "common/loop.h"
-#include "common/transport.h"
+#include "common/async/loop.h"
+#include "common/formats/documents.h"
+#include "common/http/transport.h"
 #include "k8s/object.h"
 
 namespace autoscaler::k8s {

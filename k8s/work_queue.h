@@ -9,7 +9,7 @@
 #include <string>
 #include <variant>
 
-#include "common/backoff.h"
+#include "common/async/backoff.h"
 #include "k8s/client.h"
 #include "k8s/object.h"
 

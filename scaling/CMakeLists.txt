@@ -1,46 +1,46 @@
 add_layer(
-  rules/handback.cc
-  rules/history.cc
-  rules/job_index.cc
-  rules/ledger.cc
-  rules/pacer.cc
-  rules/placement.cc
-  rules/pool.cc
-  rules/pool_index.cc
-  rules/pull_metrics.cc
-  rules/replicas.cc
-  rules/router.cc
-  rules/schedule.cc
-  rules/shares.cc
-  rules/tenancy.cc
-  rules/waiting.cc
   accounts.cc
-  announcer.cc
   arc_lease.cc
   authority.cc
-  budget_selection.cc
-  budget_status_writer.cc
-  budgets.cc
-  cluster.cc
-  decision.cc
-  delivery_recovery.cc
-  dispatcher.cc
   engine.cc
-  guess_corrector.cc
-  job_checker.cc
-  job_router.cc
-  journal.cc
-  ledger_format.cc
-  ledger_writer.cc
-  metric_poller.cc
-  monitor.cc
-  places_writer.cc
-  pools.cc
-  replica_controller.cc
-  reserver.cc
-  runner_follower.cc
-  runner_pods.cc
-  status_writer.cc)
+  budgets/budgets.cc
+  budgets/selection.cc
+  budgets/status_writer.cc
+  hra/autoscaler/metric_poller.cc
+  hra/autoscaler/places_writer.cc
+  hra/autoscaler/replica_controller.cc
+  hra/autoscaler/status_writer.cc
+  hra/cluster.cc
+  hra/event_recorder.cc
+  hra/ledger_format.cc
+  hra/monitor.cc
+  hra/pools.cc
+  hra/rules/handback.cc
+  hra/rules/job_index.cc
+  hra/rules/ledger.cc
+  hra/rules/pacer.cc
+  hra/rules/pull_metrics.cc
+  hra/rules/replicas.cc
+  hra/rules/routing/placement.cc
+  hra/rules/routing/pool.cc
+  hra/rules/routing/pool_index.cc
+  hra/rules/routing/router.cc
+  hra/rules/waiting.cc
+  hra/webhook/delivery_recovery.cc
+  hra/webhook/dispatcher.cc
+  hra/webhook/guess_corrector.cc
+  hra/webhook/job_checker.cc
+  hra/webhook/job_router.cc
+  hra/webhook/ledger_writer.cc
+  hra/webhook/reserver.cc
+  hra/webhook/runner_follower.cc
+  hra/webhook/runner_pods.cc
+  reports/decision.cc
+  reports/journal.cc
+  rules/history.cc
+  rules/schedule.cc
+  rules/shares.cc
+  rules/tenancy.cc)
 
 target_link_libraries(autoscaler_scaling
   PUBLIC autoscaler_common autoscaler_github autoscaler_k8s)

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/log.h"
-#include "github/credentials.h"
+#include "github/auth/credentials.h"
 #include "k8s/codec.h"
 
 namespace autoscaler::scaling {

@@ -7,10 +7,10 @@
 #include <set>
 #include <vector>
 
-#include "github/activity_cache.h"
-#include "github/visibility_cache.h"
+#include "github/actions/activity_cache.h"
+#include "github/actions/visibility_cache.h"
 #include "k8s/work_queue.h"
-#include "scaling/pools.h"
+#include "scaling/hra/pools.h"
 
 namespace autoscaler::scaling {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/log.h"
-#include "k8s/leader_election.h"
+#include "k8s/leadership/leader_election.h"
 
 namespace autoscaler::scaling {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "k8s/lease.h"
+#include "k8s/leadership/lease.h"
 
 namespace autoscaler::scaling {
 

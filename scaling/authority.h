@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "k8s/leader_election.h"
-#include "k8s/store.h"
+#include "k8s/cache/store.h"
+#include "k8s/leadership/leader_election.h"
 #include "scaling/arc_lease.h"
 #include "scaling/settings.h"
 

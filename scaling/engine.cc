@@ -1,11 +1,11 @@
 #include "scaling/engine.h"
 
-#include "scaling/announcer.h"
-#include "scaling/delivery_recovery.h"
-#include "scaling/job_checker.h"
-#include "scaling/replica_controller.h"
+#include "scaling/hra/autoscaler/replica_controller.h"
+#include "scaling/hra/event_recorder.h"
+#include "scaling/hra/webhook/delivery_recovery.h"
+#include "scaling/hra/webhook/job_checker.h"
+#include "scaling/hra/webhook/runner_follower.h"
 #include "scaling/rules/schedule.h"
-#include "scaling/runner_follower.h"
 
 namespace autoscaler::scaling {
 

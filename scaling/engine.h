@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "scaling/authority.h"
-#include "scaling/dispatcher.h"
-#include "scaling/monitor.h"
-#include "scaling/pool_report.h"
+#include "scaling/hra/monitor.h"
+#include "scaling/hra/webhook/dispatcher.h"
+#include "scaling/reports/pool_report.h"
 
 namespace autoscaler::scaling {
 

@@ -6,8 +6,8 @@
 
 #include "common/time_zone.h"
 #include "github/config.h"
-#include "github/hook.h"
-#include "k8s/lease.h"
+#include "github/webhooks/hook.h"
+#include "k8s/leadership/lease.h"
 #include "scaling/rules/tenancy.h"
 
 namespace autoscaler::scaling {

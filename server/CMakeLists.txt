@@ -1,23 +1,12 @@
 add_layer(
-  config.cc
-  config_github.cc
-  connection_table.cc
   file_watch.cc
-  flag_table.cc
-  flags.cc
-  listen_address.cc
-  listener.cc
-  metrics.cc
-  metrics_pools.cc
-  metrics_runners.cc
-  metrics_timings.cc
   routes.cc
   service.cc
-  session.cc
-  status.cc
-  status_page.cc
-  tls_context.cc
-  webhook_secrets.cc
+  cli/config.cc
+  cli/config_github.cc
+  cli/flag_table.cc
+  cli/flags.cc
+  cli/webhook_secrets.cc
   commands/commands.cc
   commands/doctor.cc
   commands/doctor_cluster.cc
@@ -33,7 +22,18 @@ add_layer(
   commands/job_input.cc
   commands/output.cc
   commands/release.cc
-  commands/send.cc)
+  commands/send.cc
+  http/connection_table.cc
+  http/listen_address.cc
+  http/listener.cc
+  http/session.cc
+  http/tls_context.cc
+  status/metrics.cc
+  status/metrics_pools.cc
+  status/metrics_runners.cc
+  status/metrics_timings.cc
+  status/status.cc
+  status/status_page.cc)
 
 target_link_libraries(autoscaler_server
   PUBLIC autoscaler_runners autoscaler_scaling

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/loop.h"
+#include "common/async/loop.h"
 #include "common/result.h"
 
 namespace autoscaler::server {

@@ -1,8 +1,8 @@
 #include "server/routes.h"
 
 #include "common/log.h"
-#include "github/signature.h"
-#include "server/status.h"
+#include "github/webhooks/signature.h"
+#include "server/status/status.h"
 
 namespace autoscaler::server {
 namespace {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "common/http.h"
+#include "common/http/message.h"
 #include "scaling/engine.h"
-#include "server/metrics.h"
+#include "server/status/metrics.h"
 
 namespace autoscaler::server {
 

@@ -7,11 +7,11 @@
 #include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
 
-#include "common/curl_transport.h"
+#include "common/http/curl_transport.h"
+#include "server/cli/webhook_secrets.h"
 #include "server/file_watch.h"
-#include "server/listener.h"
+#include "server/http/listener.h"
 #include "server/routes.h"
-#include "server/webhook_secrets.h"
 
 namespace autoscaler::server {
 namespace {

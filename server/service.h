@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/config.h"
+#include "server/cli/config.h"
 
 namespace autoscaler::server {
 

@@ -144,8 +144,8 @@ endif()
 # the targets alone, so that they are still checked.
 set(fuzzers annotation delivery duration watch)
 if(RUNNER_AUTOSCALER_SANITIZE)
-  set(parsers common/json.cc common/text.cc common/time.cc common/url.cc github/workflow_job.cc
-      k8s/codec.cc k8s/watch_framer.cc scaling/ledger_format.cc scaling/rules/ledger.cc)
+  set(parsers common/formats/json.cc common/text.cc common/time.cc common/http/url.cc github/webhooks/workflow_job.cc
+      k8s/codec.cc k8s/cache/watch_framer.cc scaling/hra/ledger_format.cc scaling/hra/rules/ledger.cc)
   list(TRANSFORM parsers PREPEND "${PROJECT_SOURCE_DIR}/")
   add_library(fuzzed_parsers OBJECT ${parsers})
   target_link_libraries(fuzzed_parsers PUBLIC autoscaler_scaling Boost::url rapidjson_headers)

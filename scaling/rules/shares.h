@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "scaling/rules/ledger.h"
+#include "scaling/hra/rules/ledger.h"
 
 // How the pools of a RunnerBudget share its cap.
 namespace autoscaler::scaling {

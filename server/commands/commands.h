@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/config.h"
+#include "server/cli/config.h"
 
 namespace autoscaler::server {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "k8s/lease.h"
-#include "runners/names.h"
+#include "k8s/leadership/lease.h"
+#include "runners/summerwind/names.h"
 #include "server/commands/checkup.h"
 
 namespace autoscaler::server {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <set>
 
-#include "github/delivery_log.h"
-#include "github/runner_groups.h"
+#include "github/actions/runner_groups.h"
 #include "github/setup.h"
+#include "github/webhooks/delivery_log.h"
+#include "server/cli/webhook_secrets.h"
 #include "server/commands/checkup.h"
-#include "server/webhook_secrets.h"
 
 namespace autoscaler::server {
 namespace {

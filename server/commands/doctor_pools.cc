@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "scaling/arc_lease.h"
-#include "scaling/budget_selection.h"
-#include "scaling/ledger_format.h"
-#include "scaling/rules/replicas.h"
-#include "scaling/rules/router.h"
+#include "scaling/budgets/selection.h"
+#include "scaling/hra/ledger_format.h"
+#include "scaling/hra/rules/replicas.h"
+#include "scaling/hra/rules/routing/router.h"
 #include "scaling/rules/shares.h"
 #include "server/commands/checkup.h"
 

@@ -1,9 +1,9 @@
 #include <set>
 #include <tuple>
 
-#include "github/runners.h"
-#include "runners/access.h"
-#include "runners/codec.h"
+#include "github/actions/runners.h"
+#include "runners/lifecycle/access.h"
+#include "runners/summerwind/codec.h"
 #include "server/commands/checkup.h"
 
 namespace autoscaler::server {

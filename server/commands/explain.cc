@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "github/jobs.h"
+#include "github/actions/jobs.h"
 #include "k8s/runner_states.h"
-#include "scaling/job_router.h"
+#include "scaling/hra/webhook/job_router.h"
 #include "server/commands/commands.h"
 #include "server/commands/explanation.h"
 #include "server/commands/invocation.h"

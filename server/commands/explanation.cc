@@ -1,7 +1,7 @@
 #include "server/commands/explanation.h"
 
-#include "common/json.h"
-#include "scaling/rules/router.h"
+#include "common/formats/json.h"
+#include "scaling/hra/rules/routing/router.h"
 #include "server/commands/output.h"
 
 namespace autoscaler::server {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "github/types.h"
-#include "scaling/rules/waiting.h"
+#include "scaling/hra/rules/waiting.h"
 
 namespace autoscaler::server {
 

@@ -1,10 +1,10 @@
-#include "scaling/rules/handback.h"
+#include "scaling/hra/rules/handback.h"
 
 #include <algorithm>
 
 #include "k8s/codec.h"
-#include "k8s/lease.h"
-#include "scaling/ledger_format.h"
+#include "k8s/leadership/lease.h"
+#include "scaling/hra/ledger_format.h"
 #include "server/commands/commands.h"
 #include "server/commands/handback_runners.h"
 #include "server/commands/hra_edit.h"

@@ -1,8 +1,8 @@
 #include "server/commands/handback_runners.h"
 
 #include "k8s/codec.h"
-#include "runners/codec.h"
-#include "runners/render/manifests.h"
+#include "runners/summerwind/codec.h"
+#include "runners/summerwind/render/manifests.h"
 
 namespace autoscaler::server {
 namespace {

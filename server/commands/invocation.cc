@@ -5,7 +5,7 @@
 
 #include <boost/asio/io_context.hpp>
 
-#include "common/curl_transport.h"
+#include "common/http/curl_transport.h"
 #include "k8s/saved_cluster.h"
 
 namespace autoscaler::server {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "scaling/accounts.h"
-#include "server/config.h"
+#include "server/cli/config.h"
 
 namespace autoscaler::server {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/url.h"
+#include "common/http/url.h"
 
 namespace autoscaler::server {
 namespace {

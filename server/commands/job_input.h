@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "common/documents.h"
-#include "github/workflow_job.h"
-#include "server/flags.h"
+#include "common/formats/documents.h"
+#include "github/webhooks/workflow_job.h"
+#include "server/cli/flags.h"
 
 namespace autoscaler::server {
 

@@ -1,6 +1,6 @@
 
 #include "k8s/codec.h"
-#include "scaling/ledger_format.h"
+#include "scaling/hra/ledger_format.h"
 #include "server/commands/commands.h"
 #include "server/commands/hra_edit.h"
 #include "server/commands/job_input.h"

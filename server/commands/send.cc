@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <random>
 
-#include "common/url.h"
-#include "github/signature.h"
+#include "common/http/url.h"
+#include "github/webhooks/signature.h"
+#include "server/cli/webhook_secrets.h"
 #include "server/commands/commands.h"
 #include "server/commands/invocation.h"
 #include "server/commands/job_input.h"
 #include "server/commands/output.h"
-#include "server/webhook_secrets.h"
 
 namespace autoscaler::server {
 namespace {

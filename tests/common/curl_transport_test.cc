@@ -1,6 +1,6 @@
-#include "common/curl_transport.h"
+#include "common/http/curl_transport.h"
 
-#include "server/listener.h"
+#include "server/http/listener.h"
 #include "tests/support/catch.h"
 #include "tests/support/system.h"
 #include "tests/support/tcp.h"

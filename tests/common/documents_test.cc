@@ -1,6 +1,6 @@
-#include "common/documents.h"
+#include "common/formats/documents.h"
 
-#include "common/json.h"
+#include "common/formats/json.h"
 #include "common/text.h"
 #include "tests/support/catch.h"
 

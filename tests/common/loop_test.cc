@@ -1,7 +1,7 @@
 #include <thread>
 
-#include "common/backoff.h"
-#include "common/future.h"
+#include "common/async/backoff.h"
+#include "common/async/future.h"
 #include "tests/support/catch.h"
 #include "tests/support/test_loop.h"
 

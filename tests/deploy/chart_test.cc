@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include "common/documents.h"
-#include "k8s/lease.h"
+#include "common/formats/documents.h"
+#include "k8s/leadership/lease.h"
 #include "tests/e2e/scenario.h"
 
 namespace autoscaler::test {

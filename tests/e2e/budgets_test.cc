@@ -1,6 +1,6 @@
 #include <regex>
 
-#include "scaling/rules/pool.h"
+#include "scaling/hra/rules/routing/pool.h"
 #include "tests/e2e/scenario.h"
 #include "tests/support/target_log.h"
 

@@ -1,4 +1,4 @@
-#include "k8s/lease.h"
+#include "k8s/leadership/lease.h"
 #include "tests/e2e/scenario.h"
 
 namespace autoscaler::test {

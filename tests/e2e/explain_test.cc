@@ -1,4 +1,4 @@
-#include "common/url.h"
+#include "common/http/url.h"
 #include "tests/e2e/scenario.h"
 
 namespace autoscaler::test {

@@ -1,6 +1,6 @@
-#include "common/json.h"
-#include "common/url.h"
-#include "github/signature.h"
+#include "common/formats/json.h"
+#include "common/http/url.h"
+#include "github/webhooks/signature.h"
 #include "tests/e2e/scenario.h"
 
 namespace autoscaler::test {

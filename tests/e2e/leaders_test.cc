@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "k8s/lease.h"
+#include "k8s/leadership/lease.h"
 #include "tests/e2e/scenario.h"
 
 namespace autoscaler::test {

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "common/json.h"
+#include "common/formats/json.h"
 #include "tests/e2e/scenario.h"
 
 namespace autoscaler::test {

@@ -1,4 +1,4 @@
-#include "common/base64.h"
+#include "common/formats/base64.h"
 #include "tests/e2e/scenario.h"
 
 namespace autoscaler::test {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <list>
 
-#include "common/json.h"
+#include "common/formats/json.h"
 #include "tests/support/catch.h"
 #include "tests/support/service_process.h"
 #include "tests/support/tcp.h"

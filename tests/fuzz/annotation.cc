@@ -1,4 +1,4 @@
-#include "scaling/ledger_format.h"
+#include "scaling/hra/ledger_format.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/builders.h"
 

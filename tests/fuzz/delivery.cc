@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "github/workflow_job.h"
+#include "github/webhooks/workflow_job.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace autoscaler::fuzz {

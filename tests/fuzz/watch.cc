@@ -1,5 +1,5 @@
+#include "k8s/cache/watch_framer.h"
 #include "k8s/codec.h"
-#include "k8s/watch_framer.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace autoscaler::fuzz {

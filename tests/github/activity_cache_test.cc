@@ -1,4 +1,4 @@
-#include "github/activity_cache.h"
+#include "github/actions/activity_cache.h"
 
 #include "tests/github/fixture.h"
 

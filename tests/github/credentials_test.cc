@@ -1,6 +1,6 @@
-#include "github/credentials.h"
+#include "github/auth/credentials.h"
 
-#include "common/base64.h"
+#include "common/formats/base64.h"
 #include "github/api_url.h"
 #include "tests/support/catch.h"
 #include "tests/support/system.h"

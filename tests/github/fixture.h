@@ -1,7 +1,7 @@
 #pragma once
 
+#include "github/actions/runner_groups.h"
 #include "github/api_url.h"
-#include "github/runner_groups.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_github.h"
 #include "tests/support/system.h"

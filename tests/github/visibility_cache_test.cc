@@ -1,4 +1,4 @@
-#include "github/visibility_cache.h"
+#include "github/actions/visibility_cache.h"
 
 #include "tests/github/fixture.h"
 

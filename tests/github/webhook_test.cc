@@ -1,7 +1,7 @@
 #include <array>
 
-#include "github/signature.h"
-#include "github/workflow_job.h"
+#include "github/webhooks/signature.h"
+#include "github/webhooks/workflow_job.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 #include "tests/support/deliveries.h"

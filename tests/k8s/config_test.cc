@@ -1,7 +1,7 @@
-#include "k8s/config.h"
+#include "k8s/auth/config.h"
 
-#include "common/base64.h"
-#include "k8s/authenticator.h"
+#include "common/formats/base64.h"
+#include "k8s/auth/authenticator.h"
 #include "tests/support/catch.h"
 #include "tests/support/system.h"
 #include "tests/support/test_loop.h"

@@ -1,11 +1,11 @@
-#include "k8s/store.h"
+#include "k8s/cache/store.h"
 
 #include <algorithm>
 
-#include "common/base64.h"
-#include "common/url.h"
+#include "common/formats/base64.h"
+#include "common/http/url.h"
+#include "k8s/auth/kubeconfig.h"
 #include "k8s/codec.h"
-#include "k8s/kubeconfig.h"
 #include "tests/support/catch.h"
 #include "tests/support/local_cluster.h"
 #include "tests/support/tcp.h"

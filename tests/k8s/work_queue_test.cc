@@ -2,7 +2,7 @@
 
 #include <boost/asio/io_context.hpp>
 
-#include "k8s/watch_framer.h"
+#include "k8s/cache/watch_framer.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 #include "tests/support/test_loop.h"

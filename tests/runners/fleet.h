@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runners/names.h"
+#include "runners/summerwind/names.h"
 #include "tests/e2e/scenario.h"
 #include "tests/support/fake_kubelet.h"
 

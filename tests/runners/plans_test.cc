@@ -1,8 +1,8 @@
 #include <random>
 
-#include "runners/rules/books.h"
-#include "runners/rules/failures.h"
-#include "runners/rules/runner_plan.h"
+#include "runners/summerwind/rules/failures.h"
+#include "runners/summerwind/rules/runner_plan.h"
+#include "runners/summerwind/rules/status_plan.h"
 #include "tests/support/builders.h"
 #include "tests/support/property.h"
 

@@ -1,9 +1,9 @@
-#include "runners/render/pod.h"
+#include "runners/summerwind/render/pod.h"
 
-#include "common/documents.h"
-#include "runners/codec.h"
-#include "runners/render/content.h"
-#include "runners/render/manifests.h"
+#include "common/formats/documents.h"
+#include "runners/summerwind/codec.h"
+#include "runners/summerwind/render/content.h"
+#include "runners/summerwind/render/manifests.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 

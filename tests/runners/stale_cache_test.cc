@@ -1,5 +1,5 @@
 #include "github/api_url.h"
-#include "runners/engine.h"
+#include "runners/summerwind/engine.h"
 #include "tests/runners/fleet.h"
 
 namespace autoscaler::test {

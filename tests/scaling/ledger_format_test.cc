@@ -1,4 +1,4 @@
-#include "scaling/ledger_format.h"
+#include "scaling/hra/ledger_format.h"
 
 #include <limits>
 

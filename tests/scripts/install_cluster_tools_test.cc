@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "server/listener.h"
+#include "server/http/listener.h"
 #include "tests/support/catch.h"
 #include "tests/support/system.h"
 #include "tests/support/test_loop.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "k8s/codec.h"
-#include "k8s/lease.h"
+#include "k8s/leadership/lease.h"
 #include "tests/simulation/world.h"
 
 namespace autoscaler::test {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "scaling/ledger_format.h"
-#include "scaling/rules/pool.h"
+#include "scaling/hra/ledger_format.h"
+#include "scaling/hra/rules/routing/pool.h"
 #include "tests/simulation/world.h"
 
 namespace autoscaler::test {

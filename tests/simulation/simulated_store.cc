@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "common/url.h"
+#include "common/http/url.h"
 
 namespace autoscaler::test {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "common/loop.h"
-#include "common/transport.h"
+#include "common/async/loop.h"
+#include "common/http/transport.h"
 #include "k8s/resources.h"
 
 namespace autoscaler::test {

@@ -1,7 +1,7 @@
 #include "tests/support/deliveries.h"
 
-#include "common/json.h"
-#include "github/signature.h"
+#include "common/formats/json.h"
+#include "github/webhooks/signature.h"
 
 namespace autoscaler::test {
 

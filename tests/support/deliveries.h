@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/http.h"
+#include "common/http/message.h"
 
 namespace autoscaler::test {
 

@@ -3,8 +3,8 @@
 #include <fmt/chrono.h>
 #include <jwt/jwt.hpp>
 
-#include "common/json.h"
-#include "common/url.h"
+#include "common/formats/json.h"
+#include "common/http/url.h"
 
 namespace autoscaler::test {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "common/loop.h"
-#include "common/transport.h"
+#include "common/async/loop.h"
+#include "common/http/transport.h"
 #include "tests/support/deliveries.h"
 
 namespace autoscaler::test {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/json.h"
-#include "common/url.h"
+#include "common/formats/json.h"
+#include "common/http/url.h"
 #include "tests/support/fake_github.h"
 
 namespace autoscaler::test {

@@ -1,9 +1,9 @@
 #include "tests/support/fake_kubelet.h"
 
-#include "common/base64.h"
-#include "common/json_text.h"
+#include "common/formats/base64.h"
+#include "common/formats/json_text.h"
 #include "k8s/codec.h"
-#include "runners/names.h"
+#include "runners/summerwind/names.h"
 
 namespace autoscaler::test {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s/store.h"
+#include "k8s/cache/store.h"
 #include "k8s/work_queue.h"
 #include "tests/support/fake_actions.h"
 

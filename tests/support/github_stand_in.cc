@@ -3,9 +3,9 @@
 
 #include <cstdio>
 
-#include "common/curl_transport.h"
-#include "k8s/kubeconfig.h"
-#include "server/listener.h"
+#include "common/http/curl_transport.h"
+#include "k8s/auth/kubeconfig.h"
+#include "server/http/listener.h"
 #include "tests/support/fake_kubelet.h"
 #include "tests/support/system.h"
 

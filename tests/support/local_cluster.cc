@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "common/curl_transport.h"
+#include "common/http/curl_transport.h"
+#include "k8s/auth/kubeconfig.h"
 #include "k8s/codec.h"
-#include "k8s/kubeconfig.h"
 
 namespace autoscaler::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/transport.h"
+#include "common/http/transport.h"
 #include "k8s/client.h"
 #include "k8s/resources.h"
 #include "tests/support/system.h"

@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "common/json.h"
-#include "server/listener.h"
+#include "common/formats/json.h"
+#include "server/http/listener.h"
 #include "tests/support/tcp.h"
 
 namespace autoscaler::test {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "common/clock.h"
+#include "common/async/clock.h"
 
 namespace autoscaler::test {
 

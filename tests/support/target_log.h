@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "k8s/cache/store.h"
 #include "k8s/codec.h"
-#include "k8s/store.h"
 #include "tests/support/local_cluster.h"
 
 namespace autoscaler::test {

@@ -9,7 +9,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
-#include "common/url.h"
+#include "common/http/url.h"
 
 namespace autoscaler::test {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/loop.h"
+#include "common/async/loop.h"
 
 // Raw TCP on loopback, for what an HTTP client will not do.
 namespace autoscaler::test {

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "common/loop.h"
+#include "common/async/loop.h"
 #include "tests/support/simulated_clock.h"
 
 namespace autoscaler::test {

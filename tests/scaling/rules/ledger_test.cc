@@ -1,9 +1,9 @@
-#include "scaling/rules/ledger.h"
+#include "scaling/hra/rules/ledger.h"
 
 #include <algorithm>
 
-#include "scaling/rules/job_index.h"
-#include "scaling/rules/pacer.h"
+#include "scaling/hra/rules/job_index.h"
+#include "scaling/hra/rules/pacer.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 

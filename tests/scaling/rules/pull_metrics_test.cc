@@ -1,4 +1,4 @@
-#include "scaling/rules/pull_metrics.h"
+#include "scaling/hra/rules/pull_metrics.h"
 
 #include <limits>
 

@@ -1,4 +1,4 @@
-#include "scaling/rules/replicas.h"
+#include "scaling/hra/rules/replicas.h"
 
 #include <limits>
 

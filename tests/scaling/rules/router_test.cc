@@ -1,8 +1,8 @@
-#include "scaling/rules/router.h"
+#include "scaling/hra/rules/routing/router.h"
 
 #include <algorithm>
 
-#include "scaling/rules/placement.h"
+#include "scaling/hra/rules/routing/placement.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 #include "tests/support/property.h"

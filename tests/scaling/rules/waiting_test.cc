@@ -1,6 +1,6 @@
-#include "scaling/rules/waiting.h"
+#include "scaling/hra/rules/waiting.h"
 
-#include "scaling/rules/handback.h"
+#include "scaling/hra/rules/handback.h"
 #include "scaling/rules/history.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"

@@ -1,0 +1,208 @@
+#include "common/async/loop.h"
+
+#include <optional>
+#include <random>
+#include <unordered_map>
+#include <vector>
+
+#include <boost/asio/any_completion_handler.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+namespace autoscaler {
+namespace {
+
+namespace asio = boost::asio;
+
+class Context : public asio::io_context {
+ public:
+  Context() : asio::io_context(1) {}
+  using asio::io_context::shutdown;
+};
+
+class SystemTimer final : public Timer {
+ public:
+  SystemTimer(asio::io_context& context, MonoTime when, std::function<void()> callback)
+      : timer_(context, when),
+        callback_(std::make_shared<std::function<void()>>(std::move(callback))) {
+    // Asio cannot cancel a wait that is already due, so the wait checks that we still exist.
+    timer_.async_wait([weak = std::weak_ptr(callback_)](boost::system::error_code) {
+      if (const auto due = weak.lock()) {
+        (*due)();
+      }
+    });
+  }
+
+ private:
+  asio::steady_timer timer_;
+  std::shared_ptr<std::function<void()>> callback_;
+};
+
+class SystemClock final : public Clock {
+ public:
+  explicit SystemClock(asio::io_context& context) : context_(context) {}
+
+  WallTime wall_now() const override {
+    return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  }
+  MonoTime now() const override { return std::chrono::steady_clock::now(); }
+  std::unique_ptr<Timer> call_at(MonoTime when, std::function<void()> callback) override {
+    return std::make_unique<SystemTimer>(context_, when, std::move(callback));
+  }
+
+ private:
+  asio::io_context& context_;
+};
+
+using WaiterId = std::uint64_t;
+
+}  // namespace
+
+struct Loop::Impl {
+  Task<> park(WaiterId id) {
+    return asio::async_initiate<const asio::use_awaitable_t<>, void()>(
+        [this, id](auto resume) { parked.emplace(id, std::move(resume)); }, asio::use_awaitable);
+  }
+
+  void wake(WaiterId id) {
+    if (auto waiter = parked.extract(id)) {
+      asio::post(context, [resume = std::move(waiter.mapped())]() mutable { std::move(resume)(); });
+    }
+  }
+
+  Context context;
+  asio::executor_work_guard<Context::executor_type> keep_running{context.get_executor()};
+  SystemClock system_clock{context};
+  Clock* clock = &system_clock;
+  std::minstd_rand random{std::random_device{}()};
+  std::optional<asio::thread_pool> blocking_threads;
+
+  // The loop owns waiting coroutines. If their Event did, each would keep the other alive.
+  std::unordered_map<WaiterId, asio::any_completion_handler<void()>> parked;
+  WaiterId next_waiter = 0;
+};
+
+Loop::Loop() : impl_(std::make_unique<Impl>()) {}
+
+Loop::Loop(Clock& clock, std::uint32_t seed) : Loop() {
+  impl_->clock = &clock;
+  impl_->random.seed(seed);
+}
+
+Loop::~Loop() {
+  shutdown();
+}
+
+Clock& Loop::clock() const {
+  return *impl_->clock;
+}
+
+Duration Loop::jitter(Duration limit) {
+  return Duration(std::uniform_int_distribution<Duration::rep>(0, limit.count())(impl_->random));
+}
+
+void Loop::spawn(Task<> task) {
+  asio::post(context(), [this, task = std::move(task)]() mutable {
+    asio::co_spawn(context(), std::move(task), [](const std::exception_ptr& bug) {
+      if (bug) {
+        std::rethrow_exception(bug);
+      }
+    });
+  });
+}
+
+Task<> Loop::sleep(Duration duration) {
+  co_await Event(*this).wait_until(now() + duration);
+}
+
+Task<> Loop::yield() {
+  const Event turn(*this);
+  asio::post(context(), [turn] { turn.set(); });
+  co_await turn.wait();
+}
+
+Task<> Loop::run_blocking(std::function<void()> work) {
+  if (!impl_->blocking_threads) {
+    // Two, so that a slow credential plugin does not hold up reading files.
+    impl_->blocking_threads.emplace(2);
+  }
+  const Event done(*this);
+  asio::post(*impl_->blocking_threads, [this, &work, &done] {
+    work();
+    asio::post(context(), [&done] { done.set(); });
+  });
+  co_await done.wait();
+}
+
+void Loop::run() {
+  context().run();
+}
+
+void Loop::stop() {
+  context().stop();
+}
+
+void Loop::shutdown() {
+  if (impl_->blocking_threads) {
+    impl_->blocking_threads->stop();
+    impl_->blocking_threads->join();
+  }
+  impl_->parked.clear();
+  impl_->context.shutdown();
+}
+
+asio::io_context& Loop::context() {
+  return impl_->context;
+}
+
+struct Event::State {
+  Loop::Impl* loop;
+  bool is_set = false;
+  std::vector<WaiterId> waiters;
+};
+
+Event::Event(Loop& loop) : state_(std::make_shared<State>(State{loop.impl_.get()})) {}
+
+void Event::set() const {
+  state_->is_set = true;
+  for (const WaiterId id : std::exchange(state_->waiters, {})) {
+    state_->loop->wake(id);
+  }
+}
+
+bool Event::is_set() const {
+  return state_->is_set;
+}
+
+Task<bool> Event::wait_until(MonoTime deadline) const {
+  return wait_for(state_, deadline);
+}
+
+Task<> Event::wait() const {
+  return [](Task<bool> waiting) -> Task<> {
+    co_await std::move(waiting);
+  }(wait_for(state_, MonoTime::max()));
+}
+
+Task<bool> Event::wait_for(std::shared_ptr<State> state, MonoTime deadline) {
+  if (state->is_set) {
+    co_return true;
+  }
+  Loop::Impl* const loop = state->loop;
+  const WaiterId id = loop->next_waiter++;
+  state->waiters.push_back(id);
+  std::unique_ptr<Timer> timeout;
+  if (deadline != MonoTime::max()) {
+    timeout = loop->clock->call_at(deadline, [loop, id] { loop->wake(id); });
+  }
+  co_await loop->park(id);
+  std::erase(state->waiters, id);
+  co_return state->is_set;
+}
+
+}  // namespace autoscaler

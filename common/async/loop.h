@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "common/async/clock.h"
+#include "common/async/task.h"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace autoscaler {
+
+// The one thread that owns all state, with its time and randomness.
+//
+// It must outlive everything that uses it. Suspended coroutines point into those objects, so their
+// owner calls shutdown() before it destroys any of them.
+class Loop {
+ public:
+  Loop();
+  // For tests: `clock` must outlive the loop, and `seed` fixes all jitter.
+  Loop(Clock& clock, std::uint32_t seed);
+  ~Loop();
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+
+  Clock& clock() const;
+  MonoTime now() const { return clock().now(); }
+  WallTime wall_now() const { return clock().wall_now(); }
+
+  // A random duration from zero to `limit`.
+  Duration jitter(Duration limit);
+
+  // Starts `task` after the caller returns to the loop. An exception from it leaves run().
+  void spawn(Task<> task);
+
+  Task<> sleep(Duration duration);
+
+  // Lets whatever else is ready run first.
+  Task<> yield();
+
+  // Runs `work`, which may block but must touch no shared state, on another thread.
+  Task<> run_blocking(std::function<void()> work);
+
+  // Runs until stop().
+  void run();
+  void stop();
+
+  // Destroys every unfinished coroutine. Nothing runs afterwards. Repeating it does nothing.
+  void shutdown();
+
+  boost::asio::io_context& context();
+
+ private:
+  friend class Event;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+// Happens once, and any number of coroutines may wait for it. Copies refer to the same event.
+class Event {
+ public:
+  explicit Event(Loop& loop);
+
+  // Waiters resume after the caller returns to the loop. Repeating it does nothing.
+  void set() const;
+  bool is_set() const;
+
+  // Returns whether the event has happened.
+  Task<bool> wait_until(MonoTime deadline) const;
+  Task<> wait() const;
+
+ private:
+  struct State;
+  static Task<bool> wait_for(std::shared_ptr<State> state, MonoTime deadline);
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace autoscaler

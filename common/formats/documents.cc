@@ -1,0 +1,206 @@
+#include "common/formats/documents.h"
+
+#include <algorithm>
+#include <regex>
+#include <set>
+
+#include <yaml-cpp/yaml.h>
+
+#include "common/files.h"
+#include "common/text.h"
+
+namespace autoscaler {
+namespace {
+
+constexpr int max_depth = 100;
+
+// yaml-cpp refuses the surrogate pairs in which JSON may spell an emoji.
+std::string without_surrogates(const std::string& json) {
+  // The second branch steps over an escaped backslash.
+  const std::regex escape(R"(\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|\\\\)",
+                          std::regex::icase);
+  std::string yaml;
+  auto rest = json.begin();
+  for (std::sregex_iterator match(json.begin(), json.end(), escape);
+       match != std::sregex_iterator(); ++match) {
+    const auto ten_bits = [&](std::size_t half) {
+      return std::stoul(match->str(half), nullptr, 16) & 0x3ffU;
+    };
+    yaml += match->prefix().str();
+    yaml += (*match)[1].matched
+                ? fmt::format("\\U{:08x}", 0x10000U + (ten_bits(1) << 10U) + ten_bits(2))
+                : match->str();
+    rest = (*match)[0].second;
+  }
+  return yaml.append(rest, json.end());
+}
+
+// A node that is an alias has its anchor's line.
+int line_of(const YAML::Node& node) {
+  return std::max(node.Mark().line, 0) + 1;
+}
+
+// The objects in a document: itself, or the items of a List or an array.
+void find_objects(const YAML::Node& node, std::vector<YAML::Node>& objects) {
+  const bool is_list =
+      node.IsMap() && node["kind"] && node["kind"].Scalar().ends_with("List") && node["items"];
+  if (const YAML::Node items = is_list ? node["items"] : node; items.IsSequence()) {
+    for (const YAML::Node& item : items) {
+      objects.push_back(item);
+    }
+  } else if (!items.IsNull()) {
+    objects.push_back(node);
+  }
+}
+
+// Like yaml-cpp itself, it reports a fault by throwing.
+class Converter {
+ public:
+  // Aliases may multiply a file, but not without bound.
+  explicit Converter(std::size_t file_bytes) : room_(20 * file_bytes + (1U << 20U)) {}
+
+  SavedDocument convert(const YAML::Node& object, const std::string& file) {
+    if (!object.IsMap()) {
+      throw YAML::ParserException(object.Mark(), "this is not an object");
+    }
+    json::Writer out;
+    lines_ = {{"", line_of(object)}};
+    write(out, object, "", 0);
+    if (!json::Document::parse(out.str())) {
+      throw YAML::ParserException(object.Mark(), "this object is not UTF-8 text; save it as UTF-8");
+    }
+    return {file, std::move(lines_), out.str()};
+  }
+
+ private:
+  using Members = std::vector<std::pair<YAML::Node, YAML::Node>>;
+
+  void spend(const YAML::Node& node, std::size_t bytes, int depth) {
+    if (depth > max_depth || bytes >= room_) {
+      throw YAML::ParserException(node.Mark(),
+                                  "this is nested too deeply, or its aliases repeat too much");
+    }
+    room_ -= bytes + 1;
+  }
+
+  void write(json::Writer& out, const YAML::Node& node, const std::string& path, int depth) {
+    spend(node, node.Scalar().size() + path.size() / 8, depth);
+    if (node.IsMap()) {
+      std::set<std::string> written;
+      out.begin_object();
+      for (const auto& [key, value] : members_of(node, depth)) {
+        if (written.insert(key.Scalar()).second) {
+          const std::string inner = path.empty() ? key.Scalar() : path + '.' + key.Scalar();
+          lines_[inner] = line_of(key);
+          write(out.key(key.Scalar()), value, inner, depth + 1);
+        }
+      }
+      out.end_object();
+    } else if (node.IsSequence()) {
+      out.begin_array();
+      for (int index = 0; const YAML::Node& item : node) {
+        const std::string inner = fmt::format("{}[{}]", path, index++);
+        lines_[inner] = line_of(item);
+        write(out, item, inner, depth + 1);
+      }
+      out.end_array();
+    } else {
+      write_scalar(out, node);
+    }
+  }
+
+  // A map's own members come before those that "<<" brings, and so prevail.
+  Members members_of(const YAML::Node& map, int depth) {
+    spend(map, map.size(), depth);
+    Members members;
+    std::vector<YAML::Node> merged;
+    std::set<std::string> keys;
+    for (const auto& member : map) {
+      if (member.first.Scalar() == "<<") {
+        find_objects(member.second, merged);
+      } else if (keys.insert(member.first.Scalar()).second) {
+        members.emplace_back(member.first, member.second);
+      } else {
+        throw YAML::ParserException(
+            member.first.Mark(),
+            fmt::format("\"{}\" is given twice; is a --- missing between two objects?",
+                        member.first.Scalar()));
+      }
+    }
+    for (const YAML::Node& source : merged) {
+      if (!source.IsMap()) {
+        throw YAML::ParserException(source.Mark(), "only maps can be merged with <<");
+      }
+      std::ranges::copy(members_of(source, depth + 1), std::back_inserter(members));
+    }
+    return members;
+  }
+
+  static void write_scalar(json::Writer& out, const YAML::Node& node) {
+    const std::string& text = node.Scalar();
+    const bool unquoted = node.Tag() == "?";
+    if (node.IsNull()) {
+      out.null();
+    } else if (bool value = false; unquoted && YAML::convert<bool>::decode(node, value)) {
+      out.boolean(value);
+    } else if (unquoted && text.find_first_of("-0123456789") == 0 && json::Document::parse(text)) {
+      out.number(text);
+    } else {
+      out.string(text);
+    }
+  }
+
+  std::size_t room_;
+  std::map<std::string, int, std::less<>> lines_;
+};
+
+}  // namespace
+
+std::string SavedDocument::where(std::string_view path) const {
+  while (!lines.contains(path)) {
+    const auto parent = path.find_last_of(".[");
+    path = path.substr(0, parent == std::string_view::npos ? 0 : parent);
+  }
+  return fmt::format("{}:{}", file, lines.find(path)->second);
+}
+
+Result<std::vector<SavedDocument>> parse_documents(std::string text, const std::string& file) {
+  if (text.find('\n') == std::string::npos) {
+    std::ranges::replace(text, '\r', '\n');
+  }
+  // Files that were joined keep their byte-order marks.
+  constexpr std::string_view joint = "\n\xEF\xBB\xBF";
+  for (auto at = text.find(joint); at != std::string::npos; at = text.find(joint, at)) {
+    text.erase(at + 1, joint.size() - 1);
+  }
+  if (trim(text).find_first_of("{[") == 0) {
+    text = without_surrogates(text);
+  }
+  try {
+    std::vector<YAML::Node> objects;
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      find_objects(document, objects);
+    }
+    Converter converter(text.size());
+    std::vector<SavedDocument> documents;
+    documents.reserve(objects.size());
+    for (const YAML::Node& object : objects) {
+      documents.push_back(converter.convert(object, file));
+    }
+    return documents;
+  } catch (const YAML::Exception& fault) {
+    return failure("{}:{}: {}", file, std::max(fault.mark.line, 0) + 1, printable(fault.msg, 200));
+  }
+}
+
+Result<std::vector<SavedDocument>> read_documents(const std::string& path,
+                                                  std::string (*decode)(const std::string&)) {
+  auto text = read_any_text(path == "-" ? "/dev/stdin" : path);
+  if (!text) {
+    return text.error();
+  }
+  return parse_documents(decode != nullptr ? decode(*text) : std::move(*text),
+                         path == "-" ? "standard input" : printable(path));
+}
+
+}  // namespace autoscaler

@@ -1,0 +1,138 @@
+#include "common/http/curl_transfer.h"
+
+#include "common/http/url.h"
+
+namespace autoscaler::http {
+namespace {
+
+// Room for a list page of large objects, yet a bound on a server that never stops.
+constexpr std::size_t max_body_bytes = 256U << 20U;
+
+}  // namespace
+
+template <typename T>
+void CurlTransfer::set(CURLoption option, T value) {
+  curl_easy_setopt(handle(), option, value);
+}
+
+CurlTransfer::CurlTransfer(Request request, CallOptions options)
+    : request_(std::move(request)), options_(std::move(options)) {
+  set(CURLOPT_PROTOCOLS_STR, "http,https");
+  // One call a connection: a stalled connection then costs one call, not every watch and write.
+  set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+  set(CURLOPT_NOSIGNAL, 1L);
+  // Without this, giving up on a call waits for its DNS lookup, which blocks the loop.
+  set(CURLOPT_QUICK_EXIT, 1L);
+  set(CURLOPT_TIMEOUT_MS, static_cast<long>(options_.timeout.count()));
+  set(CURLOPT_CONNECTTIMEOUT, 5L);
+  // A quiet watch looks like a dead peer; only probes tell them apart.
+  set(CURLOPT_TCP_KEEPALIVE, 1L);
+  set(CURLOPT_TCP_KEEPIDLE, 15L);
+  set(CURLOPT_TCP_KEEPINTVL, 3L);
+  set(CURLOPT_ERRORBUFFER, error_.data());
+  set(CURLOPT_WRITEFUNCTION, &CurlTransfer::on_body);
+  set(CURLOPT_WRITEDATA, this);
+  set_message();
+  static const ConnectionOptions defaults;
+  set_connection(options_.connection ? *options_.connection : defaults);
+}
+
+void CurlTransfer::set_message() {
+  set(CURLOPT_URL, request_.url.c_str());
+  if (request_.method != "GET") {
+    set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+    set(CURLOPT_POSTFIELDS, request_.body.data());
+  }
+  const auto add = [this](const std::string& line) {
+    headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
+  };
+  add(fmt::format("User-Agent: {}", user_agent()));
+  add("Expect:");  // Saves a round trip on large bodies.
+  for (const auto& [name, value] : request_.headers) {
+    add(fmt::format("{}: {}", name, value));
+  }
+  set(CURLOPT_HTTPHEADER, headers_.get());
+}
+
+void CurlTransfer::set_connection(const ConnectionOptions& connection) {
+  const char* const none = nullptr;
+  set_blob(CURLOPT_CAINFO_BLOB, connection.authorities);
+  if (!connection.authorities.empty()) {
+    set(CURLOPT_CAINFO, none);
+  }
+  // The system's authorities come as a file and as a folder. With the file alone curl parses it
+  // once, not for each connection; beside our own authorities, the folder stands in for it.
+  if (connection.authorities.empty() || !connection.trust_system_authorities) {
+    set(CURLOPT_CAPATH, none);
+  }
+  if (!connection.verify_server) {
+    set(CURLOPT_SSL_VERIFYPEER, 0L);
+    set(CURLOPT_SSL_VERIFYHOST, 0L);
+  }
+  set_blob(CURLOPT_SSLCERT_BLOB, connection.client_certificate);
+  set_blob(CURLOPT_SSLKEY_BLOB, connection.client_key.reveal());
+  if (connection.direct) {
+    set(CURLOPT_NOPROXY, "*");
+  } else if (!connection.proxy_url.empty()) {
+    set(CURLOPT_PROXY, connection.proxy_url.reveal().c_str());
+    set(CURLOPT_NOPROXY, "");
+  }
+  if (!connection.server_name.empty()) {
+    set_server_name(connection.server_name);
+  }
+}
+
+// curl verifies the name in the URL, so put that name there and connect to the real host.
+void CurlTransfer::set_server_name(const std::string& name) {
+  auto url = Url::parse(request_.url);
+  if (!url) {
+    return;  // curl refuses the URL too, and says why.
+  }
+  connect_to_.reset(curl_slist_append(nullptr, fmt::format("::{}:", url->host).c_str()));
+  set(CURLOPT_CONNECT_TO, connect_to_.get());
+  url->host = name;
+  set(CURLOPT_URL, url->str().c_str());
+}
+
+void CurlTransfer::set_blob(CURLoption option, const std::string& bytes) {
+  if (!bytes.empty()) {
+    curl_blob blob{const_cast<char*>(bytes.data()), bytes.size(), CURL_BLOB_COPY};
+    set(option, &blob);
+  }
+}
+
+int CurlTransfer::status() const {
+  long code = 0;
+  curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &code);
+  return static_cast<int>(code);
+}
+
+std::size_t CurlTransfer::on_body(char* data, std::size_t size, std::size_t count, void* transfer) {
+  auto& self = *static_cast<CurlTransfer*>(transfer);
+  const std::string_view piece(data, size * count);
+  if (self.options_.on_data && self.status() == 200) {
+    self.stopped_by_caller_ = !self.options_.on_data(piece);
+  } else {
+    self.response_.body += piece;
+    self.too_large_ = self.response_.body.size() > max_body_bytes;
+  }
+  return self.stopped_by_caller_ || self.too_large_ ? 0 : piece.size();
+}
+
+Result<Response> CurlTransfer::finish(CURLcode code) {
+  if (too_large_) {
+    return failure("the reply is larger than {} MiB", max_body_bytes >> 20U);
+  }
+  if (code != CURLE_OK && !stopped_by_caller_) {
+    return Error{error_.front() != '\0' ? error_.data() : curl_easy_strerror(code)};
+  }
+  response_.status = status();
+  curl_header* header = nullptr;
+  while ((header = curl_easy_nextheader(handle(), CURLH_HEADER, -1, header)) != nullptr) {
+    response_.headers.emplace_back(header->name, header->value);
+  }
+  return std::move(response_);
+}
+
+}  // namespace autoscaler::http

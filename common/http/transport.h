@@ -1,0 +1,19 @@
+#pragma once
+
+#include "common/async/task.h"
+#include "common/http/message.h"
+#include "common/result.h"
+
+namespace autoscaler::http {
+
+// The network, as every outgoing call sees it.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // Any status is a Response. An Error means that no whole reply came, so a write may or may not
+  // have happened. Redirects are not followed.
+  virtual Task<Result<Response>> send(Request request, CallOptions options) = 0;
+};
+
+}  // namespace autoscaler::http

@@ -1,0 +1,37 @@
+#include "github/actions/jobs.h"
+
+namespace autoscaler::github {
+namespace {
+
+Task<ApiResult<json::Document>> fetch(Client* client, const Repository& repository,
+                                      const std::string& path, Urgency urgency) {
+  return fetch_json(client, repository.owner,
+                    {.url = client->url(scope_path(repository) + path), .urgency = urgency});
+}
+
+}  // namespace
+
+Task<ApiResult<JobEvent>> fetch_job(Client* client, Job job, Urgency urgency) {
+  const auto reply = co_await fetch(client, job.repository,
+                                    fmt::format("/actions/jobs/{}", job.id.value()), urgency);
+  if (!reply) {
+    co_return reply.error();
+  }
+  auto event = parse_job_state(reply->root());
+  if (!event || event->job.id != job.id) {
+    co_return ApiError{.message = "GitHub's reply is not the job that was asked for"};
+  }
+  job.labels = std::move(event->job.labels);
+  event->job = std::move(job);
+  co_return std::move(*event);
+}
+
+Task<ApiResult<bool>> fetch_is_public(Client* client, Repository repository) {
+  const auto reply = co_await fetch(client, repository, "", Urgency::renewal);
+  if (!reply) {
+    co_return reply.error();
+  }
+  co_return reply->root()["private"].boolean() == false;
+}
+
+}  // namespace autoscaler::github

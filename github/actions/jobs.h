@@ -1,0 +1,14 @@
+#pragma once
+
+#include "github/client.h"
+#include "github/webhooks/workflow_job.h"
+
+namespace autoscaler::github {
+
+// The job's present state, as the event that would bring it there. Its labels are GitHub's, and the
+// rest is as given. It needs the permission "Actions: read".
+Task<ApiResult<JobEvent>> fetch_job(Client* client, Job job, Urgency urgency);
+
+Task<ApiResult<bool>> fetch_is_public(Client* client, Repository repository);
+
+}  // namespace autoscaler::github

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "github/actions/runner_groups.h"
+
+namespace autoscaler::github {
+
+// Which runner groups each repository may use. `client` must outlive it.
+class VisibilityCache {
+ public:
+  // The longest that a caller waits for GitHub. The call goes on, and later callers get its answer.
+  static constexpr Duration patience = 3s;
+
+  struct Answer {
+    // The last good answer, however old; null if there has never been one.
+    std::shared_ptr<const RunnerGroups> groups;
+    // Why that is older than was asked for, or absent.
+    std::string problem;
+    bool cached = false;  // GitHub was not asked.
+  };
+
+  VisibilityCache(Loop& loop, Client& client);
+
+  // Asks GitHub if the answer is older than `max_age`. Concurrent callers share one listing.
+  Task<Answer> groups_for(Repository repository, Duration max_age,
+                          Urgency urgency = Urgency::routing);
+
+  // Whether no listing is under way.
+  bool idle() const;
+
+ private:
+  struct Entry {
+    GroupListing listing;
+    Answer answer;
+    MonoTime answered = MonoTime::min();
+    MonoTime asked = MonoTime::min();
+    MonoTime retry_at = MonoTime::min();
+    std::optional<Event> refreshing;
+  };
+
+  std::shared_ptr<Entry> entry_for(const Repository& repository);
+  Task<> refresh(Repository repository, std::shared_ptr<Entry> entry, Urgency urgency, Event done);
+
+  Loop& loop_;
+  Client& client_;
+  std::map<Repository, std::shared_ptr<Entry>> entries_;
+};
+
+}  // namespace autoscaler::github

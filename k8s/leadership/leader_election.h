@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "k8s/leadership/lease.h"
+
+namespace autoscaler::k8s {
+
+// Competes for a Lease by client-go's protocol and timings, so that it can share one with a Go
+// program. No clock is compared with another: a Lease has expired when a candidate has seen it
+// unchanged for its duration. `client` must outlive it.
+class LeaderElection {
+ public:
+  static constexpr std::chrono::seconds lease_duration = 15s;
+  static constexpr Duration renew_deadline = 10s;
+  static constexpr Duration retry_period = 2s;
+
+  // The Lease as `holder` writes it to take or renew it.
+  static Lease claimed(Lease lease, const HolderIdentity& holder, WallTime now);
+
+  // `on_change` is called after leads() has changed.
+  LeaderElection(Loop& loop, Client& client, ObjectKey lease, HolderIdentity identity,
+                 std::function<void()> on_change);
+
+  // It goes by the clock, so it is right even in a process that has just been unfrozen.
+  bool leads() const { return loop_.now() < renewed_ + renew_deadline; }
+
+  // When a write that the leader begins now must be over: before any other can lead.
+  MonoTime write_deadline() const { return renewed_ + lease_duration - 1s; }
+
+  // Stops leading and competing, for good.
+  void withdraw();
+
+  // After withdraw(), frees the Lease if it is ours, so that the next leader need not wait.
+  Task<> release();
+
+ private:
+  Task<> run();
+  Task<ApiResult<>> acquire_or_renew();
+  Task<ApiResult<>> read();
+  Task<ApiResult<>> write(Lease lease);
+  bool is_taken() const;
+  void set_renewed(MonoTime renewed);
+  void announce();
+
+  Loop& loop_;
+  Client& client_;
+  HolderIdentity identity_;
+  std::function<void()> on_change_;
+  LeaseBell bell_;
+  Lease lease_;                         // As last read or written.
+  MonoTime seen_;                       // When it was first seen so.
+  MonoTime renewed_ = MonoTime::min();  // When our last good write of it began.
+  std::optional<Event> writing_;
+  bool announced_ = false;  // What leads() was at the last call of on_change_.
+  bool failing_ = false;
+  bool withdrawn_ = false;
+};
+
+}  // namespace autoscaler::k8s

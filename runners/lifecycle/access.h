@@ -1,0 +1,34 @@
+#pragma once
+
+#include "runners/summerwind/views.h"
+#include "scaling/accounts.h"
+
+namespace autoscaler::runners {
+
+// The way to GitHub for a runner. Its arguments must outlive it.
+class Access {
+ public:
+  Access(scaling::Accounts& accounts, const scaling::Settings& settings)
+      : accounts_(accounts), settings_(settings) {}
+
+  // Why its namespace may not serve its scope, or "". A pod's scope is only what its variables say,
+  // so the check of its template is not enough.
+  std::string refusal(const Home& home) const {
+    return scaling::tenancy_refusal(settings_.scope_grants, home.ns, home.scope);
+  }
+
+  // The account is never null.
+  Task<Result<scaling::AccountPtr>> open(Home home);
+
+  // Where the runner registers. Unlike open(), it needs no credentials of the service's.
+  Task<Result<std::string>> url_for(Home home);
+
+  // How long GitHub's word on a runner is left unquestioned, at most.
+  Duration poll_period() const { return settings_.sync_period; }
+
+ private:
+  scaling::Accounts& accounts_;
+  const scaling::Settings& settings_;
+};
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "common/formats/json.h"
+#include "runners/summerwind/views.h"
+
+// From JSON to the views. As in k8s/codec.h, decoding cannot fail.
+namespace autoscaler::runners {
+
+// Its template gains `common_labels`, unless it is a RunnerReplicaSet's, which has them already.
+Workload decode_workload(json::Value object, Kind kind,
+                         std::span<const github::Label> common_labels);
+
+Runner decode_runner(json::Value object);
+StatefulSet decode_stateful_set(json::Value object);
+Pod decode_pod(json::Value object);
+TokenSecret decode_token_secret(json::Value object);
+Claim decode_claim(json::Value object);
+Volume decode_volume(json::Value object);
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,60 @@
+#include "runners/summerwind/controllers/event_recorder.h"
+
+#include "common/log.h"
+
+namespace autoscaler::runners {
+namespace {
+
+using Type = k8s::EventRecorder::Type;
+
+constexpr Duration log_interval = 1min;
+
+void log_line(log::Level level, const std::optional<PoolId>& pool, Reason reason,
+              const std::string& message) {
+  log::write(
+      level, "runners",
+      {{"pool", pool ? pool->str() : "none"}, {"event", name_of(reason)}, {"reason", message}});
+}
+
+}  // namespace
+
+Reporter::Reporter(Loop& loop, k8s::Client& client, const Inventory& inventory)
+    : loop_(loop), inventory_(inventory), events_(loop, client) {
+  // Prometheus sees no increase in a counter that first appears at 1.
+  for (const std::string_view name : reason_names) {
+    counts_[name] = 0;
+  }
+}
+
+void Reporter::tell(const std::optional<PoolId>& pool, Reason reason, const std::string& message) {
+  log_line(log::Level::info, pool, reason, message);
+  record(pool, Type::normal, reason, message);
+}
+
+void Reporter::warn(const std::optional<PoolId>& pool, Reason reason, const std::string& message) {
+  std::erase_if(logged_,
+                [this](const auto& each) { return each.second + log_interval <= loop_.now(); });
+  const bool is_news = logged_.try_emplace({pool, reason}, loop_.now()).second;
+  log_line(is_news ? log::Level::warn : log::Level::debug, pool, reason, message);
+  blame(pool, reason, message);
+}
+
+void Reporter::blame(const std::optional<PoolId>& pool, Reason reason, const std::string& message) {
+  record(pool, Type::warning, reason, message);
+}
+
+void Reporter::record(const std::optional<PoolId>& pool, Type type, Reason reason,
+                      const std::string& message) {
+  ++counts_[name_of(reason)];
+  if (!pool) {
+    return;
+  }
+  const std::shared_ptr<const Owned> object =
+      pool->kind == Kind::runner ? std::shared_ptr<const Owned>(inventory_.runners.find(pool->key))
+                                 : inventory_.find(*pool);
+  if (object) {
+    events_.record(*object, type, std::string(name_of(reason)), message, name_of(pool->kind));
+  }
+}
+
+}  // namespace autoscaler::runners

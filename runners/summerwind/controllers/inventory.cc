@@ -1,0 +1,270 @@
+#include "runners/summerwind/controllers/inventory.h"
+
+#include "runners/summerwind/codec.h"
+
+namespace autoscaler::runners {
+namespace {
+
+using k8s::ObjectKey;
+
+// Otherwise any namespace could have the service's credentials register a runner in any scope.
+template <typename View>
+View confined(View view, const scaling::Settings& settings) {
+  if (Template& source = view.source; source.fault.empty()) {
+    source.fault = scaling::tenancy_refusal(settings.scope_grants, view.key.ns, source.home->scope);
+  }
+  return view;
+}
+
+k8s::WatchOptions labelled(k8s::Resource resource, const k8s::Namespace& ns, const char* label) {
+  return {.resource = resource, .ns = ns, .label_selector = label};
+}
+
+std::optional<k8s::Uid> owner_of(const std::shared_ptr<const Owned>& object, Kind kind) {
+  return object && object->owner && object->owner->kind == kind ? std::optional(object->owner->uid)
+                                                                : std::nullopt;
+}
+
+// What a RunnerSet would own of them.
+std::shared_ptr<const Owned> topmost_child(const RunnerObjects& objects) {
+  return objects.stateful_set ? std::shared_ptr<const Owned>(objects.stateful_set) : objects.pod;
+}
+
+}  // namespace
+
+template <typename Group>
+std::optional<Group> Inventory::Index<Group>::put(const ObjectKey& key,
+                                                  std::optional<Group> group) {
+  std::optional<Group> before;
+  if (const auto old = groups_.extract(key)) {
+    before = old.mapped();
+    const auto members = members_.find(old.mapped());
+    members->second.erase(key);
+    if (members->second.empty()) {
+      members_.erase(members);
+    }
+  }
+  if (group) {
+    groups_.emplace(key, *group);
+    members_[*group].insert(key);
+  }
+  return before;
+}
+
+template <typename Group>
+const std::set<ObjectKey>& Inventory::Index<Group>::of(const Group& group) const {
+  static const std::set<ObjectKey> none;
+  const auto found = members_.find(group);
+  return found != members_.end() ? found->second : none;
+}
+
+Inventory::Inventory(Loop& loop, k8s::Client& client, const scaling::Settings& settings)
+    : runners(
+          loop, client, {k8s::runner_resource, settings.watch_namespace},
+          [&settings](json::Value object) { return confined(decode_runner(object), settings); }),
+      stateful_sets(loop, client,
+                    labelled(stateful_set_resource, settings.watch_namespace, label::template_hash),
+                    decode_stateful_set),
+      pods(loop, client, labelled(k8s::pod_resource, settings.watch_namespace, label::runner),
+           decode_pod),
+      secrets(loop, client,
+              {.resource = k8s::secret_resource,
+               .ns = settings.watch_namespace,
+               .label_selector = label::token,
+               .metadata_only = true},
+              decode_token_secret),
+      claims(loop, client, labelled(claim_resource, settings.watch_namespace, label::claim_holder),
+             decode_claim),
+      volumes(
+          loop, client,
+          {.resource = volume_resource, .optional = true, .label_selector = label::volume_to_reuse},
+          decode_volume) {
+  for (const Kind kind : workload_kinds) {
+    const k8s::WatchOptions options{resource_of(kind), settings.watch_namespace,
+                                    kind == Kind::runner_set};
+    const auto decode = [&settings, kind](json::Value object) {
+      return confined(decode_workload(object, kind, settings.common_labels), settings);
+    };
+    stores_.push_back(&workloads_.try_emplace(kind, loop, client, options, decode).first->second);
+  }
+}
+
+Task<> Inventory::read() {
+  for (k8s::ObjectStore* store : stores_) {
+    store->start();
+  }
+  for (const k8s::ObjectStore* store : stores_) {
+    co_await store->synced().wait();
+  }
+}
+
+void Inventory::observe(std::function<void(const ObjectKey&)> on_runner,
+                        std::function<void(const PoolId&)> on_pool) {
+  on_runner_ = std::move(on_runner);
+  on_pool_ = std::move(on_pool);
+  workloads(Kind::deployment).observe([this](const ObjectKey& key) {
+    on_pool_({Kind::deployment, key});
+    if (!find({Kind::deployment, key})) {
+      for (const ObjectKey& set : sets_by_deployment_.of(key)) {
+        on_pool_({Kind::replica_set, set});
+      }
+    }
+  });
+  workloads(Kind::replica_set).observe(std::bind_front(&Inventory::on_replica_set_change, this));
+  workloads(Kind::runner_set).observe([this](const ObjectKey& key) {
+    on_pool_({Kind::runner_set, key});
+  });
+  runners.observe([this](const ObjectKey& key) {
+    runners_by_owner_.put(key, owner_of(runners.find(key), Kind::replica_set));
+    on_runner_(key);
+  });
+  stateful_sets.observe([this](const ObjectKey& key) {
+    stateful_sets_by_owner_.put(key, owner_of(stateful_sets.find(key), Kind::runner_set));
+    on_runner_(suffixed(key, ordinal_suffix));
+  });
+  pods.observe([this](const ObjectKey& key) {
+    pods_by_owner_.put(key, owner_of(pods.find(key), Kind::runner_set));
+    on_runner_(key);
+  });
+  secrets.observe([this](const ObjectKey& key) { on_runner_(without_suffix(key, secret_suffix)); });
+  claims.observe(std::bind_front(&Inventory::on_claim_change, this));
+}
+
+void Inventory::on_replica_set_change(const ObjectKey& key) {
+  const WorkloadPtr set = workloads(Kind::replica_set).find(key);
+  const auto deployment = owner_of(set, Kind::deployment)
+                              ? std::optional(ObjectKey{key.ns, set->owner->name})
+                              : std::nullopt;
+  for (const auto& each : {sets_by_deployment_.put(key, deployment), deployment}) {
+    if (each) {
+      on_pool_({Kind::deployment, *each});
+    }
+  }
+  on_pool_({Kind::replica_set, key});
+}
+
+void Inventory::on_claim_change(const ObjectKey& key) {
+  const auto claim = claims.find(key);
+  const auto runner =
+      claim ? std::optional(suffixed({key.ns, claim->holder}, ordinal_suffix)) : std::nullopt;
+  for (const auto& each : {claims_by_runner_.put(key, runner), runner}) {
+    if (each) {
+      on_runner_(*each);
+    }
+  }
+}
+
+std::vector<PoolId> Inventory::all_pools() const {
+  std::vector<PoolId> pools;
+  for (const auto& [kind, store] : workloads_) {
+    for (ObjectKey& key : store.keys()) {
+      pools.push_back({kind, std::move(key)});
+    }
+  }
+  std::erase_if(pools, [this](const PoolId& pool) { return !find(pool); });
+  return pools;
+}
+
+std::set<ObjectKey> Inventory::all_runners() const {
+  std::set<ObjectKey> all;
+  for (const auto& keys : {runners.keys(), pods.keys()}) {
+    all.insert(keys.begin(), keys.end());
+  }
+  for (const ObjectKey& key : stateful_sets.keys()) {
+    all.insert(suffixed(key, ordinal_suffix));
+  }
+  for (const ObjectKey& key : secrets.keys()) {
+    all.insert(without_suffix(key, secret_suffix));
+  }
+  for (const ObjectKey& key : claims.keys()) {
+    all.insert(suffixed({key.ns, claims.find(key)->holder}, ordinal_suffix));
+  }
+  return all;
+}
+
+WorkloadPtr Inventory::find(const PoolId& pool) const {
+  const auto store = workloads_.find(pool.kind);
+  WorkloadPtr found = store != workloads_.end() ? store->second.find(pool.key) : nullptr;
+  // A set whose RunnerDeployment is gone has only its own deletion to see through.
+  if (pool.kind == Kind::replica_set && owner_of(found, Kind::deployment) &&
+      (!found->deleting || root_of(pool.key) != pool)) {
+    return nullptr;
+  }
+  return found;
+}
+
+PoolId Inventory::root_of(const ObjectKey& replica_set) const {
+  const WorkloadPtr set = workloads_.at(Kind::replica_set).find(replica_set);
+  const WorkloadPtr deployment =
+      set && set->owner ? workloads_.at(Kind::deployment).find({set->key.ns, set->owner->name})
+                        : nullptr;
+  return deployment && set->is_owned_by(*deployment) ? PoolId{Kind::deployment, deployment->key}
+                                                     : PoolId{Kind::replica_set, replica_set};
+}
+
+std::vector<WorkloadPtr> Inventory::replica_sets_of(const Workload& deployment) const {
+  std::vector<WorkloadPtr> sets;
+  for (const ObjectKey& key : sets_by_deployment_.of(deployment.key)) {
+    if (WorkloadPtr set = workloads_.at(Kind::replica_set).find(key);
+        set->is_owned_by(deployment)) {
+      sets.push_back(std::move(set));
+    }
+  }
+  return sets;
+}
+
+std::vector<ObjectKey> Inventory::runners_of(const Workload& set) const {
+  std::vector<ObjectKey> keys;
+  for (const auto* index : {&runners_by_owner_, &pods_by_owner_}) {
+    std::ranges::copy(index->of(set.uid), std::back_inserter(keys));
+  }
+  for (const ObjectKey& key : stateful_sets_by_owner_.of(set.uid)) {
+    keys.push_back(suffixed(key, ordinal_suffix));
+  }
+  // An owner reference cannot reach into another namespace.
+  std::erase_if(keys, [&](const ObjectKey& key) { return key.ns != set.key.ns; });
+  return keys;
+}
+
+RunnerObjects Inventory::objects_of(const ObjectKey& runner) const {
+  RunnerObjects objects{.runner = runners.find(runner),
+                        .pod = pods.find(runner),
+                        .secret = secrets.find(suffixed(runner, secret_suffix))};
+  if (const ObjectKey holder = without_suffix(runner, ordinal_suffix); holder != runner) {
+    if (auto set = stateful_sets.find(holder); owner_of(set, Kind::runner_set)) {
+      objects.stateful_set = std::move(set);
+    }
+  }
+  for (const ObjectKey& key : claims_by_runner_.of(runner)) {
+    objects.claims.push_back(claims.find(key));
+  }
+  // A Runner waits for a namesake's pod to go, but its deletion does not.
+  if (objects.runner && objects.pod && !objects.pod->is_owned_by(*objects.runner)) {
+    objects.runner->deleting ? objects.pod.reset() : objects.runner.reset();
+  }
+  return objects;
+}
+
+std::optional<PoolId> Inventory::pool_of(const RunnerObjects& objects) const {
+  if (const auto& runner = objects.runner) {
+    return runner->is_pooled() ? root_of({runner->key.ns, runner->owner->name})
+                               : PoolId{Kind::runner, runner->key};
+  }
+  const auto child = topmost_child(objects);
+  return owner_of(child, Kind::runner_set)
+             ? std::optional(PoolId{Kind::runner_set, {child->key.ns, child->owner->name}})
+             : std::nullopt;
+}
+
+std::shared_ptr<const Template> Inventory::source_of(const RunnerObjects& objects) const {
+  if (objects.runner) {
+    return {objects.runner, &objects.runner->source};
+  }
+  const auto pool = pool_of(objects);
+  const WorkloadPtr set = pool ? find(*pool) : nullptr;
+  return set && topmost_child(objects)->is_owned_by(*set)
+             ? std::shared_ptr<const Template>(set, &set->source)
+             : nullptr;
+}
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "k8s/cache/store.h"
+#include "runners/summerwind/views.h"
+#include "scaling/settings.h"
+
+namespace autoscaler::runners {
+
+// The objects that make up runners, and how they belong together. A runner is a pool's by its chain
+// of owners, never by a name or a label. Its arguments must outlive it.
+class Inventory {
+ public:
+  Inventory(Loop& loop, k8s::Client& client, const scaling::Settings& settings);
+
+  // Lists every kind anew and follows it. It returns once the lists are in.
+  Task<> read();
+
+  // Each is called after one of its objects has changed.
+  void observe(std::function<void(const k8s::ObjectKey& runner)> on_runner,
+               std::function<void(const PoolId&)> on_pool);
+
+  std::vector<PoolId> all_pools() const;
+  std::set<k8s::ObjectKey> all_runners() const;
+
+  // Null for a kind that has no replicas, and for a set that is some pool's part.
+  WorkloadPtr find(const PoolId& pool) const;
+  std::vector<WorkloadPtr> replica_sets_of(const Workload& deployment) const;
+  std::vector<k8s::ObjectKey> runners_of(const Workload& set) const;
+
+  RunnerObjects objects_of(const k8s::ObjectKey& runner) const;
+  std::optional<PoolId> pool_of(const RunnerObjects& objects) const;
+  // The template of its Runner or RunnerSet; null if that does not exist.
+  std::shared_ptr<const Template> source_of(const RunnerObjects& objects) const;
+
+  const std::vector<k8s::ObjectStore*>& stores() const { return stores_; }
+  k8s::Store<Workload>& workloads(Kind kind) { return workloads_.at(kind); }
+
+  k8s::Store<Runner> runners;
+  k8s::Store<StatefulSet> stateful_sets;
+  k8s::Store<Pod> pods;
+  k8s::Store<TokenSecret> secrets;
+  k8s::Store<Claim> claims;
+  k8s::Store<Volume> volumes;
+
+ private:
+  template <typename Group>
+  class Index {
+   public:
+    // Returns the group that the key was in.
+    std::optional<Group> put(const k8s::ObjectKey& key, std::optional<Group> group);
+    const std::set<k8s::ObjectKey>& of(const Group& group) const;
+
+   private:
+    std::map<k8s::ObjectKey, Group> groups_;
+    std::map<Group, std::set<k8s::ObjectKey>> members_;
+  };
+
+  void on_replica_set_change(const k8s::ObjectKey& key);
+  void on_claim_change(const k8s::ObjectKey& key);
+  PoolId root_of(const k8s::ObjectKey& replica_set) const;
+
+  std::map<Kind, k8s::Store<Workload>> workloads_;
+  std::vector<k8s::ObjectStore*> stores_{&runners, &stateful_sets, &pods,
+                                         &secrets, &claims,        &volumes};
+  Index<k8s::ObjectKey> sets_by_deployment_;
+  Index<k8s::Uid> runners_by_owner_;
+  Index<k8s::Uid> stateful_sets_by_owner_;
+  Index<k8s::Uid> pods_by_owner_;
+  Index<k8s::ObjectKey> claims_by_runner_;
+  std::function<void(const k8s::ObjectKey&)> on_runner_;
+  std::function<void(const PoolId&)> on_pool_;
+};
+
+}  // namespace autoscaler::runners

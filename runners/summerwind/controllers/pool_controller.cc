@@ -1,0 +1,181 @@
+#include "runners/summerwind/controllers/pool_controller.h"
+
+#include "runners/summerwind/render/adoption.h"
+#include "runners/summerwind/render/manifests.h"
+
+namespace autoscaler::runners {
+namespace {
+
+constexpr std::size_t max_concurrent_steps = 8;
+
+// More are ordered as these come to exist, so one large pool cannot fill the runners' queue.
+constexpr std::size_t max_open_orders = 32;
+
+}  // namespace
+
+PoolController::PoolController(Parts parts)
+    : parts_(parts),
+      books_(parts),
+      queue_(parts.loop, "prepare a pool for runners", max_concurrent_steps,
+             std::bind_front(&PoolController::step, this)) {}
+
+void PoolController::add(const PoolId& pool) {
+  if (pool.kind != Kind::runner) {
+    queue_.add(pool);
+    books_.add(pool);
+  } else if (!parts_.inventory.runners.find(pool.key)) {
+    parts_.tracker.forget(pool);
+  }
+}
+
+Task<Outcome> PoolController::step(PoolId pool) {
+  if (!parts_.tracker.ready()) {
+    co_return Done{};
+  }
+  parts_.tracker.follow_jobs(pool);
+  const auto snapshot = parts_.tracker.snapshot(pool);
+  if (!snapshot) {
+    parts_.tracker.forget(pool);
+    co_return Done{};
+  }
+  const WorkloadPtr workload = snapshot->pool;
+  follow_template(pool, *workload);
+  PoolPlan plan = plan_pool(*snapshot, parts_.now());
+  if (plan.create > 0 && workload->has_finalizer(finalizer::pool)) {
+    order(pool, *snapshot, plan.create);
+  }
+  dismiss(pool, *snapshot, std::move(plan.dismiss));
+  if (snapshot->held_back > 0) {
+    const auto left = parts_.tracker.note(pool).hold_ends - parts_.loop.now();
+    keep_earliest(plan.changes_at,
+                  parts_.now() + std::chrono::ceil<std::chrono::seconds>(left) + 1s);
+  }
+
+  auto written = co_await hold(*snapshot);
+  if (written && !workload->deleting && workload->source.fault.empty()) {
+    written = co_await (snapshot->parent() ? adopt(*snapshot) : add_replica_set(pool, workload));
+  }
+  co_return written ? parts_.at(plan.changes_at) : written.error();
+}
+
+void PoolController::follow_template(const PoolId& pool, const Workload& workload) {
+  PoolNote& note = parts_.tracker.note(pool);
+  const Template& source = workload.source;
+  if (const Hash before = std::exchange(note.hash, source.hash);
+      !before.empty() && before != source.hash) {
+    note = {.hash = source.hash, .orders = std::move(note.orders)};
+  }
+  if (std::exchange(note.fault, source.fault) != source.fault && !source.fault.empty()) {
+    parts_.reporter.warn(pool, Reason::invalid_spec,
+                         "no runner is made from its template: " + source.fault);
+  }
+}
+
+void PoolController::order(const PoolId& pool, const PoolSnapshot& snapshot, int count) {
+  PoolNote& note = parts_.tracker.note(pool);
+  if (note.answered != snapshot.demand.signal || parts_.loop.now() >= note.hold_ends) {
+    note.answered = snapshot.demand.signal;
+    note.used = 0;
+    note.hold_ends = parts_.loop.now() + longest_hold;
+  }
+  const WorkloadPtr parent = snapshot.parent();
+  while (count > 0 && note.orders.size() < max_open_orders) {
+    const std::string seed = std::to_string(parts_.loop.jitter(1000 * 24h).count());
+    const k8s::ObjectKey key{pool.key.ns, child_name(*parent, seed)};
+    if (!note.orders.contains(key) && parts_.inventory.objects_of(key).empty()) {
+      parts_.tracker.order(pool, key, parent);
+      --count;
+    }
+  }
+}
+
+void PoolController::dismiss(const PoolId& pool, const PoolSnapshot& snapshot,
+                             std::vector<Dismissal> dismissals) {
+  if (std::ranges::none_of(dismissals, &Dismissal::is_a_choice) ||
+      knows_who_is_busy(pool, snapshot)) {
+    parts_.tracker.note(pool).choosing_since.reset();
+  } else {
+    std::erase_if(dismissals, [](const Dismissal& each) { return each.is_a_choice; });
+  }
+  for (Dismissal& each : dismissals) {
+    parts_.tracker.dismiss(each.runner, std::move(each.reason));
+  }
+}
+
+// If GitHub fails, the choice is made without it: a wrong one only costs a wait at unregistering.
+bool PoolController::knows_who_is_busy(const PoolId& pool, const PoolSnapshot& snapshot) {
+  const WorkloadPtr parent = snapshot.parent();
+  if (!parent) {
+    return true;
+  }
+  const Home& home = *parent->source.home;
+  auto& since = parts_.tracker.note(pool).choosing_since;
+  if (!since) {
+    since = parts_.loop.now();
+  }
+  if (parts_.roster.tried_since(home, *since)) {
+    return true;
+  }
+  parts_.roster.ask(home, [this, pool] { add(pool); });
+  return false;
+}
+
+Writer::Written PoolController::hold(PoolSnapshot snapshot) {
+  snapshot.replica_sets.push_back(snapshot.pool);
+  for (const WorkloadPtr& object : snapshot.replica_sets) {
+    if (!object->deleting && !object->has_finalizer(finalizer::pool)) {
+      auto written =
+          co_await parts_.writer.patch(&parts_.inventory.workloads(object->kind), object->key,
+                                       add_finalizers(*object, {finalizer::pool}));
+      if (!written) {
+        co_return written;
+      }
+    }
+  }
+  co_return Ok{};
+}
+
+// The name follows from the template, so a second try can only meet the first.
+Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr deployment) {
+  auto& store = parts_.inventory.workloads(Kind::replica_set);
+  const bool is_first = parts_.inventory.replica_sets_of(*deployment).empty();
+  k8s::ObjectKey key{pool.key.ns};
+  for (std::string seed = deployment->source.hash.str(); key.name.empty() || store.find(key);
+       seed += '+') {
+    key.name = child_name(*deployment, seed);
+  }
+  auto written =
+      co_await parts_.writer.create(&store, key, replica_set_manifest(key.name, *deployment));
+  if (written && !is_first) {
+    parts_.reporter.tell(pool, Reason::rolling_out, "new runners now belong to " + key.name.str());
+  } else if (!written && written.error().already_exists) {
+    co_return Ok{};
+  } else if (!written) {
+    parts_.reporter.blame(pool, Reason::failed_create,
+                          "cannot create a RunnerReplicaSet: " + written.error().message);
+  }
+  co_return written;
+}
+
+// The verdict is stored, since only a first comparison can trust that nothing was taken out of the
+// template.
+Writer::Written PoolController::adopt(PoolSnapshot snapshot) {
+  if (snapshot.pool->kind != Kind::runner_set) {
+    co_return Ok{};
+  }
+  for (const Member& member : snapshot.members) {
+    const auto set = parts_.inventory.objects_of(member.key).stateful_set;
+    if (set && set->adopted_as.empty()) {
+      const std::string verdict =
+          was_made_from(*set, *snapshot.pool) ? snapshot.pool->source.hash.str() : "outdated";
+      auto written = co_await parts_.writer.patch(&parts_.inventory.stateful_sets, set->key,
+                                                  annotate(*set, annotation::adopted_as, verdict));
+      if (!written) {
+        co_return written;
+      }
+    }
+  }
+  co_return Ok{};
+}
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,132 @@
+#include "runners/summerwind/controllers/starter.h"
+
+#include "runners/summerwind/render/manifests.h"
+
+namespace autoscaler::runners {
+namespace {
+
+constexpr Duration credentials_interval = 5s;
+constexpr Duration watch_patience = 5s;
+
+}  // namespace
+
+Task<Outcome> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot) {
+  RunnerNote& note = parts_.tracker.note(key);
+  const PoolNote& pool = parts_.tracker.note(*note.pool);
+  if (parts_.loop.now() < pool.paused_until) {
+    co_return parts_.at(pool.paused_until);
+  }
+  note.generation = pool.failed_generations;
+  if (const auto runner = snapshot.runner) {
+    if (!runner->source.fault.empty()) {
+      parts_.reporter.warn(note.pool, Reason::invalid_spec,
+                           fmt::format("{} gets no pod: {}", key.name.str(), runner->source.fault));
+      co_return Done{};
+    }
+    co_return co_await make_pod({key, runner->as_owner(Kind::runner)}, runner->source, snapshot);
+  }
+  const WorkloadPtr parent = note.ordered_for;
+  if (parent->kind == Kind::runner_set) {
+    co_return co_await make_pod({key, parent->as_owner(Kind::runner_set)}, parent->source,
+                                snapshot);
+  }
+  const auto created = co_await parts_.writer.create(
+      &parts_.inventory.runners, key, runner_manifest(key.name, *parent, parts_.now()));
+  co_return created ? Later{watch_patience} : refused(key, "Runner", created.error());
+}
+
+Task<Outcome> Starter::make_pod(PodOrder order, Template source, RunnerSnapshot snapshot) {
+  const k8s::ObjectKey key = order.key;
+  const auto url = co_await parts_.access.url_for(*source.home);
+  if (!url) {
+    co_return without_access(key, url.error());
+  }
+  order.github_url = *url;
+  const Rendering rendering = render_pod(source, order, parts_.settings.pods);
+  if (rendering.needs_token) {
+    if (const auto held_up = co_await provide_token(order, *source.home, snapshot)) {
+      co_return *held_up;
+    }
+  }
+  for (const auto& [resource, object] : rendering.companions) {
+    const auto created = co_await parts_.writer.create(resource, key.ns, object);
+    if (!created && !created.error().already_exists) {
+      co_return refused(key, resource.plural, created.error());
+    }
+  }
+  if (const auto created =
+          co_await parts_.writer.create(&parts_.inventory.pods, key, rendering.pod);
+      !created) {
+    co_return refused(key, "pod", created.error());
+  }
+  const auto pool = parts_.tracker.note(key).pool;
+  if (pool) {
+    parts_.tracker.note(*pool).refusals.reset();
+  }
+  parts_.reporter.tell(pool, Reason::runner_created, "created the pod " + key.name.str());
+  co_return Later{watch_patience};
+}
+
+Task<Outcome> Starter::renew_token(k8s::ObjectKey key, RunnerSnapshot snapshot) {
+  const auto pod = snapshot.pod;
+  if (!pod->home || !pod->owner) {
+    co_return Done{};
+  }
+  const auto held_up = co_await provide_token({key, *pod->owner}, *pod->home, snapshot);
+  co_return held_up.value_or(Later{watch_patience});
+}
+
+Task<std::optional<Outcome>> Starter::provide_token(PodOrder order, Home home,
+                                                    RunnerSnapshot snapshot) {
+  const k8s::ObjectKey key = order.key;
+  if (snapshot.secret && parts_.now() < snapshot.secret->renew_at) {
+    co_return std::nullopt;
+  }
+  const auto account = co_await parts_.access.open(home);
+  if (!account) {
+    co_return without_access(key, account.error());
+  }
+  const auto grant = tokens_.get(*account, home.scope, [this, key] { parts_.tracker.wake(key); });
+  if (!grant) {
+    if (!grant.error().problem.empty()) {
+      parts_.reporter.blame(parts_.tracker.note(key).pool, Reason::no_registration_token,
+                            grant.error().problem);
+    }
+    co_return Done{};
+  }
+  // Only a Secret with our label is in the store, so no other is ever overwritten.
+  auto* secrets = &parts_.inventory.secrets;
+  const k8s::ObjectKey name = suffixed(key, secret_suffix);
+  const json::Text secret = secret_manifest(order, grant->token, grant->renew_at);
+  const auto written = co_await (snapshot.secret ? parts_.writer.patch(secrets, name, secret)
+                                                 : parts_.writer.create(secrets, name, secret));
+  co_return written ? std::nullopt : std::optional(refused(key, "Secret", written.error()));
+}
+
+Outcome Starter::without_access(const k8s::ObjectKey& key, const Error& error) {
+  parts_.reporter.warn(parts_.tracker.note(key).pool, Reason::no_registration_token, error.message);
+  return Later{std::min(credentials_interval, parts_.access.poll_period())};
+}
+
+// A quota or a policy refuses all of a pool's runners alike, so the whole pool pauses.
+Outcome Starter::refused(const k8s::ObjectKey& key, std::string_view what,
+                         const k8s::ApiError& error) {
+  RunnerNote& note = parts_.tracker.note(key);
+  // Most likely it is our own, from a try whose reply was lost.
+  if (error.already_exists && !std::exchange(note.met_namesake, true)) {
+    return Later{watch_patience};
+  }
+  if (error.status / 100 != 4 || error.status == 429 ||
+      (error.conflict() && !error.already_exists) || !note.pool) {
+    return error;
+  }
+  PoolNote& pool = parts_.tracker.note(*note.pool);
+  if (parts_.loop.now() >= pool.paused_until) {
+    pool.paused_until = parts_.loop.now() + pool.refusals.next();
+    parts_.reporter.warn(note.pool, Reason::failed_create,
+                         fmt::format("cannot create a runner's {}: {}", what, error.message));
+  }
+  return parts_.at(pool.paused_until);
+}
+
+}  // namespace autoscaler::runners

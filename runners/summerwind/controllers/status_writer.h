@@ -1,0 +1,25 @@
+#pragma once
+
+#include "runners/summerwind/controllers/parts.h"
+#include "runners/summerwind/rules/status_plan.h"
+
+namespace autoscaler::runners {
+
+// Writes statuses and the sizes of sets, and lets go of what has emptied. It gathers changes for a
+// moment, so that it neither competes with a new pod nor writes once for each.
+class Bookkeeper {
+ public:
+  explicit Bookkeeper(Parts parts);
+
+  void add(const PoolId& pool);
+
+ private:
+  Task<Outcome> step(PoolId pool);
+  Writer::Written write(const Entry& entry, std::optional<Timestamp> effective_time);
+
+  Parts parts_;
+  std::map<PoolId, MonoTime> due_;
+  PoolQueue queue_;
+};
+
+}  // namespace autoscaler::runners

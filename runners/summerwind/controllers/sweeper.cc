@@ -1,0 +1,91 @@
+#include "runners/summerwind/controllers/sweeper.h"
+
+#include "k8s/codec.h"
+
+namespace autoscaler::runners {
+namespace {
+
+using json::Object;
+
+constexpr std::size_t max_concurrent_writes = 4;
+constexpr std::size_t max_label_length = 63;
+constexpr Duration unready_interval = 2s;
+
+}  // namespace
+
+Sweeper::Sweeper(Parts parts, k8s::Client& client)
+    : parts_(parts),
+      client_(client),
+      volumes_(parts.loop, "make a volume available", max_concurrent_writes,
+               std::bind_front(&Sweeper::recycle, this), "volume") {
+  parts.inventory.volumes.observe([this](const k8s::ObjectKey& key) { volumes_.add(key); });
+}
+
+Writer::Written Sweeper::remove_linked(k8s::ObjectKey runner) {
+  if (runner.name.str().size() > max_label_length) {
+    co_return Ok{};
+  }
+  for (const k8s::Resource& resource : {k8s::pod_resource, k8s::secret_resource}) {
+    std::vector<k8s::Object> linked;
+    const auto listed = co_await client_.list(
+        fmt::format("{}?labelSelector={}%3D{}", resource.collection_path(runner.ns),
+                    label::linked_to, runner.name.str()),
+        [&](json::Value object) { k8s::decode_metadata(object, linked.emplace_back()); },
+        "PartialObjectMetadataList");
+    if (!listed) {
+      co_return listed.error();
+    }
+    for (const k8s::Object& object : linked) {
+      if (auto removed = co_await parts_.writer.remove(resource, object); !removed) {
+        co_return removed;
+      }
+    }
+  }
+  co_return Ok{};
+}
+
+// The volume is marked first, since nothing shows whose it was once its claim is gone.
+Writer::Written Sweeper::release_claims(k8s::ObjectKey runner, RunnerSnapshot snapshot) {
+  for (const auto& claim : snapshot.claims) {
+    if (claim->deleting) {
+      continue;
+    }
+    if (!claim->volume.empty()) {
+      const Object labels{{label::volume_to_reuse, claim->holder.str()}};
+      auto marked = co_await parts_.writer.patch(volume_resource, {.name = claim->volume},
+                                                 Object{{"metadata", Object{{"labels", labels}}}});
+      if (!marked && marked.error().forbidden()) {
+        parts_.reporter.warn(parts_.tracker.note(runner).pool, Reason::volume_not_reused,
+                             "the service may not patch PersistentVolumes, so it cannot free them");
+      } else if (!marked && !marked.error().not_found()) {
+        co_return marked;
+      }
+    }
+    // Only this version, in case it has been bound meanwhile.
+    if (auto removed = co_await parts_.writer.remove(&parts_.inventory.claims, *claim,
+                                                     {.only_this_version = true});
+        !removed) {
+      co_return removed;
+    }
+  }
+  co_return Ok{};
+}
+
+Task<Outcome> Sweeper::recycle(k8s::ObjectKey key) {
+  const auto volume = parts_.inventory.volumes.find(key);
+  // Under any other policy its data is to be destroyed, and must not reach another runner.
+  if (!volume || !volume->released || !volume->retained) {
+    co_return Done{};
+  }
+  if (!parts_.tracker.ready()) {
+    co_return Later{unready_interval};
+  }
+  const Object metadata{{"resourceVersion", volume->version.str()},
+                        {"labels", Object{{label::volume_to_reuse, json::Text()}}}};
+  const auto freed = co_await parts_.writer.patch(
+      volume_resource, key,
+      Object{{"metadata", metadata}, {"spec", Object{{"claimRef", json::Text()}}}});
+  co_return outcome_of(freed);
+}
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,158 @@
+#include "runners/summerwind/render/docker.h"
+
+#include <algorithm>
+
+namespace autoscaler::runners {
+namespace {
+
+using json::Object;
+
+constexpr std::string_view socket_url = "unix:///run/docker.sock";
+
+// A stopping runner may still need Docker, so the daemon waits until the runner has unregistered.
+constexpr std::string_view outlast_runner =
+    R"(timeout "${RUNNER_GRACEFUL_STOP_TIMEOUT:-15}" sh -c )"
+    R"('until [ ! -e /runner/.runner ] && pgrep -x dockerd; do sleep 1; done' || true)";
+
+struct Daemon {
+  std::string mtu;
+  std::string mirror;
+  // A privileged container would ignore these.
+  std::optional<json::Text> selinux;
+};
+
+Daemon daemon_of(const PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
+  Daemon daemon{.mirror = std::string(spec["dockerRegistryMirror"].string().value_or(
+                    defaults.docker_registry_mirror))};
+  if (const auto mtu = spec["dockerMTU"].integer()) {
+    daemon.mtu = std::to_string(*mtu);
+  }
+  if (const auto context = pod.fields.find("securityContext"); context != pod.fields.end()) {
+    const json::Document parsed = context->second.parsed();
+    if (const json::Value options = parsed.root()["seLinuxOptions"]; options.present()) {
+      daemon.selinux = options;
+    }
+  }
+  return daemon;
+}
+
+// The group that may use the socket is fixed by the runner's image.
+std::string docker_gid_for(const std::string& image, const PodDefaults& defaults) {
+  const auto names = [&](std::string_view ubuntu) {
+    return image.find(ubuntu) != std::string::npos;
+  };
+  if (names("22.04") || names("24.04")) {
+    return "121";
+  }
+  return names("20.04") ? "1001" : defaults.docker_gid;
+}
+
+void add_sidecar(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
+  const Daemon daemon = daemon_of(pod, spec, defaults);
+  ContainerDraft& runner = pod.runner();
+  ContainerDraft& docker = *pod.find(docker_container);
+  docker.image = docker.image.empty() ? defaults.docker_image : docker.image;
+  docker.args.insert(docker.args.begin(), {"dockerd", fmt::format("--host={}", socket_url)});
+  docker.args.emplace_back("--group=$(DOCKER_GROUP_GID)");
+  docker.env.append_default("DOCKER_GROUP_GID",
+                            {{"value", docker_gid_for(runner.image, defaults)}});
+  if (!daemon.mtu.empty()) {
+    docker.set_variable("DOCKERD_ROOTLESS_ROOTLESSKIT_MTU", daemon.mtu);
+    docker.args.insert(docker.args.end(), {"--mtu", daemon.mtu});
+  }
+  if (!daemon.mirror.empty()) {
+    docker.args.emplace_back("--registry-mirror=" + daemon.mirror);
+  }
+  docker.fields.try_emplace("securityContext",
+                            daemon.selinux
+                                ? Object{{"privileged", false}, {"seLinuxOptions", *daemon.selinux}}
+                                : Object{{"privileged", true}});
+  if (!docker.fields["lifecycle"].parsed().root()["preStop"].present()) {
+    docker.set_within(
+        "lifecycle", "preStop",
+        Object{{"exec", Object{{"command", json::Array{"/bin/sh", "-c", outlast_runner}}}}});
+  }
+
+  runner.set_variable("DOCKER_HOST", std::string(socket_url));
+  const json::Value run_limit = spec["dockerVarRunVolumeSizeLimit"];
+  pod.volumes.append_default(work_volume, {{"emptyDir", Object()}});
+  pod.volumes.append_default(
+      "var-run",
+      {{"emptyDir", Object{{"medium", "Memory"},
+                           {"sizeLimit", run_limit.present() ? json::Text(run_limit) : "1M"}}}});
+  for (ContainerDraft* container : {&runner, &docker}) {
+    container->mount("runner", "/runner");
+    container->mount(work_volume, work_dir_of(spec));
+    container->mount("var-run", "/run");
+  }
+}
+
+void add_daemon_within_runner(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
+  const Daemon daemon = daemon_of(pod, spec, defaults);
+  ContainerDraft& runner = pod.runner();
+  if (!daemon.selinux) {
+    runner.set_within("securityContext", "privileged", true);
+  }
+  if (!daemon.mtu.empty()) {
+    runner.set_variable("MTU", daemon.mtu);
+  }
+  if (!daemon.mirror.empty()) {
+    runner.set_variable("DOCKER_REGISTRY_MIRROR", daemon.mirror);
+  }
+}
+
+void add_container_hooks(PodDraft& pod, json::Value spec) {
+  std::erase_if(pod.containers,
+                [](const ContainerDraft& container) { return container.name == docker_container; });
+  const json::Value claim = spec["workVolumeClaimTemplate"];
+  pod.volumes.append(work_volume,
+                     {{"ephemeral", Object{{"volumeClaimTemplate", Object{{"spec", claim}}}}}});
+  ContainerDraft& runner = pod.runner();
+  runner.mount(work_volume, work_dir_of(spec));
+  runner.set_variable("ACTIONS_RUNNER_CONTAINER_HOOKS", "/runner/k8s/index.js");
+  runner.set_variable("ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER", "true");
+  for (const auto& [variable, field] : {std::pair{"ACTIONS_RUNNER_POD_NAME", "metadata.name"},
+                                        {"ACTIONS_RUNNER_JOB_NAMESPACE", "metadata.namespace"}}) {
+    runner.env.append(variable,
+                      {{"valueFrom", Object{{"fieldRef", Object{{"fieldPath", field}}}}}});
+  }
+  const bool on_one_node = std::ranges::any_of(claim["accessModes"].items(), [](json::Value mode) {
+    return mode.string() == "ReadWriteOnce";
+  });
+  runner.set_variable("ACTIONS_RUNNER_REQUIRE_SAME_NODE", fmt::format("{}", on_one_node));
+}
+
+}  // namespace
+
+Containers containers_of(json::Value spec) {
+  if (spec["containerMode"].string() == "kubernetes") {
+    return Containers::kubernetes;
+  }
+  if (spec["dockerdWithinRunnerContainer"].boolean() == true) {
+    return Containers::within_runner;
+  }
+  return spec["dockerEnabled"].boolean().value_or(true) ? Containers::sidecar : Containers::none;
+}
+
+std::string work_dir_of(json::Value spec) {
+  const std::string given = spec["workDir"].text();
+  return given.empty() ? "/runner/_work" : given;
+}
+
+void add_container_support(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
+  switch (containers_of(spec)) {
+    case Containers::sidecar:
+      add_sidecar(pod, spec, defaults);
+      break;
+    case Containers::within_runner:
+      add_daemon_within_runner(pod, spec, defaults);
+      break;
+    case Containers::kubernetes:
+      add_container_hooks(pod, spec);
+      break;
+    case Containers::none:
+      break;
+  }
+}
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runners/summerwind/render/pod_draft.h"
+#include "runners/summerwind/settings.h"
+
+// The ways in which a runner's jobs get containers. `spec` is a Runner's or a RunnerSet's.
+namespace autoscaler::runners {
+
+enum class Containers : std::uint8_t { none, sidecar, within_runner, kubernetes };
+
+inline constexpr std::string_view docker_container = "docker";
+inline constexpr const char* work_volume = "work";
+
+Containers containers_of(json::Value spec);
+std::string work_dir_of(json::Value spec);
+
+// The pod has the runner's image already and, for a sidecar, a container for it.
+void add_container_support(PodDraft& pod, json::Value spec, const PodDefaults& defaults);
+
+}  // namespace autoscaler::runners

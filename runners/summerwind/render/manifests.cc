@@ -1,0 +1,201 @@
+#include "runners/summerwind/render/manifests.h"
+
+#include "common/formats/base64.h"
+#include "k8s/codec.h"
+#include "runners/summerwind/render/content.h"
+
+namespace autoscaler::runners {
+namespace {
+
+using json::Array;
+using json::Object;
+
+Object strings(const k8s::Labels& map) {
+  return {map.begin(), map.end()};
+}
+
+json::Text time_or_null(std::optional<Timestamp> time) {
+  return time ? format_timestamp(*time) : json::Text();
+}
+
+json::Text custom_resource(Kind kind, const Object& metadata, const json::Text& spec) {
+  return Object{{"apiVersion", k8s::actions_version},
+                {"kind", name_of(kind)},
+                {"metadata", metadata},
+                {"spec", spec}};
+}
+
+json::Text spec_of(const Template& source) {
+  return json::Document::parse(source.spec)->root();
+}
+
+Object rule(const char* group, const char* resource, const Array& verbs) {
+  return {{"apiGroups", Array{group}}, {"resources", Array{resource}}, {"verbs", verbs}};
+}
+
+json::Text finalizers_patch(const Owned& object, const std::vector<std::string>& finalizers) {
+  return Object{
+      {"metadata", Object{{"resourceVersion", object.version.str()}, {"finalizers", finalizers}}}};
+}
+
+}  // namespace
+
+Object metadata_of(const k8s::ObjectName& name, const Owner& owner, const k8s::Labels& labels,
+                   const k8s::Labels& annotations) {
+  const Object reference{{"apiVersion", k8s::actions_version},
+                         {"kind", name_of(owner.kind)},
+                         {"name", owner.name.str()},
+                         {"uid", owner.uid.str()},
+                         {"controller", true},
+                         {"blockOwnerDeletion", true}};
+  return {{"name", name.str()},
+          {"labels", strings(labels)},
+          {"annotations", strings(annotations)},
+          {"ownerReferences", Array{reference}}};
+}
+
+std::vector<std::string> pod_finalizers(bool has_hooks) {
+  std::vector<std::string> names{finalizer::pod};
+  if (has_hooks) {
+    names.emplace_back(finalizer::linked);
+  }
+  return names;
+}
+
+k8s::ObjectName child_name(const Workload& parent, std::string_view seed) {
+  constexpr std::size_t max_length = 63;
+  // Two clusters may have pools of one name, and GitHub lets a runner replace its namesake. So each
+  // name ends in ten characters that differ, which a RunnerDeployment's runners get in two steps.
+  const std::string unique =
+      name_from(parent.uid.str() + std::string(seed), parent.kind == Kind::runner_set ? 10 : 5);
+  const std::string end =
+      parent.kind == Kind::runner_set ? unique + std::string(ordinal_suffix) : unique;
+  const std::size_t room = parent.kind == Kind::deployment ? max_length - 6 : max_length;
+  std::string stem = parent.key.name.str().substr(0, room - end.size() - 1);
+  if (stem.ends_with('.')) {
+    stem.pop_back();
+  }
+  return k8s::ObjectName(stem + '-' + end);
+}
+
+json::Text replica_set_manifest(const k8s::ObjectName& name, const Workload& deployment) {
+  const Template& source = deployment.source;
+  k8s::Labels labels = source.labels;
+  labels[label::deployment] = deployment.key.name.str();
+  labels[label::template_hash] = source.hash.str();
+
+  const auto given = json::Document::parse(deployment.selector);
+  Object selector = json::object_of(given->root());
+  Object matching = selector.empty() ? Object{{label::deployment, deployment.key.name.str()}}
+                                     : json::object_of(given->root()["matchLabels"]);
+  matching[label::template_hash] = source.hash.str();
+  selector["matchLabels"] = matching;
+
+  Object metadata = metadata_of(name, deployment.as_owner(Kind::deployment), labels);
+  metadata["finalizers"] = Array{finalizer::pool};
+  const Object runner{{"metadata", Object{{"labels", strings(labels)},
+                                          {"annotations", strings(source.annotations)}}},
+                      {"spec", spec_of(source)}};
+  return custom_resource(Kind::replica_set, metadata,
+                         Object{{"replicas", deployment.replicas},
+                                {"effectiveTime", time_or_null(deployment.effective_time)},
+                                {"selector", selector},
+                                {"template", runner}});
+}
+
+json::Text runner_manifest(const k8s::ObjectName& name, const Workload& replica_set,
+                           Timestamp now) {
+  const Template& source = replica_set.source;
+  k8s::Labels labels = source.labels;
+  labels.try_emplace(label::template_hash, source.hash.str());
+  k8s::Labels annotations = source.annotations;
+  annotations[annotation::sync_time] = format_timestamp(now);
+  Object metadata = metadata_of(name, replica_set.as_owner(Kind::replica_set), labels, annotations);
+  metadata["finalizers"] = Array{finalizer::runner};
+  return custom_resource(Kind::runner, metadata, spec_of(source));
+}
+
+json::Text claim_manifest(const k8s::ObjectName& name, json::Value claim_template,
+                          const PodOrder& order) {
+  k8s::Labels labels = k8s::decode_labels(claim_template["metadata"]["labels"]);
+  labels[label::claim_holder] = without_suffix(order.key, ordinal_suffix).name.str();
+  return Object{
+      {"metadata", metadata_of(name, order.owner, labels,
+                               k8s::decode_labels(claim_template["metadata"]["annotations"]))},
+      {"spec", claim_template["spec"]}};
+}
+
+json::Text secret_manifest(const PodOrder& order, const Secret& token, Timestamp renew_at) {
+  return Object{{"metadata", metadata_of(suffixed(order.key, secret_suffix).name, order.owner,
+                                         {{label::token, ""}},
+                                         {{annotation::renew_at, format_timestamp(renew_at)}})},
+                {"data", Object{{token_key, encode_base64(token.reveal())}}}};
+}
+
+std::vector<Manifest> account_manifests(const PodOrder& order, Rights rights) {
+  const std::string& name = order.key.name.str();
+  Array rules;
+  if (rights.reports_status) {
+    Object own = rule("actions.summerwind.dev", "runners/status", {"get", "update", "patch"});
+    own["resourceNames"] = Array{name};
+    rules.emplace_back(own);
+  }
+  if (rights.runs_job_pods) {
+    const Array manage{"get", "list", "create", "delete"};
+    rules.insert(rules.end(), {rule("", "pods", manage), rule("", "pods/exec", {"get", "create"}),
+                               rule("", "pods/log", {"get", "list", "watch"}),
+                               rule("batch", "jobs", manage), rule("", "secrets", manage)});
+  }
+  const Object metadata = metadata_of(order.key.name, order.owner);
+  const Object role{{"apiGroup", "rbac.authorization.k8s.io"}, {"kind", "Role"}, {"name", name}};
+  const Object account{
+      {"kind", "ServiceAccount"}, {"name", name}, {"namespace", order.key.ns.str()}};
+  return {{account_resource, Object{{"metadata", metadata}}},
+          {role_resource, Object{{"metadata", metadata}, {"rules", rules}}},
+          {binding_resource,
+           Object{{"metadata", metadata}, {"roleRef", role}, {"subjects", Array{account}}}}};
+}
+
+json::Text add_finalizers(const Owned& object, const std::vector<std::string>& names) {
+  std::vector<std::string> finalizers = object.finalizers;
+  std::ranges::copy_if(names, std::back_inserter(finalizers),
+                       [&](const std::string& name) { return !object.has_finalizer(name); });
+  return finalizers_patch(object, finalizers);
+}
+
+json::Text remove_finalizers(const Owned& object, const std::vector<std::string>& names) {
+  std::vector<std::string> finalizers = object.finalizers;
+  for (const std::string& name : names) {
+    std::erase(finalizers, name);
+  }
+  return finalizers_patch(object, finalizers);
+}
+
+json::Text annotate(const k8s::Object& object, const std::string& name, const std::string& value) {
+  return Object{
+      {"metadata", Object{{"uid", object.uid.str()}, {"annotations", Object{{name, value}}}}}};
+}
+
+json::Text status_patch(const RunnerStatus& status) {
+  return Object{{"status", Object{{"phase", status.phase},
+                                  {"ready", status.ready},
+                                  {"reason", status.reason},
+                                  {"message", status.message}}}};
+}
+
+json::Text status_patch(Kind kind, const Counts& counts) {
+  Object status{{"replicas", counts.replicas},
+                {"readyReplicas", counts.ready},
+                {"availableReplicas", counts.ready}};
+  if (kind != Kind::replica_set) {
+    status.insert({{"updatedReplicas", counts.updated}, {"desiredReplicas", counts.desired}});
+  }
+  return Object{{"status", status}};
+}
+
+json::Text size_patch(int replicas, std::optional<Timestamp> effective_time) {
+  return Object{
+      {"spec", Object{{"replicas", replicas}, {"effectiveTime", time_or_null(effective_time)}}}};
+}
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,263 @@
+#include "runners/summerwind/render/pod.h"
+
+#include <array>
+
+#include "common/http/message.h"
+#include "runners/summerwind/render/content.h"
+#include "runners/summerwind/render/docker.h"
+#include "runners/summerwind/render/manifests.h"
+
+namespace autoscaler::runners {
+namespace {
+
+using json::Object;
+
+// The fields of a Runner's spec that are not its pod's. All others pass through.
+constexpr auto runner_fields = std::to_array<const char*>({"enterprise",
+                                                           "organization",
+                                                           "repository",
+                                                           "labels",
+                                                           "group",
+                                                           "ephemeral",
+                                                           "image",
+                                                           "workDir",
+                                                           "dockerdWithinRunnerContainer",
+                                                           "dockerEnabled",
+                                                           "dockerMTU",
+                                                           "dockerRegistryMirror",
+                                                           "dockerVarRunVolumeSizeLimit",
+                                                           "volumeSizeLimit",
+                                                           "volumeStorageMedium",
+                                                           "containerMode",
+                                                           "githubAPICredentialsFrom",
+                                                           "dockerdContainerResources",
+                                                           "dockerVolumeMounts",
+                                                           "dockerEnv",
+                                                           "imagePullPolicy",
+                                                           "env",
+                                                           "envFrom",
+                                                           "resources",
+                                                           "volumeMounts",
+                                                           "sidecarContainers",
+                                                           "workVolumeClaimTemplate"});
+
+json::Value pod_spec_in(json::Value spec, bool is_runner_set) {
+  return is_runner_set ? spec["template"]["spec"] : spec;
+}
+
+bool lacks_runner_volume(json::Value spec) {
+  return quantity_of(spec["volumeSizeLimit"]) == 0;
+}
+
+// A field that is taken apart here never reaches the API server's own check of its type.
+std::string mistyped_field(json::Value holder) {
+  for (const char* list : {"containers", "sidecarContainers", "volumes", "volumeMounts", "env",
+                           "dockerEnv", "dockerVolumeMounts", "volumeClaimTemplates", "args"}) {
+    if (holder[list].present() && !holder[list].is_array()) {
+      return fmt::format("its {} must be a list", list);
+    }
+  }
+  for (const char* flag : {"dockerEnabled", "dockerdWithinRunnerContainer"}) {
+    if (holder[flag].present() && !holder[flag].boolean()) {
+      return fmt::format("its {} must be true or false", flag);
+    }
+  }
+  if (holder["dockerMTU"].present() && !holder["dockerMTU"].integer()) {
+    return "its dockerMTU must be a whole number";
+  }
+  for (const json::Value container : holder["containers"].items()) {
+    if (std::string fault = mistyped_field(container); !fault.empty()) {
+      return fault;
+    }
+  }
+  return "";
+}
+
+std::string fault_in_container_mode(json::Value spec, json::Value pod_spec) {
+  const auto modes = spec["workVolumeClaimTemplate"]["accessModes"].items();
+  if (modes.empty() || !std::ranges::all_of(modes, [](json::Value mode) {
+        return mode.string() == "ReadWriteOnce" || mode.string() == "ReadWriteMany";
+      })) {
+    return "containerMode kubernetes needs a workVolumeClaimTemplate whose accessModes are "
+           "ReadWriteOnce or ReadWriteMany";
+  }
+  PodDraft pod = PodDraft::from(pod_spec);
+  pod.runner().mounts.append(spec["volumeMounts"]);
+  return pod.volumes.has(work_volume) || pod.runner().mounts.has(work_volume)
+             ? "in containerMode kubernetes, only workVolumeClaimTemplate may give the volume "
+               "`work`"
+             : "";
+}
+
+// A container's own entry in `containers` wins over the Runner's shorthand.
+void fill_in(ContainerDraft& container, json::Value env, json::Value resources) {
+  if (container.env.empty()) {
+    container.env.append(env);
+  }
+  for (const auto& [key, amounts] : resources.members()) {
+    const json::Document own = container.fields["resources"].parsed();
+    if (own.root()[key].members().empty() && own.root()[key].items().empty()) {
+      container.set_within("resources", std::string(key), amounts);
+    }
+  }
+}
+
+void apply_shorthands(PodDraft& pod, json::Value spec) {
+  for (const char* field : runner_fields) {
+    pod.fields.erase(field);
+  }
+  ContainerDraft& runner = pod.runner();
+  fill_in(runner, spec["env"], spec["resources"]);
+  if (!spec["imagePullPolicy"].text().empty()) {
+    runner.fields.try_emplace("imagePullPolicy", spec["imagePullPolicy"]);
+  }
+  if (spec["envFrom"].present()) {
+    runner.fields.try_emplace("envFrom", spec["envFrom"]);
+  }
+  runner.mounts.append(spec["volumeMounts"]);
+  if (ContainerDraft* docker = pod.find(docker_container)) {
+    fill_in(*docker, spec["dockerEnv"], spec["dockerdContainerResources"]);
+    if (docker->mounts.empty()) {
+      docker->mounts.append(spec["dockerVolumeMounts"]);
+    }
+  }
+}
+
+// What the image's start-up scripts read. These follow the user's variables, and so override them.
+void set_environment(ContainerDraft& runner, json::Value spec, const PodOrder& order,
+                     const PodDefaults& defaults) {
+  std::vector<std::string> labels;
+  std::ranges::transform(spec["labels"].items(), std::back_inserter(labels), &json::Value::text);
+  const Containers containers = containers_of(spec);
+  const auto set_switch = [&](const std::string& variable, bool on) {
+    runner.set_variable(variable, on ? "true" : "false");
+  };
+  runner.set_variable("RUNNER_ORG", spec["organization"].text());
+  runner.set_variable("RUNNER_REPO", spec["repository"].text());
+  runner.set_variable("RUNNER_ENTERPRISE", spec["enterprise"].text());
+  runner.set_variable("RUNNER_LABELS", join(labels, ","));
+  runner.set_variable("RUNNER_GROUP", spec["group"].text());
+  set_switch("DOCKER_ENABLED",
+             containers == Containers::sidecar || containers == Containers::within_runner);
+  set_switch("DOCKERD_IN_RUNNER", containers == Containers::within_runner);
+  runner.set_variable("GITHUB_URL", order.github_url);
+  runner.set_variable("RUNNER_WORKDIR", work_dir_of(spec));
+  set_switch("RUNNER_EPHEMERAL", spec["ephemeral"].boolean().value_or(true));
+  // The hook writes a Runner's status, and a RunnerSet's pod has no Runner.
+  set_switch("RUNNER_STATUS_UPDATE_HOOK",
+             defaults.status_update_hook && order.owner.kind == Kind::runner);
+  runner.set_variable("GITHUB_ACTIONS_RUNNER_EXTRA_USER_AGENT", std::string(http::user_agent()));
+  runner.env.append_default("RUNNER_NAME", {{"value", order.key.name.str()}});
+  const Object token{{"name", suffixed(order.key, secret_suffix).name.str()}, {"key", token_key}};
+  runner.env.append_default("RUNNER_TOKEN", {{"valueFrom", Object{{"secretKeyRef", token}}}});
+}
+
+void set_up_runner(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
+  ContainerDraft& runner = pod.runner();
+  if (const std::string image = spec["image"].text(); !image.empty() || runner.image.empty()) {
+    runner.image = image.empty() ? defaults.runner_image : image;
+  }
+  runner.fields.try_emplace("imagePullPolicy", "Always");
+  if (!lacks_runner_volume(spec)) {
+    Object directory{{"medium", spec["volumeStorageMedium"]},
+                     {"sizeLimit", spec["volumeSizeLimit"]}};
+    pod.volumes.append_default("runner", {{"emptyDir", directory}});
+    runner.mount("runner", "/runner");
+  }
+  pod.fields["restartPolicy"] = "Never";
+  if (pod.fields["imagePullSecrets"].parsed().root().items().empty()) {
+    json::Array secrets;
+    for (const std::string& name : defaults.image_pull_secrets) {
+      secrets.emplace_back(Object{{"name", name}});
+    }
+    pod.fields["imagePullSecrets"] = secrets;
+  }
+}
+
+std::vector<Manifest> add_claims(PodDraft& pod, json::Value spec, const PodOrder& order) {
+  std::vector<Manifest> claims;
+  for (const json::Value claim : spec["volumeClaimTemplates"].items()) {
+    const std::string volume = claim["metadata"]["name"].text();
+    const k8s::ObjectName name(volume + '-' + order.key.name.str());
+    pod.volumes.remove(volume);
+    pod.volumes.append(volume, {{"persistentVolumeClaim", Object{{"claimName", name.str()}}}});
+    claims.push_back({claim_resource, claim_manifest(name, claim, order)});
+  }
+  if (containers_of(spec) == Containers::kubernetes && !spec["serviceAccountName"].text().empty()) {
+    pod.fields["serviceAccountName"] = spec["serviceAccountName"];
+  }
+  return claims;
+}
+
+std::vector<Manifest> add_account(PodDraft& pod, json::Value spec, const PodOrder& order,
+                                  const PodDefaults& defaults) {
+  const Rights rights{.runs_job_pods = containers_of(spec) == Containers::kubernetes,
+                      .reports_status = defaults.status_update_hook};
+  if (!spec["serviceAccountName"].text().empty() ||
+      (!rights.runs_job_pods && !rights.reports_status)) {
+    return {};
+  }
+  pod.fields["serviceAccountName"] = order.key.name.str();
+  return account_manifests(order, rights);
+}
+
+Object pod_metadata(const Template& source, const PodOrder& order, bool has_hooks) {
+  k8s::Labels labels = source.labels;
+  labels[label::runner] = "";
+  labels[label::inject_token] = "true";
+  if (source.is_runner_set) {
+    labels[label::runner_set] = order.owner.name.str();
+    labels[label::template_hash] = source.hash.str();
+  } else {
+    labels[label::pod_hash] = source.hash.str();
+  }
+  k8s::Labels annotations = source.annotations;
+  if (source.home && source.home->credentials) {
+    annotations[annotation::credentials] = source.home->credentials->name.str();
+  }
+  Object metadata = metadata_of(order.key.name, order.owner, labels, annotations);
+  metadata["finalizers"] = pod_finalizers(has_hooks);
+  return metadata;
+}
+
+}  // namespace
+
+std::string fault_in(json::Value spec, bool is_runner_set) {
+  const json::Value pod_spec = pod_spec_in(spec, is_runner_set);
+  for (const json::Value holder : {spec, pod_spec}) {
+    if (std::string fault = mistyped_field(holder); !fault.empty()) {
+      return fault;
+    }
+  }
+  if (containers_of(spec) == Containers::sidecar && lacks_runner_volume(spec)) {
+    return "its volumeSizeLimit is 0, but the Docker sidecar needs that volume";
+  }
+  return containers_of(spec) == Containers::kubernetes ? fault_in_container_mode(spec, pod_spec)
+                                                       : "";
+}
+
+Rendering render_pod(const Template& source, const PodOrder& order, const PodDefaults& defaults) {
+  const auto document = json::Document::parse(source.spec);
+  const json::Value spec = document->root();
+  PodDraft pod = PodDraft::from(pod_spec_in(spec, source.is_runner_set));
+  if (containers_of(spec) == Containers::sidecar && pod.find(docker_container) == nullptr) {
+    pod.containers.push_back({.name = std::string(docker_container)});
+  }
+  if (!source.is_runner_set) {
+    apply_shorthands(pod, spec);
+  }
+  Rendering rendering{.needs_token = !pod.runner().env.has("RUNNER_TOKEN")};
+  set_up_runner(pod, spec, defaults);
+  set_environment(pod.runner(), spec, order, defaults);
+  add_container_support(pod, spec, defaults);
+  std::ranges::transform(spec["sidecarContainers"].items(), std::back_inserter(pod.containers),
+                         ContainerDraft::from);
+  rendering.companions =
+      source.is_runner_set ? add_claims(pod, spec, order) : add_account(pod, spec, order, defaults);
+  const bool has_hooks = pod.runner().env.has("ACTIONS_RUNNER_CONTAINER_HOOKS");
+  rendering.pod =
+      Object{{"metadata", pod_metadata(source, order, has_hooks)}, {"spec", pod.json()}};
+  return rendering;
+}
+
+}  // namespace autoscaler::runners

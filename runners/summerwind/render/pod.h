@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/formats/json_text.h"
+#include "runners/summerwind/settings.h"
+#include "runners/summerwind/views.h"
+
+namespace autoscaler::runners {
+
+// Why no pod can be made from a Runner's or a RunnerSet's spec, or "". It leaves out the scope, and
+// what the API server checks in any pod.
+std::string fault_in(json::Value spec, bool is_runner_set);
+
+struct PodOrder {
+  k8s::ObjectKey key;
+  Owner owner;
+  std::string github_url;
+};
+
+struct Manifest {
+  k8s::Resource resource;
+  json::Text object;
+};
+
+struct Rendering {
+  json::Text pod;
+  bool needs_token = true;
+  // These must exist first: its account and role, or its claims.
+  std::vector<Manifest> companions;
+};
+
+// `source` has no fault.
+Rendering render_pod(const Template& source, const PodOrder& order, const PodDefaults& defaults);
+
+}  // namespace autoscaler::runners

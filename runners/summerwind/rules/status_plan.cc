@@ -1,0 +1,76 @@
+#include "runners/summerwind/rules/status_plan.h"
+
+namespace autoscaler::runners {
+namespace {
+
+using Write = Entry::Write;
+
+struct Tally {
+  Counts counts;
+  int all = 0;
+  int staying = 0;
+};
+
+Tally tally(const PoolSnapshot& snapshot, const Workload& holder) {
+  Tally sum;
+  for (const Member& member : snapshot.members) {
+    if (holder.kind != Kind::deployment && member.parent != holder.uid) {
+      continue;
+    }
+    ++sum.all;
+    sum.staying += member.is_leaving || member.has_stopped ? 0 : 1;
+    if (member.stage > Member::Stage::ordered && !member.has_stopped) {
+      ++sum.counts.replicas;
+      sum.counts.ready += member.stage >= Member::Stage::started ? 1 : 0;
+      sum.counts.updated += member.is_current ? 1 : 0;
+    }
+  }
+  sum.counts.desired = holder.replicas;
+  if (holder.kind == Kind::replica_set) {
+    sum.counts.updated = sum.counts.desired = 0;
+  }
+  return sum;
+}
+
+bool may_go(const Workload& object, const Tally& sum, Timestamp now) {
+  return object.deleted && object.has_finalizer(finalizer::pool) &&
+         (sum.all == 0 || now >= *object.deleted + longest_job);
+}
+
+void settle(const WorkloadPtr& object, const Tally& sum, Timestamp now,
+            std::vector<Entry>& entries) {
+  if (may_go(*object, sum, now)) {
+    entries.push_back({Write::release, object});
+  } else if (object->status != sum.counts) {
+    entries.push_back({Write::status, object, sum.counts});
+  }
+}
+
+}  // namespace
+
+std::vector<Entry> plan_books(const PoolSnapshot& snapshot, Timestamp now) {
+  const Workload& pool = *snapshot.pool;
+  const WorkloadPtr parent = snapshot.parent();
+  std::vector<Entry> entries;
+  if (pool.has_finalizer(finalizer::orphan)) {
+    return entries;
+  }
+  for (const WorkloadPtr& set : snapshot.replica_sets) {
+    const Tally sum = tally(snapshot, *set);
+    const bool is_wanted = set == parent && !pool.deleting;
+    if (!is_wanted && !set->deleting && sum.all == 0) {
+      entries.push_back({Write::removal, set});
+      continue;
+    }
+    const int size = is_wanted ? pool.replicas : sum.staying;
+    if (!set->deleting &&
+        (set->replicas != size || (is_wanted && set->effective_time != pool.effective_time))) {
+      entries.push_back({Write::size, set, {.desired = size}});
+    }
+    settle(set, sum, now, entries);
+  }
+  settle(snapshot.pool, tally(snapshot, pool), now, entries);
+  return entries;
+}
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "runners/summerwind/rules/pool_plan.h"
+
+// The writes to a pool's own objects that no runner waits for.
+namespace autoscaler::runners {
+
+// GitHub ends any job after this long.
+inline constexpr std::chrono::seconds longest_job = 5 * 24h;
+
+struct Entry {
+  enum class Write : std::uint8_t { status, size, removal, release };
+
+  Write write = Write::status;
+  WorkloadPtr object;
+  Counts counts;  // The status, or in `desired`, the size.
+};
+
+std::vector<Entry> plan_books(const PoolSnapshot& snapshot, Timestamp now);
+
+}  // namespace autoscaler::runners

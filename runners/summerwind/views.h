@@ -1,0 +1,160 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "github/types.h"
+#include "runners/summerwind/names.h"
+
+// Typed views of the objects that make up runners. The rules include this, so it includes no I/O.
+// A runner goes by its pod's key, whichever of its objects exist.
+namespace autoscaler::runners {
+
+using Hash = Name<struct HashTag>;
+
+struct Owner {
+  Kind kind = Kind::other;
+  k8s::ObjectName name;
+  k8s::Uid uid;
+};
+
+struct Owned : k8s::Object {
+  bool has_finalizer(std::string_view name) const {
+    return std::ranges::count(finalizers, name) > 0;
+  }
+  bool is_owned_by(const k8s::Object& other) const { return owner && owner->uid == other.uid; }
+  Owner as_owner(Kind kind) const { return {kind, key.name, uid}; }
+
+  std::optional<Owner> owner;  // Its controller.
+  std::vector<std::string> finalizers;
+  std::optional<Timestamp> deleted;  // For a pod, when its grace period ends.
+  std::optional<Timestamp> retired;  // When it was asked to unregister.
+  Hash hash_label;
+};
+
+// Where a runner registers, and with whose credentials.
+struct Home {
+  k8s::Namespace ns;
+  github::Scope scope;
+  std::optional<k8s::ObjectKey> credentials;
+
+  auto operator<=>(const Home&) const = default;
+};
+
+// What runners are made from.
+struct Template {
+  bool is_runner_set = false;  // `spec` is then a RunnerSet's, and otherwise a Runner's.
+  k8s::Labels labels;
+  k8s::Labels annotations;
+  std::string spec;  // JSON.
+  Hash hash;         // Of its content.
+  bool ephemeral = true;
+  std::optional<Home> home;
+  std::string fault;  // Why no pod can be made from it, or "". Without a fault it has a home.
+};
+
+// A status that was never written has none.
+struct Counts {
+  int replicas = 0;
+  int ready = 0;
+  int updated = 0;  // A RunnerReplicaSet has neither of these two.
+  int desired = 0;
+
+  bool operator==(const Counts&) const = default;
+};
+
+// A RunnerDeployment, a RunnerReplicaSet or a RunnerSet.
+struct Workload : Owned {
+  Kind kind = Kind::deployment;
+  int replicas = 1;
+  std::optional<Timestamp> effective_time;
+  std::string selector;  // JSON.
+  Template source;
+  std::optional<Counts> status;
+};
+using WorkloadPtr = std::shared_ptr<const Workload>;
+
+struct RunnerStatus {
+  std::string phase;
+  bool ready = false;
+  std::string reason;
+  std::string message;
+
+  bool operator==(const RunnerStatus&) const = default;
+};
+
+struct Runner : Owned {
+  // Otherwise it is someone's own, and outlasts its pods.
+  bool is_pooled() const { return owner && owner->kind == Kind::replica_set; }
+
+  Template source;
+  RunnerStatus status;
+};
+
+// ARC made one for each runner of a RunnerSet.
+struct StatefulSet : Owned {
+  Hash adopted_as;   // Of the template that it was found to match.
+  std::string spec;  // JSON; kept only until then.
+};
+
+struct Pod : Owned {
+  bool is_running() const { return started && !stopped; }
+
+  RunnerStatus status;
+  std::optional<Home> home;
+  github::RunnerName runner_name;  // Empty if only the runner knows it.
+  bool ephemeral = true;
+  bool reads_our_secret = false;
+  bool has_hooks = false;  // Its jobs run in pods of their own.
+  std::chrono::seconds start_delay{};
+
+  // These five are of the runner's container.
+  std::optional<Timestamp> started;
+  bool stopped = false;
+  std::optional<std::chrono::seconds> ran_for;  // Set if it exited with 0.
+  std::string ending;                           // How it stopped.
+  std::string trouble;                          // What keeps it from starting.
+
+  std::optional<github::RunnerId> id;
+  bool refused_removal = false;
+  bool unregistered = false;
+};
+
+struct TokenSecret : Owned {
+  Timestamp renew_at;
+};
+
+struct Claim : Owned {
+  k8s::ObjectName holder;  // Its pod's name, without the ordinal.
+  k8s::ObjectName volume;  // Empty until it is bound.
+};
+
+struct Volume : k8s::Object {
+  bool released = false;
+  bool retained = false;
+};
+
+// The objects of one runner. Any of them may be missing.
+struct RunnerObjects {
+  bool empty() const { return !runner && !stateful_set && !pod && !secret && claims.empty(); }
+
+  std::shared_ptr<const Runner> runner;
+  std::shared_ptr<const StatefulSet> stateful_set;
+  std::shared_ptr<const Pod> pod;
+  std::shared_ptr<const TokenSecret> secret;
+  std::vector<std::shared_ptr<const Claim>> claims;
+};
+
+// The topmost owner of a runner, which may be its own Runner.
+struct PoolId {
+  Kind kind = Kind::other;
+  k8s::ObjectKey key;
+
+  std::string str() const { return fmt::format("{} {}", name_of(kind), key.str()); }
+  auto operator<=>(const PoolId&) const = default;
+};
+
+}  // namespace autoscaler::runners

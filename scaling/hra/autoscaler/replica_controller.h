@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "scaling/budgets/budgets.h"
+#include "scaling/hra/autoscaler/metric_poller.h"
+#include "scaling/hra/autoscaler/places_writer.h"
+#include "scaling/hra/autoscaler/status_writer.h"
+
+namespace autoscaler::scaling {
+
+// Keeps each target's replicas at what its HRA asks for and its budget allows, whatever changed any
+// of them.
+class ReplicaController {
+ public:
+  // All of these must outlive it.
+  struct Parts {
+    Cluster& cluster;
+    Pools& pools;
+    Authority& authority;
+    MetricPoller& metrics;
+    Budgets& budgets;
+    StatusWriter& statuses;
+    PlacesWriter& places;
+    const Settings& settings;
+    Stats& stats;
+  };
+
+  ReplicaController(Loop& loop, Parts parts);
+
+  bool idle() const { return queue_.idle(); }
+
+  struct Scaling {
+    std::optional<int> from;
+    int to = 0;
+    std::string reason;
+    // Set if this only undid another's change: their name, or "" if they removed the field.
+    std::optional<std::string> reverted_by;
+  };
+  // `observer` gets each change that this process makes to a target's replicas.
+  void observe(std::function<void(const k8s::Hra&, const Scaling&)> observer) {
+    observer_ = std::move(observer);
+  }
+
+  // Why the pool has its count; "" if this process does not set it.
+  std::string reason(const k8s::ObjectKey& pool) const;
+
+  // Why the last write to the pool's target failed, or "".
+  std::string problem(const k8s::ObjectKey& pool) const { return queue_.problem(pool); }
+
+ private:
+  // What we last saw or made of a pool. Only the pool's own step changes or removes it.
+  struct Memory {
+    int term = -1;
+    std::int64_t target_generation = -1;
+    MonoTime target_changed_by_others;
+    std::optional<int> replicas;  // The target's, when it last had what we wanted.
+    std::string reason;
+  };
+
+  Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey key);
+  Memory& remember(const PoolState& state, const k8s::Target& target);
+  ReplicaPlan plan_for(const PoolState& state, const k8s::Target& target,
+                       const Influences& influences) const;
+  Task<k8s::ApiResult<>> write_target(std::shared_ptr<const k8s::Hra> hra,
+                                      std::shared_ptr<const k8s::Target> target, ReplicaPlan plan);
+
+  void report(const k8s::Hra& hra, const k8s::Target& before, const ReplicaPlan& plan);
+
+  Loop& loop_;
+  Parts parts_;
+  int term_ = 0;  // It rises whenever others may have had their turn to write.
+  k8s::WorkQueue queue_;
+  std::map<k8s::ObjectKey, Memory> memory_;
+  std::function<void(const k8s::Hra&, const Scaling&)> observer_;
+};
+
+}  // namespace autoscaler::scaling

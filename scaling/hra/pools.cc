@@ -1,0 +1,175 @@
+#include "scaling/hra/pools.h"
+
+#include <algorithm>
+
+#include "common/log.h"
+#include "scaling/hra/ledger_format.h"
+#include "scaling/rules/schedule.h"
+
+namespace autoscaler::scaling {
+namespace {
+
+void log_new_problems(const PoolState& state, const std::vector<std::string>& logged) {
+  for (const std::string& problem : state.reported_problems) {
+    if (std::ranges::count(logged, problem) == 0) {
+      log::warn("pool needs attention", {{"pool", state.hra->key.str()}, {"reason", problem}});
+    }
+  }
+  if (state.reported_problems.empty() && !logged.empty()) {
+    log::info("pool is healthy", {{"pool", state.hra->key.str()}});
+  }
+}
+
+}  // namespace
+
+github::Job PoolState::job_of(
+    const Ledger::Entry& entry,
+    const std::optional<github::EnterpriseSlug>& default_enterprise) const {
+  const std::string& name = entry.reservation.name;
+  const auto slash = name.find('/');
+  const github::Owner owner(name.substr(0, slash));
+  const auto* enterprise = pool ? std::get_if<github::EnterpriseSlug>(&pool->scope) : nullptr;
+  // If the owner is a user, no pool has it as its organization.
+  return {.id = entry.job ? entry.job->id : github::JobId(),
+          .repository = {owner, github::RepositoryName(
+                                    name.substr(slash + 1, name.rfind('#') - slash - 1))},
+          .organization = owner,
+          .enterprise = enterprise != nullptr ? *enterprise : default_enterprise};
+}
+
+Pools::Pools(Loop& loop, Cluster& cluster, const Settings& settings)
+    : cluster_(cluster), settings_(settings), ready_(loop) {
+  cluster.hras().observe([this](const k8s::ObjectKey& key) { on_hra_change(key); });
+  for (const auto kind : k8s::target_kinds) {
+    cluster.targets(kind).observe(
+        [this, kind](const k8s::ObjectKey& key) { reassess_claimants({kind, key}); });
+  }
+  loop.spawn(begin_when_synced());
+}
+
+const PoolState* Pools::find(const k8s::ObjectKey& key) const {
+  const auto found = states_.find(key);
+  return found != states_.end() ? &found->second : nullptr;
+}
+
+std::optional<Pools::Held> Pools::find_held(github::JobId job) const {
+  const auto copies = jobs_.copies(job);
+  const PoolState* state = copies.empty() ? nullptr : find(copies.front().pool);
+  const Ledger::Entry* entry = state != nullptr ? state->ledger.find(job) : nullptr;
+  return entry != nullptr && entry->job ? std::optional(Held{state, entry, &*entry->job})
+                                        : std::nullopt;
+}
+
+Task<> Pools::begin_when_synced() {
+  co_await cluster_.synced().wait();
+  ready_.set();
+  for (const auto& [key, state] : states_) {
+    log_new_problems(state, {});
+    notify(key);
+  }
+  log::info("ready", {{"pools", std::to_string(states_.size())}});
+}
+
+void Pools::on_hra_change(const k8s::ObjectKey& key) {
+  PoolState& state = states_[key];
+  const auto before = std::exchange(state.hra, cluster_.hras().find(key));
+  const auto after = state.hra;
+
+  StoredLedger stored = after ? read_ledger(*after) : StoredLedger();
+  const auto losing = jobs_.update(key, state.ledger, stored.ledger);
+  state.ledger = std::move(stored.ledger);
+  state.ledger_problem = std::move(stored.problem);
+
+  if (!after) {
+    set_pool(state, std::nullopt);
+    states_.erase(key);
+    notify(key);
+  }
+  if (before && (!after || after->target != before->target)) {
+    claimants_[before->target].erase(key);
+    reassess_claimants(before->target);
+    if (claimants_[before->target].empty()) {
+      claimants_.erase(before->target);
+    }
+  }
+  if (after) {
+    claimants_[after->target].insert(key);
+    reassess_claimants(after->target);
+  }
+  for (const k8s::ObjectKey& loser : losing) {
+    notify(loser);
+  }
+}
+
+const PoolState* Pools::owner_of(const k8s::TargetRef& target) const {
+  const auto found = claimants_.find(target);
+  if (found == claimants_.end() || found->second.empty()) {
+    return nullptr;
+  }
+  return find(*std::ranges::min_element(
+      found->second, has_prior_claim,
+      [this](const k8s::ObjectKey& key) -> const k8s::Hra& { return *states_.at(key).hra; }));
+}
+
+// Pools are indexed as the first lists come in, while the API server is what we wait for. Their
+// problems are logged only afterwards: a missing target may be on the next page.
+void Pools::reassess_claimants(const k8s::TargetRef& target) {
+  const PoolState* owner = owner_of(target);
+  if (owner == nullptr) {
+    return;
+  }
+  const auto object = cluster_.targets(target.kind).find(target.key);
+  for (const k8s::ObjectKey& key : claimants_.at(target)) {
+    PoolState& state = states_.at(key);
+    Assessment assessment = assess(*state.hra, object.get(), owner->hra->key,
+                                   settings_.common_labels, settings_.scope_grants);
+    state.drives_target = assessment.drives_target;
+    set_pool(state, std::move(assessment.pool));
+    read_schedules(state, assessment.problems);
+    if (!state.ledger_problem.empty()) {
+      assessment.problems.push_back(state.ledger_problem);
+    }
+    const auto logged = std::exchange(state.reported_problems, std::move(assessment.problems));
+    if (ready_.is_set()) {
+      log_new_problems(state, logged);
+      notify(key);
+    }
+  }
+}
+
+void Pools::set_pool(PoolState& state, std::optional<Pool> pool) {
+  // Most changes are to the ledger or the replicas, and leave routing as it is.
+  if (state.pool && pool == *state.pool) {
+    return;
+  }
+  if (const PoolPtr old = std::exchange(state.pool, nullptr)) {
+    index_.remove(*old);
+  }
+  if (pool) {
+    state.pool = std::make_shared<const Pool>(std::move(*pool));
+    index_.add(state.pool);
+  }
+}
+
+void Pools::read_schedules(PoolState& state, std::vector<std::string>& problems) const {
+  state.zone = settings_.time_zone;
+  if (const auto name = state.hra->annotation("time-zone")) {
+    if (const auto zone = TimeZone::load(trim(*name))) {
+      state.zone = *zone;
+    } else {
+      problems.push_back(
+          fmt::format("{}time-zone is ignored: {}", k8s::annotation_prefix, zone.error().message));
+    }
+  }
+  std::ranges::move(schedule_problems(*state.hra, state.zone), std::back_inserter(problems));
+}
+
+void Pools::notify(const k8s::ObjectKey& key) const {
+  if (ready_.is_set()) {
+    for (const auto& observer : observers_) {
+      observer(key);
+    }
+  }
+}
+
+}  // namespace autoscaler::scaling

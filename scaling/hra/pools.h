@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "scaling/hra/cluster.h"
+#include "scaling/hra/rules/job_index.h"
+#include "scaling/hra/rules/routing/pool_index.h"
+#include "scaling/settings.h"
+
+namespace autoscaler::scaling {
+
+// An HRA with what follows from it and its target.
+struct PoolState {
+  LedgerPolicy policy(Duration max_job_duration) const {
+    return {hra->max_replicas, trigger_duration(*hra),
+            std::chrono::ceil<std::chrono::seconds>(max_job_duration), budget_share(*hra)};
+  }
+
+  // What the HRA says of a job that it holds: neither its labels, nor whether it is public.
+  github::Job job_of(const Ledger::Entry& entry,
+                     const std::optional<github::EnterpriseSlug>& default_enterprise) const;
+
+  std::shared_ptr<const k8s::Hra> hra;
+  Ledger ledger;
+  PoolPtr pool;  // Null when it is not in the index.
+  bool drives_target = false;
+  TimeZone zone;
+  std::string ledger_problem;
+  std::vector<std::string> reported_problems;
+};
+
+// Keeps the indexes in step with the cluster, and logs each HRA's problems once. Its arguments must
+// outlive it.
+class Pools {
+ public:
+  Pools(Loop& loop, Cluster& cluster, const Settings& settings);
+
+  // Set once every HRA of the first lists is indexed. Until then, what is here is partial.
+  const Event& ready() const { return ready_; }
+
+  // From then on, `observer` is called for each pool that may need work, or is gone.
+  void observe(std::function<void(const k8s::ObjectKey&)> observer) {
+    observers_.push_back(std::move(observer));
+  }
+
+  // Null if there is no such HRA. The pointer does not last across a wait.
+  const PoolState* find(const k8s::ObjectKey& key) const;
+
+  // A job that is held, in the pool whose copy prevails.
+  struct Held {
+    const PoolState* state;
+    const Ledger::Entry* entry;
+    const JobRecord* record;
+  };
+  // The pointers do not last across a wait.
+  std::optional<Held> find_held(github::JobId job) const;
+
+  // The HRA that owns the target; null if none names it.
+  const PoolState* owner_of(const k8s::TargetRef& target) const;
+
+  const std::map<k8s::ObjectKey, PoolState>& all() const { return states_; }
+  const PoolIndex& index() const { return index_; }
+  const JobIndex& jobs() const { return jobs_; }
+
+ private:
+  Task<> begin_when_synced();
+  void on_hra_change(const k8s::ObjectKey& key);
+  void reassess_claimants(const k8s::TargetRef& target);
+  void set_pool(PoolState& state, std::optional<Pool> pool);
+  void read_schedules(PoolState& state, std::vector<std::string>& problems) const;
+  void notify(const k8s::ObjectKey& key) const;
+
+  Cluster& cluster_;
+  const Settings& settings_;
+  Event ready_;
+  std::map<k8s::ObjectKey, PoolState> states_;
+  std::map<k8s::TargetRef, std::set<k8s::ObjectKey>> claimants_;  // The HRAs that name each target.
+  PoolIndex index_;
+  JobIndex jobs_;
+  std::vector<std::function<void(const k8s::ObjectKey&)>> observers_;
+};
+
+}  // namespace autoscaler::scaling

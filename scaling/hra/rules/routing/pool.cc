@@ -1,0 +1,231 @@
+#include "scaling/hra/rules/routing/pool.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <tuple>
+
+namespace autoscaler::scaling {
+namespace {
+
+using github::Label;
+
+constexpr std::chrono::seconds default_duration = 10min;
+
+constexpr std::array<std::string_view, 3> operating_systems{"linux", "windows", "macos"};
+constexpr std::array<std::string_view, 4> architectures{"x64", "x86", "arm", "arm64"};
+
+// The runner's label for a value of kubernetes.io/os or kubernetes.io/arch.
+std::string label_for_node(const std::string& value) {
+  if (value == "amd64") {
+    return "x64";
+  }
+  if (value == "386") {
+    return "x86";
+  }
+  return value == "darwin" ? "macos" : value;
+}
+
+// Gives the pool one label of a family, unless it has one.
+void add_platform_label(Pool& pool, std::span<const std::string_view> family,
+                        const std::string& from_node_selector) {
+  for (const std::string_view name : family) {
+    if (std::ranges::count(pool.labels, Label(std::string(name))) > 0) {
+      return;
+    }
+  }
+  if (from_node_selector.empty()) {
+    pool.labels.push_back(pool.assumed.emplace_back(std::string(family.front())));
+  } else {
+    pool.labels.emplace_back(label_for_node(from_node_selector));
+  }
+}
+
+void sort_unique(std::vector<Label>& labels) {
+  std::ranges::sort(labels);
+  labels.erase(std::ranges::unique(labels).begin(), labels.end());
+}
+
+void add_labels(Pool& pool, const k8s::Hra& hra, const k8s::Target& target,
+                std::span<const Label> common_labels) {
+  // Runners get their labels as one comma-separated list, so an entry may hold several.
+  for (std::string& name : split(join(target.labels, ","), ',')) {
+    pool.declared.emplace_back(std::move(name));
+  }
+  sort_unique(pool.declared);
+  pool.labels = pool.declared;
+  pool.labels.insert(pool.labels.end(), common_labels.begin(), common_labels.end());
+
+  if (const auto replacement = hra.annotation("default-labels")) {
+    for (std::string& name : split(*replacement, ',')) {
+      pool.labels.emplace_back(std::move(name));
+    }
+  } else {
+    pool.labels.emplace_back("self-hosted");
+    add_platform_label(pool, operating_systems, target.node_os);
+    add_platform_label(pool, architectures, target.node_architecture);
+  }
+  sort_unique(pool.labels);
+}
+
+Result<std::chrono::seconds> parse_trigger_duration(const k8s::Hra& hra) {
+  if (!hra.job_trigger || hra.job_trigger->duration.empty()) {
+    return default_duration;
+  }
+  const auto duration = parse_duration(hra.job_trigger->duration);
+  if (!duration) {
+    return duration.error();
+  }
+  return *duration > 0s ? std::chrono::ceil<std::chrono::seconds>(*duration) : default_duration;
+}
+
+// Why the HRA can neither take jobs nor scale, or "".
+std::string fault_of(const k8s::Hra& hra, const k8s::Target* target, const k8s::ObjectKey& owner) {
+  if (hra.target.key.name.empty()) {
+    return "it has no scaleTargetRef.name";
+  }
+  if (target == nullptr) {
+    return fmt::format("its target, {}, does not exist", hra.target.str());
+  }
+  if (owner != hra.key) {
+    return fmt::format("{} already scales its target, {}", owner.str(), hra.target.str());
+  }
+  if (!hra.min_replicas || !hra.max_replicas) {
+    return fmt::format("it has no {}", hra.min_replicas ? "maxReplicas" : "minReplicas");
+  }
+  return "";
+}
+
+bool read_switch(const k8s::Hra& hra, std::string_view name, std::vector<std::string>& problems) {
+  const std::string_view value = trim(hra.annotation(name).value_or("false"));
+  if (!equal_caseless(value, "true") && !equal_caseless(value, "false")) {
+    problems.push_back(fmt::format(R"({}{} must be "true" or "false"; it counts as "false")",
+                                   k8s::annotation_prefix, name));
+  }
+  return equal_caseless(value, "true");
+}
+
+std::int64_t read_priority(const k8s::Hra& hra, std::vector<std::string>& problems) {
+  const auto priority = parse_integer(trim(hra.annotation("priority").value_or("0")));
+  if (!priority) {
+    problems.push_back(
+        fmt::format("{}priority must be a whole number; it counts as 0", k8s::annotation_prefix));
+  }
+  return priority.value_or(0);
+}
+
+// Why a sound HRA takes no new jobs, or "".
+std::string closure_of(const k8s::Hra& hra, const k8s::Target& target, bool cordoned) {
+  if (!hra.job_trigger) {
+    return "it has no workflowJob trigger";
+  }
+  if (hra.deleting || target.deleting) {
+    return "it is being deleted";
+  }
+  return cordoned ? "it is cordoned" : "";
+}
+
+void note_ignored_settings(const k8s::Hra& hra, std::vector<std::string>& problems) {
+  if (const auto duration = parse_trigger_duration(hra); !duration) {
+    problems.push_back(fmt::format("its trigger's duration counts as {}m: {}",
+                                   default_duration / 1min, duration.error().message));
+  }
+  if (hra.min_replicas && hra.max_replicas && *hra.min_replicas > *hra.max_replicas) {
+    problems.emplace_back("its minReplicas is above its maxReplicas, which wins");
+  }
+}
+
+}  // namespace
+
+bool Pool::has(const Label& label) const {
+  return std::ranges::binary_search(labels, label);
+}
+
+bool Pool::has_all(std::span<const Label> wanted) const {
+  return std::ranges::all_of(wanted, [this](const Label& label) { return has(label); });
+}
+
+bool Pool::is_in_scope(const github::Job& job) const {
+  if (const auto* repository = std::get_if<github::Repository>(&scope)) {
+    return *repository == job.repository;
+  }
+  if (const auto* organization = std::get_if<github::Owner>(&scope)) {
+    return *organization == job.organization;
+  }
+  return job.organization && std::get<github::EnterpriseSlug>(scope) == job.enterprise;
+}
+
+Result<Scope> scope_named(const std::string& repository, const std::string& organization,
+                          const std::string& enterprise) {
+  const std::array named{!repository.empty(), !organization.empty(), !enterprise.empty()};
+  if (std::ranges::count(named, true) != 1) {
+    return Error{"must name exactly one of repository, organization and enterprise"};
+  }
+  if (!organization.empty()) {
+    return Scope(github::Owner(organization));
+  }
+  if (!enterprise.empty()) {
+    return Scope(github::EnterpriseSlug(enterprise));
+  }
+  const auto parts = split(repository, '/');
+  if (parts.size() != 2) {
+    return Error{"has a repository that is not OWNER/NAME"};
+  }
+  return Scope(github::Repository{github::Owner(parts[0]), github::RepositoryName(parts[1])});
+}
+
+Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::ObjectKey& owner,
+                  std::span<const Label> common_labels, std::span<const ScopeGrant> grants) {
+  const std::string fault = fault_of(hra, target, owner);
+  Assessment assessment{.drives_target = fault.empty()};
+  auto& problems = assessment.problems;
+  if (!fault.empty()) {
+    problems.push_back(fault + ", so it takes no jobs and scales nothing");
+  }
+  note_ignored_settings(hra, problems);
+  if (target == nullptr) {
+    return assessment;
+  }
+  auto scope = scope_named(target->repository, target->organization, target->enterprise);
+  if (!scope) {
+    problems.push_back("its target " + scope.error().message + ", so it takes no jobs");
+    return assessment;
+  }
+
+  Pool& pool = assessment.pool.emplace(
+      Pool{.key = hra.key, .target = hra.target, .scope = std::move(*scope)});
+  pool.group = github::GroupName(std::string(trim(target->group)));
+  pool.max_replicas = hra.max_replicas.value_or(0);
+  pool.names_its_runners = target->names_its_runners;
+  pool.priority = read_priority(hra, problems);
+  pool.accepts_unlabelled = read_switch(hra, "accept-unlabelled", problems);
+  pool.accepts_overflow = read_switch(hra, "accept-overflow", problems);
+  pool.credentials = hra.credentials;
+  const bool cordoned = read_switch(hra, "cordon", problems);
+  pool.closed_because = fault.empty() ? closure_of(hra, *target, cordoned) : fault;
+  if (std::string refusal = tenancy_refusal(grants, hra.key.ns, pool.scope); !refusal.empty()) {
+    problems.push_back(refusal + ", so it takes no jobs");
+    pool.trespasses = true;
+    pool.closed_because = std::move(refusal);
+  }
+  add_labels(pool, hra, *target, common_labels);
+  return assessment;
+}
+
+bool has_prior_claim(const k8s::Hra& a, const k8s::Hra& b) {
+  return std::tie(a.created, a.key) < std::tie(b.created, b.key);
+}
+
+std::chrono::seconds trigger_duration(const k8s::Hra& hra) {
+  const auto duration = parse_trigger_duration(hra);
+  return duration ? *duration : default_duration;
+}
+
+std::optional<int> budget_share(const k8s::Hra& hra) {
+  const auto share = parse_integer(trim(hra.annotation(places_annotation).value_or("")));
+  return share >= 0 && share <= std::numeric_limits<int>::max()
+             ? std::optional(static_cast<int>(*share))
+             : std::nullopt;
+}
+
+}  // namespace autoscaler::scaling

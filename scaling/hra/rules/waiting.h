@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "scaling/hra/rules/ledger.h"
+
+namespace autoscaler::scaling {
+
+// What a pool's jobs wait for.
+
+// The word for a state in metrics and reports.
+std::string_view name_of(JobState state);
+
+// ARC's unnamed jobs are among them, and never count as running.
+struct JobCounts {
+  int running = 0;
+  int waiting = 0;  // With a place.
+  int backlog = 0;
+
+  int total() const { return running + waiting + backlog; }
+};
+JobCounts count_jobs(const Ledger& ledger, Timestamp now);
+
+// Why the pool has no more places.
+std::string backlog_cause(const LedgerPolicy& policy);
+
+struct Wait {
+  std::size_t position = 0;  // From 1, among the jobs that have not started; 0 for one that has.
+  std::size_t line = 0;
+  bool for_runner = false;  // Scaling has done its part.
+  std::string reason;
+};
+// `entry` is a job's in `ledger`, and `replicas` is what the target has.
+Wait wait_of(const Ledger& ledger, const Ledger::Entry& entry, const LedgerPolicy& policy,
+             int replicas, Timestamp now);
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,361 @@
+#include "scaling/hra/webhook/dispatcher.h"
+
+#include <algorithm>
+#include <set>
+
+namespace autoscaler::scaling {
+namespace {
+
+using github::JobAction;
+
+// When this many deliveries wait, one that is stuck behind a known fault is answered after this
+// long, so that such deliveries do not take up every connection.
+constexpr std::size_t crowd = 100;
+constexpr Duration patience_in_crowd = 500ms;
+
+// `reason` explains the change that was asked for, and stands if that is what happened.
+Decision decision_for(Effect effect, const k8s::ObjectKey& pool, const std::string& reason = "") {
+  switch (effect) {
+    case Effect::reserved:
+      return {Outcome::reserved, pool, reason};
+    case Effect::backlogged:
+      return {Outcome::reserved, pool, reason + "; it is at maxReplicas, so the job waits"};
+    case Effect::rationed:
+      return {Outcome::reserved, pool, reason + "; the job waits for a place in the pool's budget"};
+    case Effect::started:
+      return {Outcome::started, pool, "the job is running; " + reason};
+    case Effect::took_over:
+      return {Outcome::started, pool,
+              "the job is running, and took over an unnamed reservation; " + reason};
+    case Effect::already_held:
+      return {Outcome::repeated, pool, "the job already has a reservation"};
+    case Effect::already_running:
+      return {Outcome::repeated, pool, "the job is already running"};
+    case Effect::already_finished:
+      return {Outcome::repeated, pool, "the job has already finished"};
+    case Effect::released:
+      return {Outcome::released, pool, reason};
+    case Effect::remembered:
+      return {Outcome::remembered, pool, reason + "; it had no reservation, and will get none"};
+    case Effect::none:
+      return {Outcome::ignored, pool, reason + "; it had no reservation"};
+    case Effect::full:  // The Reserver goes on to another pool.
+    case Effect::no_room:
+      break;
+  }
+  return {Outcome::unavailable, pool, "the HRA holds as many reservations as Kubernetes can store"};
+}
+
+Decision not_ours(const github::Job& job) {
+  return {.reason = "no pool holds the job or has the labels " + format_labels(job.labels)};
+}
+
+// The one namespace of these pools, or an empty one if they span several.
+k8s::Namespace namespace_of(const std::vector<PoolPtr>& pools) {
+  const auto in_first = [&](const PoolPtr& pool) { return pool->key.ns == pools.front()->key.ns; };
+  return !pools.empty() && std::ranges::all_of(pools, in_first) ? pools.front()->key.ns
+                                                                : k8s::Namespace();
+}
+
+}  // namespace
+
+Task<Decision> Dispatcher::dispatch(github::DeliveryId delivery, github::JobEvent event) {
+  fill_in_enterprise(event.job);
+  Decision decision;
+  if (event.action == JobAction::waiting) {
+    // It can arrive after the approval's `queued`, so it must not release.
+    decision.reason = "the job waits for approval, which changes no reservation";
+  } else if (event.action == JobAction::other) {
+    decision.reason =
+        fmt::format("the action \"{}\" changes no reservation", printable(event.action_name, 40));
+  } else if (in_hand_ >= parts_.settings.max_waiting_deliveries) {
+    decision = {
+        .outcome = Outcome::unavailable,
+        .reason = fmt::format("overloaded: {} deliveries are waiting to be stored", in_hand_)};
+  } else if (is_a_stranger(event)) {
+    // Most deliveries end here. Nothing is awaited for them, so they need no deadline.
+    decision = event.action == JobAction::queued
+                   ? unmatched(event.job, {.route = route(event.job, {}, {})})
+                   : not_ours(event.job);
+  } else {
+    const Future<Decision> decided(loop_);
+    ++in_hand_;
+    loop_.spawn(work_on(delivery, event, decided));
+    const MonoTime began = loop_.now();
+    auto in_time = co_await decided.get_until(began + patience_in_crowd);
+    if (!in_time &&
+        (in_hand_ < crowd || !parts_.pools.ready().is_set() || obstacle_to(event.job.id).empty())) {
+      in_time = co_await decided.get_until(began + deadline);
+    }
+    if (in_time) {
+      co_return std::move(*in_time);
+    }
+    decision = overdue(event.job);
+  }
+  parts_.ledger.journal().decided(delivery, event.action_name, event.job, decision);
+  co_return decision;
+}
+
+bool Dispatcher::concerns_us(github::JobEvent event) const {
+  fill_in_enterprise(event.job);
+  const auto copies = parts_.pools.jobs().copies(event.job.id);
+  if (!copies.empty()) {
+    return copies.front().standing != Standing::finished;
+  }
+  return !parts_.cluster.following() || !candidates_for(event.job).empty() ||
+         parts_.pods.cached_pool(event.job, event.runner);
+}
+
+bool Dispatcher::is_a_stranger(const github::JobEvent& event) const {
+  const github::Job& job = event.job;
+  return parts_.pools.ready().is_set() && parts_.cluster.following() &&
+         !parts_.pools.index().has_match(job) && parts_.pools.jobs().copies(job.id).empty() &&
+         parts_.ledger.pending_pools(job.id).empty() && !parts_.pods.cached_pool(job, event.runner);
+}
+
+Decision Dispatcher::unmatched(const github::Job& job, Routing routing) const {
+  Decision decision{.outcome = Outcome::unmatched,
+                    .reason = std::move(routing.route.reason),
+                    .refusals = nearest_refusals(job, parts_.pools.index(), routing.visibility)};
+  if (const auto barred = std::ranges::find_if(decision.refusals, &Refusal::would_match);
+      barred != decision.refusals.end()) {
+    decision.reason += fmt::format("; but {} might, if it were usable", barred->pool.str());
+  }
+  return decision;
+}
+
+Task<> Dispatcher::work_on(github::DeliveryId delivery, github::JobEvent event,
+                           Future<Decision> decided) {
+  co_await parts_.pools.ready().wait();
+  Attempt decision;
+  while (!decision) {
+    if (event.action == JobAction::queued) {
+      decision = co_await on_queued(event.job);
+    } else if (event.action == JobAction::in_progress) {
+      decision = co_await on_in_progress(event.job, event.runner);
+    } else {
+      decision = co_await on_completed(event.job, "the job has finished");
+    }
+  }
+  parts_.ledger.journal().decided(delivery, event.action_name, event.job, *decision);
+  decided.set(std::move(*decision));
+  --in_hand_;
+}
+
+Task<Dispatcher::Attempt> Dispatcher::on_queued(github::Job job) {
+  // A job never returns to the queue, so these answers are right however stale the cache is.
+  const auto copies = parts_.pools.jobs().copies(job.id);
+  if (!copies.empty() && copies.front().standing != Standing::queued) {
+    const bool finished = copies.front().standing == Standing::finished;
+    co_return decision_for(finished ? Effect::already_finished : Effect::already_running,
+                           copies.front().pool);
+  }
+  Change change{.kind = Change::Kind::reserve, .job = job.id, .name = job.display_name()};
+  if (const auto home = home_of(job.id)) {
+    co_return co_await store(*home, std::move(change), "the job was already assigned to it");
+  }
+
+  Routing routing = co_await parts_.router.find(job);
+  if (home_of(job.id)) {
+    co_return std::nullopt;  // Another event of this job came while we asked GitHub.
+  }
+  if (!routing.route.winner) {
+    co_return co_await if_following(unmatched(job, std::move(routing)));
+  }
+  if (auto refusal = refusal_by(routing.route.winner->key)) {
+    co_return refusal;
+  }
+  const auto stored = co_await parts_.reserver.reserve(job, std::move(routing), std::move(change));
+  if (!stored) {
+    co_return std::nullopt;
+  }
+  if (stored->routing.guessed && adds_job(stored->effect)) {
+    ++parts_.stats.visibility_guesses;
+    parts_.guesses.add(std::move(job));
+  }
+  const Route& route = stored->routing.route;
+  co_return decision_for(stored->effect, route.winner->key, route.reason);
+}
+
+Task<Dispatcher::Attempt> Dispatcher::on_in_progress(github::Job job, github::RunnerName runner) {
+  if (const auto copies = parts_.pools.jobs().copies(job.id);
+      !copies.empty() && copies.front().standing == Standing::finished) {
+    co_return decision_for(Effect::already_finished, copies.front().pool);
+  }
+  // A pod in the cache settles it, and then the candidates, which may be many, are not needed.
+  Placement placement;
+  if (const auto pool = parts_.pods.cached_pool(job, runner)) {
+    placement = place_running_job(runner, {Sighting::Kind::in_pool, *pool}, std::nullopt, {});
+  } else {
+    const auto candidates = candidates_for(job);
+    if (candidates.empty() && !home_of(job.id)) {
+      co_return co_await if_following(not_ours(job));
+    }
+    const Sighting sighting = co_await parts_.pods.sight(job, runner, namespace_of(candidates));
+    placement = place_running_job(runner, sighting, home_of(job.id), candidates_for(job));
+  }
+  if (placement.kind == Placement::Kind::elsewhere && parts_.cluster.following()) {
+    co_return co_await on_completed(std::move(job), std::move(placement.reason));
+  }
+  if (placement.kind == Placement::Kind::route) {
+    const Route route = (co_await parts_.router.find(job)).route;
+    if (home_of(job.id)) {
+      co_return std::nullopt;
+    }
+    placement.reason += "; " + route.reason;
+    if (route.winner) {
+      placement.kind = Placement::Kind::hold;
+      placement.pool = route.winner->key;
+    }
+  }
+  if (placement.kind != Placement::Kind::hold) {
+    co_return co_await if_following({.reason = std::move(placement.reason)});
+  }
+  co_return co_await start_in(placement.pool, std::move(job),
+                              placement.name_is_evidence ? runner : github::RunnerName(),
+                              placement.reason);
+}
+
+Task<Dispatcher::Attempt> Dispatcher::start_in(k8s::ObjectKey pool, github::Job job,
+                                               github::RunnerName runner, std::string reason) {
+  const auto home = home_of(job.id);
+  // Such a ledger cannot record that the job runs, so its copy would lose to the one that it has.
+  if (const PoolState* state = parts_.pools.find(pool);
+      home && home != pool && state != nullptr && state->ledger.list_only) {
+    reason = fmt::format("it stays, since a newer version keeps the ledger of {}", pool.str());
+    pool = *home;
+    runner = {};
+  }
+  Change change{
+      .kind = Change::Kind::start, .job = job.id, .name = job.display_name(), .takes_over = !home};
+  if (const auto held = parts_.pools.find_held(job.id); held && home != pool) {
+    change = move_of(*held->entry, Change::Kind::start);
+    reason += ", so it leaves " + held->state->hra->key.str();
+  }
+  change.runner = std::move(runner);
+  auto decision = co_await store(pool, std::move(change), std::move(reason));
+
+  // The move is whole once the old copy is withdrawn, which is that pool's upkeep.
+  for (const JobCopy& copy : parts_.pools.jobs().copies(job.id)) {
+    if (copy.pool != pool && copy.standing != Standing::finished) {
+      co_await parts_.ledger.submit(copy.pool, {.kind = Change::Kind::upkeep}).get();
+    }
+  }
+  co_return decision;
+}
+
+Task<Dispatcher::Attempt> Dispatcher::on_completed(github::Job job, std::string reason) {
+  const auto pending = parts_.ledger.pending_pools(job.id);
+  const auto copies = parts_.pools.jobs().copies(job.id);
+  std::set<k8s::ObjectKey> holders(pending.begin(), pending.end());
+  for (const JobCopy& copy : copies) {
+    if (copy.standing != Standing::finished) {
+      holders.insert(copy.pool);
+    }
+  }
+  if (holders.empty() && !copies.empty()) {
+    co_return decision_for(Effect::already_finished, copies.front().pool);
+  }
+  if (holders.empty()) {
+    // If a stale cache hides a copy, it loses to this record as soon as anyone sees both.
+    const PoolPtr keeper = keeper_of(job, parts_.router.shortlist(job)->pools);
+    if (!keeper) {
+      co_return co_await if_following(not_ours(job));
+    }
+    holders.insert(keeper->key);
+  }
+
+  std::vector<std::pair<k8s::ObjectKey, LedgerWriter::Stored>> writes;
+  writes.reserve(holders.size());
+  for (const k8s::ObjectKey& pool : holders) {
+    if (auto refusal = refusal_by(pool)) {
+      co_return refusal;
+    }
+    writes.emplace_back(pool,
+                        parts_.ledger.submit(pool, {.kind = Change::Kind::finish, .job = job.id}));
+  }
+  Attempt decision;
+  for (const auto& [pool, stored] : writes) {
+    const auto effect = co_await stored.get();
+    if (effect && (!decision || effect == Effect::released)) {
+      decision = decision_for(*effect, pool, reason);
+    }
+  }
+  co_return decision;
+}
+
+Task<Dispatcher::Attempt> Dispatcher::store(k8s::ObjectKey pool, Change change,
+                                            std::string reason) {
+  if (auto refusal = refusal_by(pool)) {
+    co_return refusal;
+  }
+  const auto effect = co_await parts_.ledger.submit(pool, std::move(change)).get();
+  co_return effect ? Attempt(decision_for(*effect, pool, reason)) : std::nullopt;
+}
+
+std::optional<k8s::ObjectKey> Dispatcher::home_of(github::JobId job) const {
+  if (const auto copies = parts_.pools.jobs().copies(job); !copies.empty()) {
+    return copies.front().pool;
+  }
+  return parts_.ledger.pending_home(job);
+}
+
+std::vector<PoolPtr> Dispatcher::candidates_for(const github::Job& job) const {
+  auto pools = parts_.pools.index().matching(job);
+  const auto home = home_of(job.id);
+  const PoolState* state = home ? parts_.pools.find(*home) : nullptr;
+  if (state != nullptr && state->pool && std::ranges::count(pools, state->pool) == 0) {
+    pools.push_back(state->pool);
+  }
+  return pools;
+}
+
+void Dispatcher::fill_in_enterprise(github::Job& job) const {
+  if (!job.enterprise) {
+    job.enterprise = parts_.settings.enterprise;
+  }
+}
+
+// For a decision that rests on what the cache lacks. While a watch is broken, the pool or the job
+// may exist after all, and a 200 would hide the delivery from recovery.
+Task<Dispatcher::Attempt> Dispatcher::if_following(Decision decision) {
+  if (parts_.cluster.following()) {
+    co_return decision;
+  }
+  // Most of these are for GitHub's own runners, and must leave room for the jobs that are ours.
+  if (in_hand_ > parts_.settings.max_waiting_deliveries / 2) {
+    co_return Decision{.outcome = Outcome::unavailable,
+                       .reason = "overloaded: " + parts_.cluster.problem()};
+  }
+  co_await parts_.cluster.await_following();
+  co_return std::nullopt;
+}
+
+// The last tenth of the room is kept for pools that can be written.
+std::optional<Decision> Dispatcher::refusal_by(const k8s::ObjectKey& pool) const {
+  if (in_hand_ <= parts_.settings.max_waiting_deliveries / 10 * 9 ||
+      parts_.ledger.problem(pool).empty()) {
+    return std::nullopt;
+  }
+  return Decision{Outcome::unavailable, pool,
+                  "overloaded: its HRA cannot be written: " + parts_.ledger.problem(pool)};
+}
+
+std::string Dispatcher::obstacle_to(github::JobId job) const {
+  if (const auto pending = parts_.ledger.pending_pools(job); !pending.empty()) {
+    return parts_.ledger.problem(pending.front());
+  }
+  return parts_.cluster.following() ? "" : parts_.cluster.problem();
+}
+
+Decision Dispatcher::overdue(const github::Job& job) const {
+  const auto pending = parts_.ledger.pending_pools(job.id);
+  const std::string obstacle =
+      parts_.pools.ready().is_set() ? obstacle_to(job.id) : parts_.cluster.problem();
+  return {.outcome = Outcome::unavailable,
+          .pool = pending.empty() ? std::nullopt : std::optional(pending.front()),
+          .reason = "not stored in time, and still being tried: " +
+                    (obstacle.empty() ? "the API server is slow" : obstacle)};
+}
+
+}  // namespace autoscaler::scaling

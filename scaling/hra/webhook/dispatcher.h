@@ -1,0 +1,68 @@
+#pragma once
+
+#include "github/webhooks/workflow_job.h"
+#include "scaling/hra/webhook/guess_corrector.h"
+#include "scaling/hra/webhook/runner_pods.h"
+#include "scaling/reports/decision.h"
+#include "scaling/settings.h"
+
+namespace autoscaler::scaling {
+
+// Takes a job's event to the right ledger.
+class Dispatcher {
+ public:
+  // So that the reply is out within 8 s. GitHub gives up on a delivery after 10 s.
+  static constexpr Duration deadline = 7900ms;
+
+  // All of these must outlive it.
+  struct Parts {
+    const Cluster& cluster;
+    const Pools& pools;
+    JobRouter& router;
+    RunnerPods& pods;
+    LedgerWriter& ledger;
+    Reserver& reserver;
+    GuessCorrector& guesses;
+    const Settings& settings;
+    Stats& stats;
+  };
+
+  Dispatcher(Loop& loop, Parts parts) : loop_(loop), parts_(parts) {}
+
+  // Returns when the event is stored, or as unavailable at the deadline; work on it then goes on.
+  Task<Decision> dispatch(github::DeliveryId delivery, github::JobEvent event);
+
+  // Whether an event of this job could change any ledger.
+  bool concerns_us(github::JobEvent event) const;
+
+  bool idle() const { return in_hand_ == 0; }
+
+ private:
+  // Nothing means that the world changed under the attempt, and that it should be made again.
+  using Attempt = std::optional<Decision>;
+
+  // Whether it is certain that no pool knows the job, or could take it.
+  bool is_a_stranger(const github::JobEvent& event) const;
+  Decision unmatched(const github::Job& job, Routing routing) const;
+  Task<> work_on(github::DeliveryId delivery, github::JobEvent event, Future<Decision> decided);
+  Task<Attempt> on_queued(github::Job job);
+  Task<Attempt> on_in_progress(github::Job job, github::RunnerName runner);
+  Task<Attempt> on_completed(github::Job job, std::string reason);
+  Task<Attempt> start_in(k8s::ObjectKey pool, github::Job job, github::RunnerName runner,
+                         std::string reason);
+  Task<Attempt> store(k8s::ObjectKey pool, Change change, std::string reason);
+
+  std::optional<k8s::ObjectKey> home_of(github::JobId job) const;
+  std::vector<PoolPtr> candidates_for(const github::Job& job) const;
+  void fill_in_enterprise(github::Job& job) const;
+  Task<Attempt> if_following(Decision decision);
+  std::optional<Decision> refusal_by(const k8s::ObjectKey& pool) const;
+  std::string obstacle_to(github::JobId job) const;
+  Decision overdue(const github::Job& job) const;
+
+  Loop& loop_;
+  Parts parts_;
+  std::size_t in_hand_ = 0;
+};
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "scaling/hra/webhook/reserver.h"
+
+namespace autoscaler::scaling {
+
+// Routes a job again once GitHub answers, if it was routed while GitHub did not. Its arguments must
+// outlive it.
+class GuessCorrector {
+ public:
+  GuessCorrector(Loop& loop, const Pools& pools, JobRouter& router, LedgerWriter& ledger,
+                 Reserver& reserver);
+
+  // `job` is stored as guessed. It is forgotten once it is corrected, starts or ends.
+  void add(github::Job job);
+  bool knows(github::JobId job) const { return jobs_.contains(job); }
+
+ private:
+  Task<> run();
+  // Returns whether the job needs no further attention.
+  Task<bool> correct(github::Job job);
+  Task<bool> overflowed_on_guess(github::Job job, PoolPtr winner);
+  Task<> move(github::Job job, Routing routing, Change change, k8s::ObjectKey from);
+  std::optional<Pools::Held> still_guessed(github::JobId job) const;
+
+  Loop& loop_;
+  const Pools& pools_;
+  JobRouter& router_;
+  LedgerWriter& ledger_;
+  Reserver& reserver_;
+  std::map<github::JobId, github::Job> jobs_;  // run() is under way while this has any.
+};
+
+}  // namespace autoscaler::scaling

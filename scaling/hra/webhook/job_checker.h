@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "github/actions/jobs.h"
+#include "scaling/authority.h"
+#include "scaling/hra/webhook/dispatcher.h"
+
+namespace autoscaler::scaling {
+
+// Asks GitHub about held jobs that are close to expiry or long silent, and applies the answer: the
+// finished are released, the rest renewed. A failed call changes nothing. A job that expires all
+// the same, as in an outage, is asked about once more.
+class JobChecker {
+ public:
+  // Its arguments and the parts must outlive it. Only the leader asks about held jobs.
+  JobChecker(Loop& loop, Accounts& accounts, Authority& authority, Dispatcher& dispatcher,
+             Dispatcher::Parts parts);
+
+ private:
+  // When a job's first whole duration in a pool ends. Renewals hide that in the ledger.
+  struct Patience {
+    k8s::ObjectKey pool;
+    Timestamp ends;
+  };
+  struct Memory {
+    Timestamp asked;  // The epoch until GitHub has answered.
+    std::optional<Patience> patience;
+  };
+  struct Lapsed {
+    github::Job job;
+    std::optional<k8s::ObjectKey> credentials;
+  };
+  struct Question {
+    github::Urgency urgency;
+    bool in_backlog;
+    Timestamp since;
+    github::JobId job;
+
+    auto operator<=>(const Question&) const = default;
+  };
+
+  Task<> run();
+  std::vector<Question> questions() const;
+  std::optional<Question> question_about(const PoolState& state, const Ledger::Entry& entry,
+                                         const JobRecord& job) const;
+  Task<github::ApiResult<Ok>> check(Question question);
+  Task<bool> keeps_its_place(AccountPtr account, github::Job job);
+  // Returns whether the job was moved.
+  Task<bool> move_on(github::Job job, PoolPtr current);
+  Task<> revive_lapsed();
+  // Null if there is none to ask with.
+  AccountPtr account_for(const std::optional<k8s::ObjectKey>& credentials) const;
+  Task<> apply(github::JobEvent event);
+
+  Loop& loop_;
+  Accounts& accounts_;
+  Authority& authority_;
+  Dispatcher& dispatcher_;
+  Dispatcher::Parts parts_;
+  std::map<github::JobId, Memory> memory_;
+  std::deque<Lapsed> lapsed_;  // revive_lapsed() is under way while this has any.
+  bool failing_ = false;
+};
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,91 @@
+#include "scaling/hra/webhook/runner_follower.h"
+
+namespace autoscaler::scaling {
+namespace {
+
+using k8s::WorkQueue;
+
+constexpr std::size_t max_concurrent_reads = 4;
+constexpr Duration recheck = 1s;
+constexpr Duration rest = 3s;
+constexpr Duration unreadable_interval = 1min;
+
+}  // namespace
+
+RunnerFollower::RunnerFollower(Loop& loop, const Cluster& cluster, Pools& pools, RunnerPods& pods,
+                               LedgerWriter& ledger, const Settings& settings)
+    : loop_(loop),
+      cluster_(cluster),
+      pools_(pools),
+      pods_(pods),
+      ledger_(ledger),
+      settings_(settings),
+      queue_(loop, "follow runners", max_concurrent_reads,
+             [this](k8s::ObjectKey key) { return step(std::move(key)); }) {
+  const auto add = [this](const k8s::ObjectKey& key) { queue_.add(key); };
+  pools.observe(add);
+  pods.observe(add);
+}
+
+std::vector<RunnerFollower::Suspect> RunnerFollower::suspects_in(const k8s::ObjectKey& key) const {
+  std::vector<Suspect> suspects;
+  const PoolState* state = pools_.find(key);
+  if (state == nullptr) {
+    return suspects;
+  }
+  for (const Ledger::Entry& entry : state->ledger.entries) {
+    if (entry.job && !entry.job->runner.empty() &&
+        !pods_.has_pod(state->hra->target, entry.job->runner)) {
+      suspects.push_back({entry, state->job_of(entry, settings_.enterprise), entry.job->runner});
+    }
+  }
+  return suspects;
+}
+
+Task<WorkQueue::Outcome> RunnerFollower::step(k8s::ObjectKey key) {
+  if (auto resting = rests_until_.extract(key); resting && loop_.now() < resting.mapped()) {
+    const auto left = std::chrono::ceil<Duration>(resting.mapped() - loop_.now());
+    rests_until_.insert(std::move(resting));
+    co_return WorkQueue::Later{left};
+  }
+  if (!pods_.readable()) {
+    co_return pools_.find(key) != nullptr
+        ? WorkQueue::Outcome(WorkQueue::Later{unreadable_interval})
+        : WorkQueue::Done{};
+  }
+  const auto suspects = suspects_in(key);
+  if (!suspects.empty() && (!pods_.listed() || !cluster_.following())) {
+    co_return WorkQueue::Later{recheck};
+  }
+
+  bool unsettled = false;
+  for (const auto& [entry, job, runner] : suspects) {
+    if (!ledger_.pending_pools(job.id).empty()) {
+      continue;  // Look again once that change is stored.
+    }
+    const Sighting sighting = co_await pods_.sight(job, runner, {});
+    if (sighting.kind == Sighting::Kind::none) {
+      ledger_.submit(key, {.kind = Change::Kind::finish, .job = job.id});
+      ledger_.journal().corrected("released", entry.reservation.name, key,
+                                  fmt::format("its runner's pod, {}, is gone", runner.str()));
+    } else if (sighting.kind == Sighting::Kind::in_pool && sighting.pool != key &&
+               !pools_.find(sighting.pool)->ledger.list_only) {
+      ledger_.submit(sighting.pool, move_of(entry, Change::Kind::start));
+      ledger_.journal().corrected("moved", entry.reservation.name, sighting.pool,
+                                  "it runs on this pool's pod " + runner.str());
+      unsettled = true;
+    } else {
+      unsettled = true;
+    }
+    if (sighting.kind == Sighting::Kind::unread) {
+      break;
+    }
+  }
+  if (!unsettled) {
+    co_return suspects.empty() ? WorkQueue::Outcome(WorkQueue::Done{}) : WorkQueue::Later{recheck};
+  }
+  rests_until_[key] = loop_.now() + rest;
+  co_return WorkQueue::Later{rest};
+}
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,126 @@
+#include "scaling/hra/webhook/runner_pods.h"
+
+#include <algorithm>
+
+#include "common/log.h"
+#include "k8s/codec.h"
+
+namespace autoscaler::scaling {
+namespace {
+
+// It leaves a delivery time to be stored.
+constexpr Duration read_timeout = 3s;
+
+}  // namespace
+
+RunnerPods::RunnerPods(Loop& loop, k8s::Client& client, const Pools& pools, k8s::Namespace ns)
+    : client_(client), pools_(pools), ns_(std::move(ns)) {
+  // A selector cannot ask for either of two labels.
+  for (const k8s::TargetKind kind : k8s::target_kinds) {
+    auto& store =
+        stores_.emplace_back(loop, client,
+                             k8s::WatchOptions{.resource = k8s::pod_resource,
+                                               .ns = ns_,
+                                               .optional = true,
+                                               .label_selector = std::string(pod_label_of(kind)),
+                                               .metadata_only = true},
+                             k8s::decode_pod);
+    store.observe([this](const k8s::ObjectKey& key) { on_change(key); });
+  }
+  loop.spawn(follow());
+}
+
+// The second watch starts after the first has worked, so a missing permission is reported once.
+Task<> RunnerPods::follow() {
+  co_await pools_.ready().wait();  // Readiness needs no pods, so they must not compete with it.
+  for (auto& store : stores_) {
+    store.start();
+    co_await store.listed().wait();
+  }
+}
+
+bool RunnerPods::readable() const {
+  return !stores_.front().doing_without();
+}
+
+void RunnerPods::on_change(const k8s::ObjectKey& key) {
+  std::optional<k8s::TargetRef> now;
+  for (const auto& store : stores_) {
+    if (const auto pod = store.find(key)) {
+      now = pod->target;
+    }
+  }
+  std::optional<k8s::TargetRef> before;
+  const auto [first, last] = targets_.equal_range(key.name);
+  const auto known =
+      std::find_if(first, last, [&](const auto& item) { return item.second.key.ns == key.ns; });
+  if (known != last) {
+    before = targets_.extract(known).mapped();
+  }
+  if (now) {
+    targets_.emplace(key.name, *now);
+  }
+  const PoolState* owner = before && before != now ? pools_.owner_of(*before) : nullptr;
+  if (owner != nullptr && observer_) {
+    observer_(owner->hra->key);
+  }
+}
+
+bool RunnerPods::has_pod(const k8s::TargetRef& target, const github::RunnerName& runner) const {
+  const auto [first, last] = targets_.equal_range(k8s::ObjectName(runner.str()));
+  return std::any_of(first, last, [&](const auto& item) { return item.second == target; });
+}
+
+std::optional<k8s::ObjectKey> RunnerPods::cached_pool(const github::Job& job,
+                                                      const github::RunnerName& runner) const {
+  for (auto [it, last] = targets_.equal_range(k8s::ObjectName(runner.str())); it != last; ++it) {
+    if (const Sighting sighting = attribute(job, it->second);
+        sighting.kind == Sighting::Kind::in_pool) {
+      return sighting.pool;
+    }
+  }
+  return std::nullopt;
+}
+
+Task<Sighting> RunnerPods::sight(github::Job job, github::RunnerName runner, k8s::Namespace ns) {
+  if (const auto pool = cached_pool(job, runner)) {
+    co_return Sighting{Sighting::Kind::in_pool, *pool};
+  }
+  if (!readable() || runner.empty()) {
+    co_return Sighting();
+  }
+  Sighting best{.kind = Sighting::Kind::none};
+  if (!k8s::is_valid_name(runner.str())) {
+    co_return best;
+  }
+  std::vector<k8s::Pod> pods;
+  const auto listed = co_await client_.list(
+      fmt::format("{}?fieldSelector=metadata.name%3D{}",
+                  k8s::pod_resource.collection_path(ns.empty() ? ns_ : ns), runner.str()),
+      [&](json::Value pod) { pods.push_back(k8s::decode_pod(pod)); }, "PartialObjectMetadataList",
+      read_timeout);
+  if (!listed) {
+    log::debug("cannot read a runner's pod",
+               {{"pod", runner.str()}, {"cause", listed.error().message}});
+    co_return Sighting();
+  }
+  for (const k8s::Pod& pod : pods) {
+    best = std::ranges::max(best, attribute(job, pod.target), {}, &Sighting::kind);
+  }
+  co_return best;
+}
+
+Sighting RunnerPods::attribute(const github::Job& job,
+                               const std::optional<k8s::TargetRef>& target) const {
+  const PoolState* owner = target ? pools_.owner_of(*target) : nullptr;
+  if (target && owner == nullptr) {
+    return {.kind = Sighting::Kind::none};  // A runner that no HRA scales.
+  }
+  if (owner == nullptr || !owner->pool || owner->pool->trespasses ||
+      !owner->pool->is_in_scope(job)) {
+    return {.kind = Sighting::Kind::unattributed};
+  }
+  return {Sighting::Kind::in_pool, owner->hra->key};
+}
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,282 @@
+#include "server/cli/config.h"
+
+#include <algorithm>
+
+#include "common/http/message.h"
+#include "server/cli/webhook_secrets.h"
+
+namespace autoscaler::server {
+namespace {
+
+Result<> read_duration(const Setting& setting, Duration& into) {
+  const auto duration = parse_duration(trim(setting.value));
+  if (!duration) {
+    return setting.blame(duration.error());
+  }
+  if (*duration < Duration::zero()) {
+    return setting.blame({"it must not be negative; use 0 for none"});
+  }
+  into = *duration;
+  return Ok{};
+}
+
+Result<> read_logging(const Flags& flags, Config& config) {
+  const std::map<std::string, log::Level> levels{{"debug", log::Level::debug},
+                                                 {"info", log::Level::info},
+                                                 {"warn", log::Level::warn},
+                                                 {"error", log::Level::error}};
+  const std::string level = to_lower(trim(flags["log-level"].value));
+  if (const auto number = parse_integer(level)) {
+    // As in ARC, 0 is info and lower is more verbose.
+    config.log_level = static_cast<log::Level>(std::clamp<std::int64_t>(*number, -1, 2) + 1);
+  } else if (levels.contains(level)) {
+    config.log_level = levels.at(level);
+  } else {
+    return flags["log-level"].blame({"it must be debug, info, warn, error or a number"});
+  }
+  const std::string format = to_lower(trim(flags["log-format"].value));
+  if (format != "text" && format != "json") {
+    return flags["log-format"].blame({"it must be text or json"});
+  }
+  config.log_format = format == "json" ? log::Format::json : log::Format::text;
+  return Ok{};
+}
+
+Result<> read_listeners(const Flags& flags, Config& config) {
+  const auto webhook = ListenAddress::parse(trim(flags["webhook-addr"].value));
+  if (!webhook) {
+    return flags["webhook-addr"].blame(webhook.error());
+  }
+  config.webhook_address = *webhook;
+  if (const auto text = trim(flags["metrics-addr"].value); text != "0" && !text.empty()) {
+    const auto metrics = ListenAddress::parse(text);
+    if (!metrics) {
+      return flags["metrics-addr"].blame(metrics.error());
+    }
+    config.metrics_address = *metrics;
+  }
+  config.tls_certificate_file = flags["tls-cert-file"].value;
+  config.tls_key_file = flags["tls-private-key-file"].value;
+  if (config.tls_certificate_file.empty() != config.tls_key_file.empty()) {
+    return Error{
+        "HTTPS needs both --tls-cert-file and --tls-private-key-file; give both or neither"};
+  }
+  return read_duration(flags["shutdown-delay"], config.shutdown_delay);
+}
+
+Result<> read_controllers(const Flags& flags, Config& config) {
+  auto names = split(flags["controllers"].value, ',');
+  config.scaling.keeps_ledger = std::erase(names, "webhook") > 0;
+  config.scaling.sets_replicas = std::erase(names, "autoscaler") > 0;
+  config.scaling.makes_runners = std::erase(names, "runners") > 0;
+  if (!names.empty() || (!config.scaling.keeps_ledger && !config.scaling.sets_replicas &&
+                         !config.scaling.makes_runners)) {
+    return flags["controllers"].blame(
+        failure("there is no controller \"{}\"; choose among webhook, autoscaler and runners",
+                names.empty() ? "" : printable(names.front(), 40)));
+  }
+  const auto dry_run = flags["dry-run"].as_switch();
+  if (!dry_run) {
+    return dry_run.error();
+  }
+  config.scaling.dry_run = *dry_run;
+  config.scaling.emits_events = true;
+  return Ok{};
+}
+
+Result<> read_secrets(const Flags& flags, Config& config) {
+  const auto allow_unsigned = flags["allow-unsigned"].as_switch();
+  if (!allow_unsigned) {
+    return allow_unsigned.error();
+  }
+  const auto token = flags["github-webhook-secret-token"].value_or_file();
+  if (!token) {
+    return token.error();
+  }
+  config.webhook_secrets = secrets_from_value(*token);
+  config.webhook_secret_file = flags["github-webhook-secret-file"].value;
+  config.allows_unsigned = *allow_unsigned;
+  return flags.subcommand.empty() ? require_secret(config) : Ok{};
+}
+
+Result<> read_scaling(const Flags& flags, Config& config) {
+  scaling::Settings& settings = config.scaling;
+  const std::string ns(trim(flags["watch-namespace"].value));
+  if (ns.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    return flags["watch-namespace"].blame(
+        {"it must be one namespace, in lower-case letters, digits and '-'; omit it to watch all"});
+  }
+  settings.watch_namespace = k8s::Namespace(ns);
+  for (std::string& label : split(flags["common-runner-labels"].value, ',')) {
+    settings.common_labels.emplace_back(std::move(label));
+  }
+  if (const auto slug = trim(flags["enterprise-slug"].value); !slug.empty()) {
+    settings.enterprise = github::EnterpriseSlug(std::string(slug));
+  }
+  const auto limit = parse_integer(trim(flags["queue-limit"].value));
+  if (!limit || *limit < 0) {
+    return flags["queue-limit"].blame({"it must be a whole number, such as 20000"});
+  }
+  // ARC's chart passes a limit far below ours, which would only refuse jobs.
+  settings.max_waiting_deliveries =
+      std::max(settings.max_waiting_deliveries, static_cast<std::size_t>(*limit));
+
+  for (const auto& [flag, duration] :
+       {std::pair{"default-scale-down-delay", &settings.default_scale_down_delay},
+        {"runner-group-cache-ttl", &settings.group_cache_ttl},
+        {"max-job-duration", &settings.max_job_duration},
+        {"sync-period", &settings.sync_period},
+        {"recovery-interval", &settings.recovery_interval}}) {
+    if (auto read = read_duration(flags[flag], *duration); !read) {
+      return read;
+    }
+  }
+  if (settings.sync_period == Duration::zero()) {
+    return flags["sync-period"].blame({"it must be above 0, such as 1m"});
+  }
+  return Ok{};
+}
+
+Result<> read_runners(const Flags& flags, Config& config) {
+  const auto hook = flags["runner-status-update-hook"].as_switch();
+  if (!hook) {
+    return hook.error();
+  }
+  const auto text = [&](const std::string& flag) { return std::string(trim(flags[flag].value)); };
+  for (const char* flag : {"runner-image", "docker-image"}) {
+    if (!http::is_valid_token(text(flag))) {
+      return flags[flag].blame({"it must name an image; omit it for the default"});
+    }
+  }
+  if (parse_integer(text("docker-gid")).value_or(-1) < 0) {
+    return flags["docker-gid"].blame({"it must be a group's number, such as 1001"});
+  }
+  config.runners.pods = {.runner_image = text("runner-image"),
+                         .docker_image = text("docker-image"),
+                         .docker_gid = text("docker-gid"),
+                         .docker_registry_mirror = text("docker-registry-mirror"),
+                         .image_pull_secrets = split(text("runner-image-pull-secret"), ','),
+                         .status_update_hook = *hook};
+  const Setting& timeout = flags["runner-registration-timeout"];
+  if (auto read = read_duration(timeout, config.runners.registration_timeout); !read) {
+    return read;
+  }
+  if (config.runners.registration_timeout == Duration::zero()) {
+    return timeout.blame({"it must be above 0, such as 10m"});
+  }
+  return Ok{};
+}
+
+Result<> read_tenancy(const Flags& flags, Config& config) {
+  for (const std::string& text : split(flags["allow-scope"].value, ',')) {
+    auto grant = scaling::ScopeGrant::parse(text);
+    if (!grant) {
+      return flags["allow-scope"].blame(grant.error());
+    }
+    config.scaling.scope_grants.push_back(std::move(*grant));
+  }
+  return Ok{};
+}
+
+Result<> read_leases(const Flags& flags, Config& config) {
+  const auto elects = flags["enable-leader-election"].as_switch();
+  if (!elects) {
+    return elects.error();
+  }
+  const k8s::ObjectKey leader{
+      k8s::Namespace(std::string(trim(flags["leader-election-namespace"].value))),
+      k8s::ObjectName(std::string(trim(flags["leader-election-id"].value)))};
+  if (!leader.ns.empty() && !k8s::is_valid_namespace(leader.ns.str())) {
+    return flags["leader-election-namespace"].blame(
+        {"it must be a namespace; omit it to use our own"});
+  }
+  if (!k8s::is_valid_name(leader.name.str())) {
+    return flags["leader-election-id"].blame(
+        {"it must be a name in lower-case letters, digits, '-' and '.'"});
+  }
+  config.scaling.leader_lease = *elects ? std::optional(leader) : std::nullopt;
+
+  const std::string_view arc = trim(flags["arc-lease"].value);
+  const auto parts = split(arc, '/');
+  if (arc.empty()) {
+    config.scaling.arc_lease = {.name = k8s::ObjectName("actions-runner-controller")};
+  } else if (parts.size() == 2 && k8s::is_valid_namespace(parts[0]) &&
+             k8s::is_valid_name(parts[1])) {
+    config.scaling.arc_lease = {k8s::Namespace(parts[0]), k8s::ObjectName(parts[1])};
+  } else if (arc != "none") {
+    return flags["arc-lease"].blame(
+        {"it must be NAMESPACE/NAME or none; omit it to have the Lease looked for"});
+  }
+  return Ok{};
+}
+
+Result<> read_github(const Flags& flags, Config& config) {
+  auto site = make_github_site(flags);
+  if (!site) {
+    return site.error();
+  }
+  config.scaling.github_site = std::move(*site);
+  auto github = make_github_config(flags);
+  if (!github) {
+    return github.error();
+  }
+  config.github = std::move(*github);
+
+  const Setting& hooks = flags["github-hook"];
+  for (const std::string& text : split(hooks.value, ',')) {
+    auto hook = github::Hook::parse(text);
+    if (!hook) {
+      return hooks.blame(hook.error());
+    }
+    if (!config.github) {
+      return hooks.blame(
+          {"reading a delivery log needs GitHub credentials; set an App or a token"});
+    }
+    if (!hook->owner &&
+        !std::holds_alternative<github::AppCredentials>(config.github->credentials)) {
+      return hooks.blame(
+          {"only the App can read its own hook; set the App, and no token or password"});
+    }
+    config.scaling.hooks.push_back(std::move(*hook));
+  }
+  return Ok{};
+}
+
+}  // namespace
+
+Result<> require_secret(const Config& config) {
+  if (config.scaling.keeps_ledger && config.webhook_secrets.empty() &&
+      config.webhook_secret_file.empty() && !config.allows_unsigned) {
+    return Error{
+        "no webhook secret, so anyone could start runners; set GITHUB_WEBHOOK_SECRET_TOKEN, "
+        "--github-webhook-secret-token or --github-webhook-secret-file to the secret of the "
+        "webhook in GitHub, or pass --allow-unsigned (RUNNER_AUTOSCALER_ALLOW_UNSIGNED=true)"};
+  }
+  return Ok{};
+}
+
+k8s::Namespace own_namespace(const Config& config, const k8s::Config& cluster) {
+  const k8s::Namespace& ns = cluster.ns.empty() ? config.scaling.watch_namespace : cluster.ns;
+  return ns.empty() ? k8s::Namespace("default") : ns;
+}
+
+Result<Config> make_config(const Flags& flags, const Environment& environment) {
+  Config config{.unknown_variables = flags.unknown_variables,
+                .kubernetes = {.kubeconfig = flags["kubeconfig"].value,
+                               .context = flags["context"].value,
+                               .environment = environment}};
+  for (const auto read : {read_logging, read_listeners, read_controllers, read_scaling,
+                          read_runners, read_tenancy, read_leases, read_secrets, read_github}) {
+    if (const auto done = read(flags, config); !done) {
+      return done.error();
+    }
+  }
+  // As in ARC, where a zone that cannot be loaded means UTC.
+  const std::string_view zone = value_of(environment, "TZ");
+  if (const auto loaded = TimeZone::load(zone.substr(zone.starts_with(':') ? 1 : 0))) {
+    config.scaling.time_zone = *loaded;
+  }
+  return config;
+}
+
+}  // namespace autoscaler::server

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/log.h"
+#include "github/config.h"
+#include "k8s/auth/config.h"
+#include "runners/summerwind/settings.h"
+#include "scaling/settings.h"
+#include "server/cli/flags.h"
+#include "server/http/listen_address.h"
+
+namespace autoscaler::server {
+
+// The flags, checked and typed.
+struct Config {
+  ListenAddress webhook_address;
+  std::optional<ListenAddress> metrics_address;
+  std::string tls_certificate_file;  // Empty for plain HTTP, as is the key.
+  std::string tls_key_file;
+  std::vector<Secret> webhook_secrets;
+  std::string webhook_secret_file;
+  bool allows_unsigned = false;
+  Duration shutdown_delay{};
+  std::vector<std::string> unknown_variables;
+  log::Level log_level = log::Level::info;
+  log::Format log_format = log::Format::text;
+  k8s::ConfigSearch kubernetes;
+  std::optional<github::Config> github;  // Absent without credentials.
+  scaling::Settings scaling;
+  runners::Settings runners;
+};
+
+// Each error names the flag or variable, the cause and the fix. They block to read keys.
+Result<Config> make_config(const Flags& flags, const Environment& environment);
+Result<github::Site> make_github_site(const Flags& flags);
+Result<std::optional<github::Config>> make_github_config(const Flags& flags);
+
+// Fails if the service would take deliveries from anyone, and has not been told that it may.
+Result<> require_secret(const Config& config);
+
+// The pod's or the context's, else the one that is watched, else "default".
+k8s::Namespace own_namespace(const Config& config, const k8s::Config& cluster);
+
+// The certificates in the file that a flag names; "" if it names none. It blocks.
+Result<std::string> authorities_of(const Setting& file);
+
+}  // namespace autoscaler::server

@@ -1,0 +1,136 @@
+#include "server/status/status.h"
+
+#include "common/formats/json.h"
+#include "common/http/url.h"
+
+namespace autoscaler::server {
+namespace {
+
+// An entry's job is "owner/repo#id". The repository may be given without its owner.
+bool is_about(std::string_view name, const Status& filter) {
+  const std::string_view repository = name.substr(0, name.rfind('#'));
+  const auto is_whole_or_end = [](std::string_view wanted, std::string_view whole, char separator) {
+    return wanted.empty() || equal_caseless(wanted, whole) ||
+           equal_caseless(wanted, whole.substr(whole.rfind(separator) + 1));
+  };
+  return is_whole_or_end(filter.repository, repository, '/') &&
+         is_whole_or_end(filter.job, name, '#');
+}
+
+std::vector<std::string> notices_of(const scaling::Engine& engine) {
+  std::vector<std::string> notices;
+  const scaling::Settings& settings = engine.settings();
+  if (settings.dry_run) {
+    notices.emplace_back(
+        "This is a dry run: nothing is written, and the counts are what they would be.");
+  }
+  if (!engine.readiness() || !engine.cluster().following()) {
+    notices.push_back("The pools are not known to be current: " + engine.cluster().problem());
+  }
+  if (!settings.sets_replicas) {
+    notices.emplace_back(
+        "This process only keeps reservations. Another, such as ARC's manager, must turn them into "
+        "replicas.");
+  } else if (const std::string obstacle = engine.authority().arc_obstacle(); !obstacle.empty()) {
+    notices.push_back("This process sets no replicas: " + obstacle);
+  } else if (!engine.authority().leads()) {
+    notices.emplace_back(
+        "This replica does not lead. The leader sets the replicas, and knows why.");
+  }
+  return notices;
+}
+
+Status collect(const scaling::Engine& engine, std::string_view query) {
+  const auto parameter = [&](std::string_view name) {
+    return printable(trim(form_field(query, name).value_or("")), 250);
+  };
+  Status status{.now = to_timestamp(engine.clock().wall_now()),
+                .leads = engine.authority().leads(),
+                .dry_run = engine.settings().dry_run,
+                .notices = notices_of(engine),
+                .repository = parameter("repo"),
+                .job = parameter("job")};
+  for (scaling::PoolReport& report : engine.report()) {
+    auto last_hour = engine.monitor().last_hour(report.state->hra->key);
+    status.pools.push_back({std::move(report), std::move(last_hour)});
+  }
+  status.decisions = engine.stats().journal.recent();
+  std::erase_if(status.decisions, [&](const auto* entry) { return !is_about(entry->job, status); });
+  return status;
+}
+
+void write_texts(json::Writer& out, std::string_view name, const std::vector<std::string>& texts) {
+  out.key(name).begin_array();
+  for (const std::string& text : texts) {
+    out.string(printable(text));
+  }
+  out.end_array();
+}
+
+void write_pool(json::Writer& out, const Status::Pool& pool) {
+  const scaling::PoolReport& report = pool.report;
+  const k8s::Hra& hra = *report.state->hra;
+  const auto count = [&](std::string_view name, std::optional<int> value) {
+    value ? out.key(name).integer(*value) : out.key(name).null();
+  };
+  out.begin_object()
+      .key("pool")
+      .string(hra.key.str())
+      .key("target")
+      .string(printable(hra.target.str()));
+  count("replicas", report.replicas);
+  count("storedReplicas", report.stored_replicas);
+  count("minReplicas", report.minimum);
+  count("maxReplicas", hra.max_replicas);
+  count("running", report.jobs.running);
+  count("waiting", report.jobs.waiting);
+  count("backlog", report.jobs.backlog);
+  out.key("longestWaitSeconds").integer(report.longest_wait.count());
+  out.key("reason").string(printable(report.reason));
+  write_texts(out, "limits", report.limits);
+  write_texts(out, "faults", report.faults);
+  out.key("lastHour").begin_array();
+  for (const auto& [replicas, jobs] : pool.last_hour) {
+    out.begin_object().key("replicas").integer(replicas).key("jobs").integer(jobs).end_object();
+  }
+  out.end_array().end_object();
+}
+
+}  // namespace
+
+std::string status_json(const Status& status) {
+  json::Writer out;
+  out.begin_object().key("time").string(format_timestamp(status.now));
+  out.key("leader").boolean(status.leads).key("dryRun").boolean(status.dry_run);
+  write_texts(out, "notices", status.notices);
+  out.key("pools").begin_array();
+  for (const Status::Pool& pool : status.pools) {
+    write_pool(out, pool);
+  }
+  out.end_array().key("decisions").begin_array();
+  for (const scaling::Journal::Entry* entry : status.decisions) {
+    out.begin_object().key("time").string(format_timestamp(to_timestamp(entry->at)));
+    out.key("outcome").string(entry->outcome).key("action").string(entry->action);
+    out.key("delivery").string(entry->delivery).key("job").string(entry->job);
+    out.key("pool").string(entry->pool).key("reason").string(entry->reason).end_object();
+  }
+  return out.end_array().end_object().str();
+}
+
+http::Response serve_status(const scaling::Engine& engine, const http::Request& request) {
+  const auto mark = request.url.find('?');
+  const std::string query = mark != std::string::npos ? request.url.substr(mark + 1) : "";
+  const Status status = collect(engine, query);
+  const bool as_json =
+      form_field(query, "format") == "json" ||
+      http::find_header(request.headers, "Accept").value_or("").find("application/json") !=
+          std::string_view::npos;
+  return {.headers = {{"Content-Type", as_json ? "application/json" : "text/html; charset=utf-8"},
+                      {"Cache-Control", "no-store"},
+                      // The page has no script, so none may run even if some text were not escaped.
+                      {"Content-Security-Policy",
+                       "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'"}},
+          .body = as_json ? status_json(status) : status_page(status)};
+}
+
+}  // namespace autoscaler::server

@@ -147,7 +147,7 @@ Result<> SavedCluster::add(const SavedDocument& document) {
 
 Task<Result<http::Response>> SavedCluster::send(http::Request request, http::CallOptions options) {
   if (options.on_data) {
-    co_await Event(loop_).wait();
+    co_await Latch(loop_).wait();
   }
   if (request.method != "GET" || !request.url.starts_with(actions_api)) {
     co_return http::Response{.status = 404, .body = "saved manifests hold only the pools"};

@@ -71,7 +71,7 @@ Task<Result<AccountPtr>> Accounts::borrow(std::optional<k8s::ObjectKey> secret) 
 
 Accounts::Source& Accounts::follow(const k8s::ObjectKey& secret) {
   if (!sources_.contains(secret)) {
-    sources_.emplace(secret, Source{Event(loop_)});
+    sources_.emplace(secret, Source{Latch(loop_)});
     queue_.add(secret);
   }
   return sources_.at(secret);

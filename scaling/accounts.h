@@ -51,7 +51,7 @@ class Accounts {
 
  private:
   struct Source {
-    Event read;
+    Latch read;
     std::set<k8s::ObjectKey> pools;
     AccountPtr account;
     std::string problem = "it has not been read yet";

@@ -24,7 +24,7 @@ constexpr std::string_view our_holders = "runner-autoscaler:";
 
 ArcLease::ArcLease(Loop& loop, k8s::Client& client, k8s::ObjectKey key,
                    k8s::Namespace own_namespace, std::optional<k8s::ObjectKey> elected_by,
-                   std::function<void()> on_change, const Event& begin)
+                   std::function<void()> on_change, const Latch& begin)
     : loop_(loop),
       client_(client),
       key_(std::move(key)),
@@ -40,7 +40,7 @@ void ArcLease::take_when_free(const k8s::HolderIdentity& identity, std::function
   leads_ = std::move(leads);
 }
 
-Task<> ArcLease::run(Event begin) {
+Task<> ArcLease::run(Latch begin) {
   co_await begin.wait();
   loop_.spawn(bell_.listen(key_));
   for (std::optional<int> failing;;) {

@@ -16,7 +16,7 @@ class ArcLease {
   // `on_change` is called after obstacle() has changed. Nothing is read before `begin`.
   ArcLease(Loop& loop, k8s::Client& client, k8s::ObjectKey key, k8s::Namespace own_namespace,
            std::optional<k8s::ObjectKey> elected_by, std::function<void()> on_change,
-           const Event& begin);
+           const Latch& begin);
 
   // From now on, holds the Lease while it is free and `leads`, so that a returning ARC waits. No
   // process of this program takes such a holder for ARC.
@@ -35,7 +35,7 @@ class ArcLease {
     MonoTime expires;
   };
 
-  Task<> run(Event begin);
+  Task<> run(Latch begin);
   Task<k8s::ApiResult<std::vector<k8s::Lease>>> read();
   void take_note(const std::vector<k8s::Lease>& leases);
   Task<> take(std::vector<k8s::Lease> leases);

@@ -3,7 +3,7 @@
 namespace autoscaler::scaling {
 
 Authority::Authority(Loop& loop, k8s::Client& client, const Settings& settings,
-                     const Event& pools_ready)
+                     const Latch& pools_ready)
     : loop_(loop), changed_(loop) {
   if (settings.dry_run) {
     return;
@@ -60,7 +60,7 @@ Task<> Authority::resign() {
 }
 
 void Authority::on_change() {
-  std::exchange(changed_, Event(loop_)).set();
+  std::exchange(changed_, Latch(loop_)).set();
   for (const auto& observer : observers_) {
     observer();
   }

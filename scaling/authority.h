@@ -15,7 +15,7 @@ namespace autoscaler::scaling {
 class Authority {
  public:
   // ARC's Lease is not needed before `pools_ready`, and reading it would delay that.
-  Authority(Loop& loop, k8s::Client& client, const Settings& settings, const Event& pools_ready);
+  Authority(Loop& loop, k8s::Client& client, const Settings& settings, const Latch& pools_ready);
 
   // Without an election, every replica leads.
   bool leads() const { return !election_ || election_->leads(); }
@@ -48,9 +48,9 @@ class Authority {
   std::optional<k8s::LeaderElection> election_;
   std::optional<ArcLease> arc_;
   std::vector<std::function<void()>> observers_;
-  Event changed_;
+  Latch changed_;
   int writes_ = 0;  // Under way.
-  std::optional<Event> writes_ended_;
+  std::optional<Latch> writes_ended_;
 };
 
 }  // namespace autoscaler::scaling

@@ -93,11 +93,11 @@ Engine::Engine(Loop& loop, k8s::Client& kubernetes, github::Client* github, Sett
     autoscaler_ = std::make_unique<Autoscaler>(loop, kubernetes, *this);
   }
   if (settings_.emits_events && !settings_.dry_run) {
-    announcer_ = std::make_unique<Announcer>(loop, kubernetes, cluster_, pools_, authority_,
-                                             settings_.sets_replicas,
-                                             std::bind_front(&Engine::faults_of, this));
+    events_ = std::make_unique<EventRecorder>(loop, kubernetes, cluster_, pools_, authority_,
+                                              settings_.sets_replicas,
+                                              std::bind_front(&Engine::faults_of, this));
     if (autoscaler_) {
-      autoscaler_->replicas.observe(std::bind_front(&Announcer::on_scaled, announcer_.get()));
+      autoscaler_->replicas.observe(std::bind_front(&EventRecorder::on_scaled, events_.get()));
     }
   }
   cluster_.start();
@@ -136,8 +136,8 @@ Duration Engine::recovery_lag() const {
 Engine::Counts Engine::counts() const {
   return {.cache_hits = webhook_ ? webhook_->router.cache_hits() : 0,
           .cache_misses = webhook_ ? webhook_->router.cache_misses() : 0,
-          .event_writes = announcer_ ? announcer_->writes() : 0,
-          .reverts = announcer_ ? announcer_->reverts() : 0};
+          .event_writes = events_ ? events_->writes() : 0,
+          .reverts = events_ ? events_->reverts() : 0};
 }
 
 std::vector<PoolReport> Engine::report() const {
@@ -195,7 +195,7 @@ PoolReport Engine::report_on(const PoolState& state) const {
     report.pull = autoscaler_->metrics.demand(hra);
     report.reason = autoscaler_->replicas.reason(hra.key);
   }
-  if (state.drives_target && state.pool && !state.pool->trespasses && hra.job_trigger &&
+  if (state.drives_target && state.pool && !state.pool->scope_forbidden && hra.job_trigger &&
       !state.pool->closed_because.empty()) {
     report.limits.push_back(state.pool->closed_because + ", so it takes no new jobs");
   }

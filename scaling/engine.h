@@ -9,7 +9,7 @@
 
 namespace autoscaler::scaling {
 
-class Announcer;
+class EventRecorder;
 
 // The scaling loops of one process, wired together. It starts with the loop. The clients must
 // outlive it.
@@ -82,7 +82,7 @@ class Engine {
   Monitor monitor_;
   std::unique_ptr<WebhookController> webhook_;
   std::unique_ptr<Autoscaler> autoscaler_;
-  std::unique_ptr<Announcer> announcer_;
+  std::unique_ptr<EventRecorder> events_;
 };
 
 }  // namespace autoscaler::scaling

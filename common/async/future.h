@@ -8,7 +8,7 @@
 
 namespace autoscaler {
 
-// An Event that carries a value. Copies refer to the same value.
+// A Latch that carries a value. Copies refer to the same value.
 template <typename T>
 class Future {
  public:
@@ -34,7 +34,7 @@ class Future {
     co_return self.value_->value();
   }
 
-  Event ready_;
+  Latch ready_;
   std::shared_ptr<std::optional<T>> value_;
 };
 

@@ -82,7 +82,7 @@ struct Loop::Impl {
   std::minstd_rand random{std::random_device{}()};
   std::optional<asio::thread_pool> blocking_threads;
 
-  // The loop owns waiting coroutines. If their Event did, each would keep the other alive.
+  // The loop owns waiting coroutines. If their Latch did, each would keep the other alive.
   std::unordered_map<WaiterId, asio::any_completion_handler<void()>> parked;
   WaiterId next_waiter = 0;
 };
@@ -117,11 +117,11 @@ void Loop::spawn(Task<> task) {
 }
 
 Task<> Loop::sleep(Duration duration) {
-  co_await Event(*this).wait_until(now() + duration);
+  co_await Latch(*this).wait_until(now() + duration);
 }
 
 Task<> Loop::yield() {
-  const Event turn(*this);
+  const Latch turn(*this);
   asio::post(context(), [turn] { turn.set(); });
   co_await turn.wait();
 }
@@ -131,7 +131,7 @@ Task<> Loop::run_blocking(std::function<void()> work) {
     // Two, so that a slow credential plugin does not hold up reading files.
     impl_->blocking_threads.emplace(2);
   }
-  const Event done(*this);
+  const Latch done(*this);
   asio::post(*impl_->blocking_threads, [this, &work, &done] {
     work();
     asio::post(context(), [&done] { done.set(); });
@@ -160,36 +160,36 @@ asio::io_context& Loop::context() {
   return impl_->context;
 }
 
-struct Event::State {
+struct Latch::State {
   Loop::Impl* loop;
   bool is_set = false;
   std::vector<WaiterId> waiters;
 };
 
-Event::Event(Loop& loop) : state_(std::make_shared<State>(State{loop.impl_.get()})) {}
+Latch::Latch(Loop& loop) : state_(std::make_shared<State>(State{loop.impl_.get()})) {}
 
-void Event::set() const {
+void Latch::set() const {
   state_->is_set = true;
   for (const WaiterId id : std::exchange(state_->waiters, {})) {
     state_->loop->wake(id);
   }
 }
 
-bool Event::is_set() const {
+bool Latch::is_set() const {
   return state_->is_set;
 }
 
-Task<bool> Event::wait_until(MonoTime deadline) const {
+Task<bool> Latch::wait_until(MonoTime deadline) const {
   return wait_for(state_, deadline);
 }
 
-Task<> Event::wait() const {
+Task<> Latch::wait() const {
   return [](Task<bool> waiting) -> Task<> {
     co_await std::move(waiting);
   }(wait_for(state_, MonoTime::max()));
 }
 
-Task<bool> Event::wait_for(std::shared_ptr<State> state, MonoTime deadline) {
+Task<bool> Latch::wait_for(std::shared_ptr<State> state, MonoTime deadline) {
   if (state->is_set) {
     co_return true;
   }

@@ -54,21 +54,21 @@ class Loop {
   boost::asio::io_context& context();
 
  private:
-  friend class Event;
+  friend class Latch;
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
 
-// Happens once, and any number of coroutines may wait for it. Copies refer to the same event.
-class Event {
+// Is set once, and any number of coroutines may wait for that. Copies refer to the same latch.
+class Latch {
  public:
-  explicit Event(Loop& loop);
+  explicit Latch(Loop& loop);
 
   // Waiters resume after the caller returns to the loop. Repeating it does nothing.
   void set() const;
   bool is_set() const;
 
-  // Returns whether the event has happened.
+  // Returns whether it is set.
   Task<bool> wait_until(MonoTime deadline) const;
   Task<> wait() const;
 

@@ -68,7 +68,7 @@ class CurlTransport final : public Transport {
         : transfer(std::move(request), std::move(options)), done(loop) {}
 
     CurlTransfer transfer;
-    Event done;
+    Latch done;
     CURLcode code = CURLE_OK;
   };
 

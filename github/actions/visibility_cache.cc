@@ -52,7 +52,7 @@ std::shared_ptr<VisibilityCache::Entry> VisibilityCache::entry_for(const Reposit
 }
 
 Task<> VisibilityCache::refresh(Repository repository, std::shared_ptr<Entry> entry,
-                                Urgency urgency, Event done) {
+                                Urgency urgency, Latch done) {
   auto listing = co_await list_visible_groups(&client_, repository, entry->listing, urgency);
   if (listing) {
     entry->answer = {.groups = std::make_shared<RunnerGroups>(listing->groups())};

@@ -38,11 +38,11 @@ class VisibilityCache {
     MonoTime answered = MonoTime::min();
     MonoTime asked = MonoTime::min();
     MonoTime retry_at = MonoTime::min();
-    std::optional<Event> refreshing;
+    std::optional<Latch> refreshing;
   };
 
   std::shared_ptr<Entry> entry_for(const Repository& repository);
-  Task<> refresh(Repository repository, std::shared_ptr<Entry> entry, Urgency urgency, Event done);
+  Task<> refresh(Repository repository, std::shared_ptr<Entry> entry, Urgency urgency, Latch done);
 
   Loop& loop_;
   Client& client_;

@@ -37,7 +37,7 @@ Reflector::Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink
 Task<> Reflector::run() {
   version_ = {};
   if (synced_.is_set()) {
-    synced_ = Event(loop_);
+    synced_ = Latch(loop_);
   }
   return follow(++run_);
 }
@@ -65,7 +65,7 @@ Task<ApiResult<>> Reflector::list(int run) {
     co_return Ok{};
   }
   if (!version) {
-    if (does_without(version.error())) {
+    if (is_unavailable(version.error())) {
       synced_.set();
       following_.set();
     }
@@ -143,7 +143,7 @@ std::string Reflector::path_with(const std::string& query) const {
 
 // Once a kind has been read, its objects are kept: an API server that is starting may give either
 // of these answers for a moment.
-bool Reflector::does_without(const ApiError& error) const {
+bool Reflector::is_unavailable(const ApiError& error) const {
   return options_.optional && !listed_.is_set() && (error.not_found() || error.forbidden());
 }
 
@@ -152,8 +152,8 @@ Duration Reflector::on_failure(const ApiError& error) {
   if (needs_list(error)) {
     version_ = {};
   }
-  if (following_.is_set() && !does_without(error)) {
-    following_ = Event(loop_);
+  if (following_.is_set() && !is_unavailable(error)) {
+    following_ = Latch(loop_);
   }
   const bool first = problem_.empty();
   if (error.status == 410) {
@@ -162,11 +162,11 @@ Duration Reflector::on_failure(const ApiError& error) {
     problem_ = fmt::format("cannot read {}: {}{}", kind, error.message,
                            error.not_found() ? " (is its CRD installed?)" : "");
     log::write(first ? log::Level::warn : log::Level::debug,
-               does_without(error) ? "doing without a kind" : "cannot follow a kind; retrying",
+               is_unavailable(error) ? "doing without a kind" : "cannot follow a kind; retrying",
                {{"kind", kind}, {"cause", problem_}});
   }
-  return error.retry_delay(loop_,
-                           does_without(error) && !first ? absent_kind_interval : backoff_.next());
+  return error.retry_delay(
+      loop_, is_unavailable(error) && !first ? absent_kind_interval : backoff_.next());
 }
 
 void Reflector::on_success() {

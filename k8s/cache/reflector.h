@@ -44,13 +44,13 @@ class Reflector {
   Task<> run();
 
   // Set once this run's first list is in, or an optional kind turns out to be out of reach.
-  const Event& synced() const { return synced_; }
+  const Latch& synced() const { return synced_; }
 
   // Set once the first list is in.
-  const Event& listed() const { return listed_; }
+  const Latch& listed() const { return listed_; }
 
-  // Not set while the kind is known to be stale. Each failure brings a new event.
-  const Event& following() const { return following_; }
+  // Not set while the kind is known to be stale. Each failure brings a new latch.
+  const Latch& following() const { return following_; }
 
   // Why the last attempt failed, or "".
   const std::string& problem() const { return problem_; }
@@ -63,7 +63,7 @@ class Reflector {
   Task<ApiResult<>> watch(int run);
   ApiResult<> handle_event(std::string_view line);
   std::string path_with(const std::string& query) const;
-  bool does_without(const ApiError& error) const;
+  bool is_unavailable(const ApiError& error) const;
   Duration on_failure(const ApiError& error);
   void on_success();
 
@@ -72,9 +72,9 @@ class Reflector {
   WatchOptions options_;
   WatchSink& sink_;
   int run_ = 0;
-  Event synced_;
-  Event listed_;
-  Event following_;
+  Latch synced_;
+  Latch listed_;
+  Latch following_;
   ResourceVersion version_;  // Where to resume; empty when a list is needed.
   std::string problem_;
   MonoTime heard_ = loop_.now();

@@ -49,7 +49,7 @@ Task<ApiResult<>> ObjectStore::patch(ObjectKey key, std::string patch, Part part
     co_return draft(key, patch);
   }
   const MonoTime asked = loop_.now();
-  const Event done = patching_.try_emplace(key, loop_).first->second;
+  const Latch done = patching_.try_emplace(key, loop_).first->second;
   const std::string path = resource_.object_path(key) + (part == Part::status ? "/status" : "");
   auto result =
       take_reply(key, co_await client_.merge_patch(path, std::move(patch), deadline), asked);

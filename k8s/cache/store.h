@@ -22,10 +22,10 @@ class ObjectStore : private WatchSink {
  public:
   // Starts following the kind. Calling it again lists anew, and resets synced().
   void start() { loop_.spawn(reflector_.run()); }
-  const Event& synced() const { return reflector_.synced(); }
-  const Event& listed() const { return reflector_.listed(); }
-  const Event& following() const { return reflector_.following(); }
-  bool doing_without() const { return synced().is_set() && !listed().is_set(); }
+  const Latch& synced() const { return reflector_.synced(); }
+  const Latch& listed() const { return reflector_.listed(); }
+  const Latch& following() const { return reflector_.following(); }
+  bool unavailable() const { return synced().is_set() && !listed().is_set(); }
   const std::string& problem() const { return reflector_.problem(); }
   MonoTime heard() const { return reflector_.heard(); }
   const Resource& resource() const { return resource_; }
@@ -96,7 +96,7 @@ class ObjectStore : private WatchSink {
   Decoder decode_;
   Reflector reflector_;
   std::map<ObjectKey, Entry> entries_;
-  std::map<ObjectKey, Event> patching_;
+  std::map<ObjectKey, Latch> patching_;
   std::set<ObjectKey> creating_;  // Until the reply comes, or the watch removes the object.
   std::uint64_t list_ = 0;
   std::optional<MonoTime> list_began_;  // Set while a list is under way.

@@ -89,7 +89,7 @@ Task<ApiResult<>> LeaderElection::read() {
 
 Task<ApiResult<>> LeaderElection::write(Lease lease) {
   const MonoTime began = loop_.now();
-  const Event done = writing_.emplace(loop_);
+  const Latch done = writing_.emplace(loop_);
   auto written = co_await write_lease(&client_, std::move(lease), began + call_timeout);
   done.set();
   if (!written) {

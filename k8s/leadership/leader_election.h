@@ -52,7 +52,7 @@ class LeaderElection {
   Lease lease_;                         // As last read or written.
   MonoTime seen_;                       // When it was first seen so.
   MonoTime renewed_ = MonoTime::min();  // When our last good write of it began.
-  std::optional<Event> writing_;
+  std::optional<Latch> writing_;
   bool announced_ = false;  // What leads() was at the last call of on_change_.
   bool failing_ = false;
   bool withdrawn_ = false;

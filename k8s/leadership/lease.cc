@@ -110,7 +110,7 @@ Task<> LeaseBell::listen(ObjectKey key) {
 
 Task<> LeaseBell::pause_until(MonoTime limit) {
   co_await rung_.wait_until(limit);
-  rung_ = Event(loop_);
+  rung_ = Latch(loop_);
 }
 
 }  // namespace autoscaler::k8s

@@ -57,7 +57,7 @@ class LeaseBell {
  private:
   Loop& loop_;
   Client& client_;
-  Event rung_;
+  Latch rung_;
   bool listening_ = false;
 };
 

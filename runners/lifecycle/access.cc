@@ -2,11 +2,11 @@
 
 namespace autoscaler::runners {
 
-Task<Result<scaling::AccountPtr>> Access::open(Home home) {
-  if (std::string cause = refusal(home); !cause.empty()) {
+Task<Result<scaling::AccountPtr>> Access::open(RegistrationScope registration) {
+  if (std::string cause = refusal(registration); !cause.empty()) {
     co_return Error{std::move(cause)};
   }
-  auto account = co_await accounts_.borrow(home.credentials);
+  auto account = co_await accounts_.borrow(registration.credentials);
   if (account && *account == nullptr) {
     co_return Error{
         "there are no GitHub credentials; give the service an App or a token, or set "
@@ -15,11 +15,11 @@ Task<Result<scaling::AccountPtr>> Access::open(Home home) {
   co_return account;
 }
 
-Task<Result<std::string>> Access::url_for(Home home) {
-  if (!home.credentials) {
+Task<Result<std::string>> Access::url_for(RegistrationScope registration) {
+  if (!registration.credentials) {
     co_return settings_.github_site.runner_url;
   }
-  const auto account = co_await open(std::move(home));
+  const auto account = co_await open(std::move(registration));
   co_return account ? Result<std::string>((*account)->client.runner_url()) : account.error();
 }
 

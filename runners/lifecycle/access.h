@@ -13,15 +13,15 @@ class Access {
 
   // Why its namespace may not serve its scope, or "". A pod's scope is only what its variables say,
   // so the check of its template is not enough.
-  std::string refusal(const Home& home) const {
-    return scaling::tenancy_refusal(settings_.scope_grants, home.ns, home.scope);
+  std::string refusal(const RegistrationScope& registration) const {
+    return scaling::tenancy_refusal(settings_.scope_grants, registration.ns, registration.scope);
   }
 
   // The account is never null.
-  Task<Result<scaling::AccountPtr>> open(Home home);
+  Task<Result<scaling::AccountPtr>> open(RegistrationScope registration);
 
   // Where the runner registers. Unlike open(), it needs no credentials of the service's.
-  Task<Result<std::string>> url_for(Home home);
+  Task<Result<std::string>> url_for(RegistrationScope registration);
 
   // How long GitHub's word on a runner is left unquestioned, at most.
   Duration poll_period() const { return settings_.sync_period; }

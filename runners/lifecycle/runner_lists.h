@@ -10,24 +10,25 @@ namespace autoscaler::runners {
 
 // GitHub's list of each scope's runners, read only while someone asks, and shared. Its arguments
 // must outlive it.
-class Roster {
+class RunnerLists {
  public:
-  Roster(Loop& loop, Access& access) : loop_(loop), access_(access) {}
+  RunnerLists(Loop& loop, Access& access) : loop_(loop), access_(access) {}
 
-  // Calls `then` after the next listing that begins, whether or not it succeeds. For a home that
+  // Calls `then` after the next listing that begins, whether or not it succeeds. For a scope that
   // its namespace may not serve, there is none.
-  void ask(const Home& home, std::function<void()> then);
+  void ask(const RegistrationScope& registration, std::function<void()> then);
 
   // From the last good listing, if there is one.
-  std::optional<Sighting> sight(const Home& home, const github::RunnerName& name) const;
+  std::optional<Sighting> sight(const RegistrationScope& registration,
+                                const github::RunnerName& name) const;
 
   // Whether a listing that began after `time` has ended, well or not.
-  bool tried_since(const Home& home, MonoTime time) const;
+  bool tried_since(const RegistrationScope& registration, MonoTime time) const;
 
  private:
   using Key = std::pair<github::Scope, std::optional<k8s::ObjectKey>>;
-  struct Book {
-    Event asked;
+  struct CachedList {
+    Latch asked;
     std::vector<std::function<void()>> waiters;
     github::Listing<github::Runner> listing;
     std::map<github::RunnerName, github::Runner> runners;
@@ -36,12 +37,12 @@ class Roster {
     bool failing = false;
   };
 
-  Task<> keep(Home home);
-  Task<Result<>> read(Home home, Book* book);
+  Task<> keep(RegistrationScope registration);
+  Task<Result<>> read(RegistrationScope registration, CachedList* list);
 
   Loop& loop_;
   Access& access_;
-  std::map<Key, Book> books_;  // Only its own keep() removes one.
+  std::map<Key, CachedList> lists_;  // Only its own keep() removes one.
 };
 
 }  // namespace autoscaler::runners

@@ -65,7 +65,8 @@ View with_metadata(json::Value object) {
   return view;
 }
 
-Home home_of(const k8s::Namespace& ns, github::Scope scope, const std::string& secret) {
+RegistrationScope registration_of(const k8s::Namespace& ns, github::Scope scope,
+                                  const std::string& secret) {
   return {
       ns, std::move(scope),
       secret.empty() ? std::nullopt : std::optional(k8s::ObjectKey{ns, k8s::ObjectName(secret)})};
@@ -92,7 +93,8 @@ Template make_template(const k8s::Namespace& ns, json::Value metadata, const jso
   const auto scope = scaling::scope_named(spec["repository"].text(), spec["organization"].text(),
                                           spec["enterprise"].text());
   if (scope) {
-    source.home = home_of(ns, *scope, spec["githubAPICredentialsFrom"]["secretRef"]["name"].text());
+    source.registration =
+        registration_of(ns, *scope, spec["githubAPICredentialsFrom"]["secretRef"]["name"].text());
   }
   source.fault = scope ? fault_in(spec, is_runner_set) : "it " + scope.error().message;
   return source;
@@ -130,8 +132,8 @@ void read_environment(json::Value object, Pod& pod) {
   const auto value = [&](std::string_view name) { return named(env, name)["value"].text(); };
   if (const auto scope = scaling::scope_named(value("RUNNER_REPO"), value("RUNNER_ORG"),
                                               value("RUNNER_ENTERPRISE"))) {
-    pod.home = home_of(pod.key.ns, *scope,
-                       object["metadata"]["annotations"][annotation::credentials].text());
+    pod.registration = registration_of(
+        pod.key.ns, *scope, object["metadata"]["annotations"][annotation::credentials].text());
   }
   pod.runner_name = github::RunnerName(resolve(object, env, "RUNNER_NAME").value_or(""));
   pod.ephemeral = value("RUNNER_EPHEMERAL") == "true";
@@ -242,8 +244,8 @@ TokenSecret decode_token_secret(json::Value object) {
   return secret;
 }
 
-Claim decode_claim(json::Value object) {
-  auto claim = with_metadata<Claim>(object);
+VolumeClaim decode_volume_claim(json::Value object) {
+  auto claim = with_metadata<VolumeClaim>(object);
   claim.holder = k8s::ObjectName(object["metadata"]["labels"][label::claim_holder].text());
   // A claim can name any volume, but is bound only to its own.
   if (object["status"]["phase"].string() == "Bound") {

@@ -16,7 +16,7 @@ Runner decode_runner(json::Value object);
 StatefulSet decode_stateful_set(json::Value object);
 Pod decode_pod(json::Value object);
 TokenSecret decode_token_secret(json::Value object);
-Claim decode_claim(json::Value object);
+VolumeClaim decode_volume_claim(json::Value object);
 Volume decode_volume(json::Value object);
 
 }  // namespace autoscaler::runners

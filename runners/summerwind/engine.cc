@@ -23,11 +23,11 @@ struct Engine::Impl {
       : settings(std::move(given)),
         inventory(loop, kubernetes, scaling.settings()),
         writer(kubernetes, scaling.authority()),
-        reporter(loop, kubernetes, inventory),
+        events(loop, kubernetes, inventory),
         access(scaling.accounts(), scaling.settings()),
-        roster(loop, access),
-        tracker(loop, inventory, scaling.pools(), scaling.authority(), roster, reporter),
-        parts{loop, settings, inventory, tracker, writer, reporter, access, roster},
+        runner_lists(loop, access),
+        tracker(loop, inventory, scaling.pools(), scaling.authority(), runner_lists, events),
+        parts{loop, settings, inventory, tracker, writer, events, access, runner_lists},
         pools(parts),
         runners(parts, kubernetes) {
     tracker.observe(std::bind_front(&RunnerController::add, &runners),
@@ -37,9 +37,9 @@ struct Engine::Impl {
   Settings settings;
   Inventory inventory;
   Writer writer;
-  Reporter reporter;
+  EventRecorder events;
   Access access;
-  Roster roster;
+  RunnerLists runner_lists;
   Tracker tracker;
   Parts parts;
   PoolController pools;
@@ -53,7 +53,7 @@ Engine::~Engine() = default;
 
 Engine::Report Engine::report() const {
   Report report{.managing = impl_->tracker.ready(),
-                .events = impl_->reporter.counts(),
+                .events = impl_->events.counts(),
                 .writes = impl_->writer.writes()};
   if (!report.managing) {
     return report;

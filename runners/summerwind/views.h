@@ -36,12 +36,12 @@ struct Owned : k8s::Object {
 };
 
 // Where a runner registers, and with whose credentials.
-struct Home {
+struct RegistrationScope {
   k8s::Namespace ns;
   github::Scope scope;
   std::optional<k8s::ObjectKey> credentials;
 
-  auto operator<=>(const Home&) const = default;
+  auto operator<=>(const RegistrationScope&) const = default;
 };
 
 // What runners are made from.
@@ -52,8 +52,8 @@ struct Template {
   std::string spec;  // JSON.
   Hash hash;         // Of its content.
   bool ephemeral = true;
-  std::optional<Home> home;
-  std::string fault;  // Why no pod can be made from it, or "". Without a fault it has a home.
+  std::optional<RegistrationScope> registration;
+  std::string fault;  // Why no pod can be made from it, or "". Without a fault it has a scope.
 };
 
 // A status that was never written has none.
@@ -104,7 +104,7 @@ struct Pod : Owned {
   bool is_running() const { return started && !stopped; }
 
   RunnerStatus status;
-  std::optional<Home> home;
+  std::optional<RegistrationScope> registration;
   github::RunnerName runner_name;  // Empty if only the runner knows it.
   bool ephemeral = true;
   bool reads_our_secret = false;
@@ -127,7 +127,7 @@ struct TokenSecret : Owned {
   Timestamp renew_at;
 };
 
-struct Claim : Owned {
+struct VolumeClaim : Owned {
   k8s::ObjectName holder;  // Its pod's name, without the ordinal.
   k8s::ObjectName volume;  // Empty until it is bound.
 };
@@ -145,7 +145,7 @@ struct RunnerObjects {
   std::shared_ptr<const StatefulSet> stateful_set;
   std::shared_ptr<const Pod> pod;
   std::shared_ptr<const TokenSecret> secret;
-  std::vector<std::shared_ptr<const Claim>> claims;
+  std::vector<std::shared_ptr<const VolumeClaim>> claims;
 };
 
 // The topmost owner of a runner, which may be its own Runner.

@@ -5,7 +5,7 @@
 namespace autoscaler::scaling {
 
 BudgetSelection::BudgetSelection(Loop& loop, k8s::Client& client,
-                                 std::function<void(const k8s::Namespace&)> on_change, Event begin)
+                                 std::function<void(const k8s::Namespace&)> on_change, Latch begin)
     : loop_(loop),
       begin_(std::move(begin)),
       on_change_(std::move(on_change)),
@@ -73,7 +73,7 @@ std::optional<k8s::Labels> BudgetSelection::labels_of(const k8s::Namespace& ns) 
   if (const auto found = namespaces_.find({.name = k8s::ObjectName(ns.str())})) {
     return found->labels;
   }
-  if (namespaces_.doing_without()) {
+  if (namespaces_.unavailable()) {
     return k8s::Labels{{"kubernetes.io/metadata.name", ns.str()}};  // Every namespace has this one.
   }
   return std::nullopt;

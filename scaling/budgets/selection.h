@@ -23,7 +23,7 @@ class BudgetSelection {
   // `on_change` gets the namespace whose HRAs may belong elsewhere now, or an empty one for all.
   // Nothing is read before `begin`.
   BudgetSelection(Loop& loop, k8s::Client& client,
-                  std::function<void(const k8s::Namespace&)> on_change, Event begin);
+                  std::function<void(const k8s::Namespace&)> on_change, Latch begin);
 
   // The first by name that selects it.
   Choice choose(const k8s::Hra& hra) const;
@@ -38,7 +38,7 @@ class BudgetSelection {
   std::optional<k8s::Labels> labels_of(const k8s::Namespace& ns) const;
 
   Loop& loop_;
-  Event begin_;
+  Latch begin_;
   std::function<void(const k8s::Namespace&)> on_change_;
   k8s::Store<k8s::Budget> store_;
   k8s::Store<k8s::NamespaceView> namespaces_;  // Followed only once a budget needs them.

@@ -20,7 +20,7 @@ class Cluster {
   void start();
 
   // Set once the first list of every kind is in. Until then, an absent object proves nothing.
-  const Event& synced() const { return synced_; }
+  const Latch& synced() const { return synced_; }
 
   // Whether no watch is known to be broken. While one is, an absent object proves nothing either.
   bool following() const;
@@ -51,7 +51,7 @@ class Cluster {
   k8s::Store<k8s::Target> runner_deployments_;
   k8s::Store<k8s::Target> runner_sets_;
   std::vector<k8s::ObjectStore*> stores_{&hras_, &runner_deployments_, &runner_sets_};
-  Event synced_;
+  Latch synced_;
 };
 
 }  // namespace autoscaler::scaling

@@ -24,8 +24,8 @@ constexpr std::chrono::seconds clock_allowance = 30s;
 
 }  // namespace
 
-Announcer::Announcer(Loop& loop, k8s::Client& client, const Cluster& cluster, Pools& pools,
-                     const Authority& authority, bool sets_replicas, Faults faults)
+EventRecorder::EventRecorder(Loop& loop, k8s::Client& client, const Cluster& cluster, Pools& pools,
+                             const Authority& authority, bool sets_replicas, Faults faults)
     : loop_(loop),
       cluster_(cluster),
       pools_(pools),
@@ -34,10 +34,10 @@ Announcer::Announcer(Loop& loop, k8s::Client& client, const Cluster& cluster, Po
       faults_(std::move(faults)),
       events_(loop, client) {
   pools.observe([this](const k8s::ObjectKey& pool) { on_pool_change(pool); });
-  loop.spawn(announce_faults());
+  loop.spawn(record_faults());
 }
 
-void Announcer::on_scaled(const k8s::Hra& hra, const ReplicaController::Scaling& scaling) {
+void EventRecorder::on_scaled(const k8s::Hra& hra, const ReplicaController::Scaling& scaling) {
   // A target that names no count has one replica.
   const bool up = scaling.to >= scaling.from.value_or(1);
   events_.record(
@@ -51,7 +51,7 @@ void Announcer::on_scaled(const k8s::Hra& hra, const ReplicaController::Scaling&
   }
 }
 
-Task<> Announcer::announce_faults() {
+Task<> EventRecorder::record_faults() {
   co_await pools_.ready().wait();
   while (true) {
     co_await loop_.sleep(fault_check_interval);
@@ -76,7 +76,7 @@ Task<> Announcer::announce_faults() {
   }
 }
 
-void Announcer::on_pool_change(const k8s::ObjectKey& pool) {
+void EventRecorder::on_pool_change(const k8s::ObjectKey& pool) {
   const PoolState* state = pools_.find(pool);
   if (state == nullptr) {
     told_.erase(pool);
@@ -93,7 +93,7 @@ void Announcer::on_pool_change(const k8s::ObjectKey& pool) {
 }
 
 // ARC's manager writes no such Event itself.
-void Announcer::follow_others_scaling(const PoolState& state, Told& told) {
+void EventRecorder::follow_others_scaling(const PoolState& state, Told& told) {
   const auto target = state.drives_target ? cluster_.target_of(*state.hra) : nullptr;
   const auto before = std::exchange(told.replicas, target ? target->replicas : std::nullopt);
   if (!before || !told.replicas || before == told.replicas || target->replicas_manager.empty() ||
@@ -107,7 +107,7 @@ void Announcer::follow_others_scaling(const PoolState& state, Told& told) {
                          target->replicas_manager, jobs.running, jobs.waiting, jobs.backlog)});
 }
 
-bool Announcer::lost_jobs(const k8s::Hra& before, const k8s::Hra& after) const {
+bool EventRecorder::lost_jobs(const k8s::Hra& before, const k8s::Hra& after) const {
   // We change the annotation along with the list; others leave it as it was, or remove it.
   const auto annotation = after.annotation(ledger_annotation);
   const bool rewritten = annotation && annotation != before.annotation(ledger_annotation);
@@ -122,7 +122,7 @@ bool Announcer::lost_jobs(const k8s::Hra& before, const k8s::Hra& after) const {
   });
 }
 
-void Announcer::on_revert(const k8s::Hra& hra, const std::string& what) {
+void EventRecorder::on_revert(const k8s::Hra& hra, const std::string& what) {
   ++reverts_;
   const auto told = told_.find(hra.key);
   if (told == told_.end()) {

@@ -10,13 +10,13 @@ namespace autoscaler::scaling {
 
 // Tells each HRA's story in Events: its scaling, its faults, and whatever keeps undoing our writes.
 // Its arguments must outlive it.
-class Announcer {
+class EventRecorder {
  public:
   using Faults = std::function<std::vector<std::string>(const PoolState&)>;
 
   // `sets_replicas` is whether this process has the autoscaler controller.
-  Announcer(Loop& loop, k8s::Client& client, const Cluster& cluster, Pools& pools,
-            const Authority& authority, bool sets_replicas, Faults faults);
+  EventRecorder(Loop& loop, k8s::Client& client, const Cluster& cluster, Pools& pools,
+                const Authority& authority, bool sets_replicas, Faults faults);
 
   void on_scaled(const k8s::Hra& hra, const ReplicaController::Scaling& scaling);
 
@@ -34,7 +34,7 @@ class Announcer {
     std::vector<MonoTime> reverts;  // The latest few.
   };
 
-  Task<> announce_faults();
+  Task<> record_faults();
   void on_pool_change(const k8s::ObjectKey& pool);
   void follow_others_scaling(const PoolState& state, Told& told);
   bool lost_jobs(const k8s::Hra& before, const k8s::Hra& after) const;

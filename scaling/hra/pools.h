@@ -40,7 +40,7 @@ class Pools {
   Pools(Loop& loop, Cluster& cluster, const Settings& settings);
 
   // Set once every HRA of the first lists is indexed. Until then, what is here is partial.
-  const Event& ready() const { return ready_; }
+  const Latch& ready() const { return ready_; }
 
   // From then on, `observer` is called for each pool that may need work, or is gone.
   void observe(std::function<void(const k8s::ObjectKey&)> observer) {
@@ -76,7 +76,7 @@ class Pools {
 
   Cluster& cluster_;
   const Settings& settings_;
-  Event ready_;
+  Latch ready_;
   std::map<k8s::ObjectKey, PoolState> states_;
   std::map<k8s::TargetRef, std::set<k8s::ObjectKey>> claimants_;  // The HRAs that name each target.
   PoolIndex index_;

@@ -143,7 +143,7 @@ bool check_credentials(Invocation& invocation, const PoolStates& states, Checkup
   Scopes own;
   std::map<k8s::ObjectKey, Scopes> by_secret;
   for (const auto& [key, state] : states) {
-    if (!state.pool || state.pool->trespasses) {
+    if (!state.pool || state.pool->scope_forbidden) {
       continue;
     }
     const auto& secret = state.hra->credentials;

@@ -36,7 +36,7 @@ std::string fix_for_breakage(Invocation& invocation, const PoolState& state) {
   if (!state.pool) {
     return "correct its scope: " + edit_command(to_lower(name_of(hra.target.kind)), hra.target.key);
   }
-  return state.pool->trespasses
+  return state.pool->scope_forbidden
              ? fmt::format("add --allow-scope {}={}, or delete the pool", hra.key.ns.str(),
                            scaling::format_scope(state.pool->scope))
              : "";

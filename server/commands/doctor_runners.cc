@@ -88,13 +88,13 @@ void check_definitions(Invocation& invocation, Checkup& checkup) {
 }
 
 // Returns where the sound ones register.
-std::set<runners::Home> check_templates(Invocation& invocation, Checkup& checkup) {
-  std::set<runners::Home> homes;
+std::set<runners::RegistrationScope> check_templates(Invocation& invocation, Checkup& checkup) {
+  std::set<runners::RegistrationScope> registrations;
   for (const auto kind : {runners::Kind::deployment, runners::Kind::runner_set}) {
     const auto on_object = [&](json::Value object) {
       const runners::Workload pool = runners::decode_workload(object, kind, {});
       if (pool.source.fault.empty()) {
-        homes.insert(*pool.source.home);
+        registrations.insert(*pool.source.registration);
       } else {
         checkup.fail(runners::PoolId{kind, pool.key}.str(),
                      "no runner is made from its template: " + pool.source.fault,
@@ -107,21 +107,22 @@ std::set<runners::Home> check_templates(Invocation& invocation, Checkup& checkup
             "?limit=250",
         on_object));
   }
-  return homes;
+  return registrations;
 }
 
 // A token that is never used registers nothing.
-void check_registration(Invocation& invocation, const runners::Home& home, Checkup& checkup) {
+void check_registration(Invocation& invocation, const runners::RegistrationScope& registration,
+                        Checkup& checkup) {
   runners::Access access(invocation.accounts(), invocation.settings());
-  const std::string subject =
-      fmt::format("runners of {} in {}", scaling::format_scope(home.scope), home.ns.str());
-  const auto account = invocation.wait(access.open(home));
+  const std::string subject = fmt::format(
+      "runners of {} in {}", scaling::format_scope(registration.scope), registration.ns.str());
+  const auto account = invocation.wait(access.open(registration));
   if (!account) {
     checkup.fail(subject, account.error().message, "give them credentials that they may use");
     return;
   }
-  if (const auto token =
-          invocation.wait(github::fetch_registration_token(&(*account)->client, home.scope));
+  if (const auto token = invocation.wait(
+          github::fetch_registration_token(&(*account)->client, registration.scope));
       !token) {
     checkup.fail(subject, "they get no registration token: " + token.error().message,
                  "grant write access to \"Self-hosted runners\" for an organization, or to "
@@ -146,8 +147,8 @@ void check_runners(Invocation& invocation, Checkup& checkup) {
   checkup.pass("nothing of ARC's is in the way");
 
   checkup.begin("runners");
-  for (const runners::Home& home : check_templates(invocation, checkup)) {
-    check_registration(invocation, home, checkup);
+  for (const runners::RegistrationScope& registration : check_templates(invocation, checkup)) {
+    check_registration(invocation, registration, checkup);
   }
   checkup.pass("every template is sound, and GitHub would register its runners");
 }

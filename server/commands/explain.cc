@@ -214,7 +214,8 @@ class Explainer {
     }
     const auto is_unusable = [this](const auto& item) {
       const PoolPtr& pool = item.second.pool;
-      return !pool || (pool->trespasses && pool->is_in_scope(job_) && pool->has_all(job_.labels));
+      return !pool ||
+             (pool->scope_forbidden && pool->is_in_scope(job_) && pool->has_all(job_.labels));
     };
     if (const auto unusable = std::ranges::find_if(pools_.all(), is_unusable);
         !out_.chosen && unusable != pools_.all().end()) {
@@ -224,7 +225,7 @@ class Explainer {
       out_.notes.emplace_back("there is no HorizontalRunnerAutoscaler at all");
     }
     for (const k8s::ObjectStore* store : run_.cluster().stores()) {
-      if (store->doing_without()) {
+      if (store->unavailable()) {
         out_.notes.push_back(store->problem());
       }
     }

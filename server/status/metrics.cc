@@ -23,7 +23,7 @@ std::string render_metrics(const DeliveryCounts& deliveries, const scaling::Engi
   std::map<std::string_view, std::uint64_t> watch_ages;
   std::map<std::string_view, std::uint64_t> watches_up;
   for (const k8s::ObjectStore* store : engine.cluster().stores()) {
-    if (!store->doing_without()) {
+    if (!store->unavailable()) {
       const std::string_view kind = store->resource().plural;
       watch_ages[kind] = static_cast<std::uint64_t>((engine.clock().now() - store->heard()) / 1s);
       watches_up[kind] = store->listed().is_set() && store->following().is_set() ? 1 : 0;

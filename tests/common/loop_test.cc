@@ -13,16 +13,16 @@ Task<int> slowly_count(Loop* loop, int* calls) {
   co_return ++*calls;
 }
 
-TEST_CASE("waiting for an event ends at the event or the deadline") {
+TEST_CASE("waiting for a latch ends when it is set, or at the deadline") {
   TestLoop loop;
-  const Event event(loop);
-  const auto impatient = loop.start(event.wait_until(loop->now() + 1s));
-  const auto patient = loop.start(event.wait_until(loop->now() + 1h));
+  const Latch latch(loop);
+  const auto impatient = loop.start(latch.wait_until(loop->now() + 1s));
+  const auto patient = loop.start(latch.wait_until(loop->now() + 1h));
   loop.advance(999ms);
   CHECK_FALSE(impatient->has_value());
   loop.advance(1ms);
   CHECK(*impatient == false);
-  event.set();
+  latch.set();
   loop.advance(0s);
   CHECK(*patient == true);
 }
@@ -44,8 +44,8 @@ TEST_CASE("concurrent callers share one flight, and later ones start another") {
 TEST_CASE("shutting down frees a coroutine that still waits") {
   const auto held = std::make_shared<int>();
   TestLoop loop;
-  loop->spawn([](Event never, std::shared_ptr<int> /*held*/) -> Task<> { co_await never.wait(); }(
-                                                                 Event(loop), held));
+  loop->spawn([](Latch never, std::shared_ptr<int> /*held*/) -> Task<> { co_await never.wait(); }(
+                                                                 Latch(loop), held));
   loop.advance(1s);
   CHECK(held.use_count() == 2);
   loop->shutdown();

@@ -104,7 +104,7 @@ TEST_CASE("a deleted pool is let go when it is empty, or after five days") {
   pool.workload->deleted = t0;
   pool.workload->finalizers = {finalizer::pool};
   const auto released = [&](Timestamp now) {
-    return plan_books(pool, now).at(0).write == Entry::Write::release;
+    return plan_status(pool, now).at(0).type == PoolWrite::Type::release;
   };
   CHECK(released(t0));
   pool.add("busy");
@@ -118,7 +118,7 @@ struct OneRunner : RunnerSnapshot {
   OneRunner() {
     own->owner = {Kind::runner_set};
     own->finalizers = {finalizer::pod};
-    own->home.emplace();
+    own->registration.emplace();
     own->runner_name = github::RunnerName("r");
     own->started = own->created = t0;
     own->id = github::RunnerId(1);

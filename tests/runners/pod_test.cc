@@ -244,7 +244,7 @@ TEST_CASE("odd objects cost little, and reach nothing that is not theirs") {
   CHECK(decode_pod(pod.root()).runner_name.empty());
   const auto claim = must(
       json::Document::parse(R"({"spec":{"volumeName":"anothers"},"status":{"phase":"Pending"}})"));
-  CHECK(decode_claim(claim.root()).volume.empty());
+  CHECK(decode_volume_claim(claim.root()).volume.empty());
 }
 
 TEST_CASE("a runner's name fits a host name, and differs between clusters") {

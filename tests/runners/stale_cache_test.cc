@@ -23,7 +23,7 @@ struct BlindTransport final : http::Transport {
     co_return response;
   }
 
-  Event mended;
+  Latch mended;
   http::Transport& inner;
   int repeats = 0;
 };

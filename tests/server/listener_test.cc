@@ -42,7 +42,7 @@ struct ListenerFixture {
   }
 
   TestLoop loop{TestLoop::Time::flowing};
-  Event release{loop};
+  Latch release{loop};
   int handled = 0;
   server::Listener& listener = loop.make<server::Listener>(
       loop,

@@ -62,7 +62,7 @@ class StoreLink final : public http::Transport {
   Task<Result<http::Response>> send(http::Request request, http::CallOptions options) override;
 
   // Call after each change to the store or the faults.
-  void wake_watches() { std::exchange(changed_, Event(loop_)).set(); }
+  void wake_watches() { std::exchange(changed_, Latch(loop_)).set(); }
 
   Faults faults;
 
@@ -73,7 +73,7 @@ class StoreLink final : public http::Transport {
   Loop& loop_;
   SimulatedStore& store_;
   int writer_;
-  Event changed_{loop_};
+  Latch changed_{loop_};
 };
 
 }  // namespace autoscaler::test

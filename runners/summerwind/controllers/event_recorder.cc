@@ -18,7 +18,7 @@ void log_line(log::Level level, const std::optional<PoolId>& pool, Reason reason
 
 }  // namespace
 
-Reporter::Reporter(Loop& loop, k8s::Client& client, const Inventory& inventory)
+EventRecorder::EventRecorder(Loop& loop, k8s::Client& client, const Inventory& inventory)
     : loop_(loop), inventory_(inventory), events_(loop, client) {
   // Prometheus sees no increase in a counter that first appears at 1.
   for (const std::string_view name : reason_names) {
@@ -26,25 +26,28 @@ Reporter::Reporter(Loop& loop, k8s::Client& client, const Inventory& inventory)
   }
 }
 
-void Reporter::tell(const std::optional<PoolId>& pool, Reason reason, const std::string& message) {
+void EventRecorder::normal(const std::optional<PoolId>& pool, Reason reason,
+                           const std::string& message) {
   log_line(log::Level::info, pool, reason, message);
   record(pool, Type::normal, reason, message);
 }
 
-void Reporter::warn(const std::optional<PoolId>& pool, Reason reason, const std::string& message) {
+void EventRecorder::warning(const std::optional<PoolId>& pool, Reason reason,
+                            const std::string& message) {
   std::erase_if(logged_,
                 [this](const auto& each) { return each.second + log_interval <= loop_.now(); });
   const bool is_news = logged_.try_emplace({pool, reason}, loop_.now()).second;
   log_line(is_news ? log::Level::warn : log::Level::debug, pool, reason, message);
-  blame(pool, reason, message);
+  warning_unlogged(pool, reason, message);
 }
 
-void Reporter::blame(const std::optional<PoolId>& pool, Reason reason, const std::string& message) {
+void EventRecorder::warning_unlogged(const std::optional<PoolId>& pool, Reason reason,
+                                     const std::string& message) {
   record(pool, Type::warning, reason, message);
 }
 
-void Reporter::record(const std::optional<PoolId>& pool, Type type, Reason reason,
-                      const std::string& message) {
+void EventRecorder::record(const std::optional<PoolId>& pool, Type type, Reason reason,
+                           const std::string& message) {
   ++counts_[name_of(reason)];
   if (!pool) {
     return;

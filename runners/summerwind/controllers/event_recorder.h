@@ -10,17 +10,18 @@ namespace autoscaler::runners {
 
 // Tells a pool's story in the log, in Events on the pool, and in counts. Its arguments must outlive
 // it.
-class Reporter {
+class EventRecorder {
  public:
-  Reporter(Loop& loop, k8s::Client& client, const Inventory& inventory);
+  EventRecorder(Loop& loop, k8s::Client& client, const Inventory& inventory);
 
-  void tell(const std::optional<PoolId>& pool, Reason reason, const std::string& message);
+  void normal(const std::optional<PoolId>& pool, Reason reason, const std::string& message);
 
   // The log gets one of a reason for a pool in a minute.
-  void warn(const std::optional<PoolId>& pool, Reason reason, const std::string& message);
+  void warning(const std::optional<PoolId>& pool, Reason reason, const std::string& message);
 
   // A warning whose cause has logged itself.
-  void blame(const std::optional<PoolId>& pool, Reason reason, const std::string& message);
+  void warning_unlogged(const std::optional<PoolId>& pool, Reason reason,
+                        const std::string& message);
 
   // By the name of each reason.
   const std::map<std::string_view, std::uint64_t>& counts() const { return counts_; }

@@ -11,7 +11,8 @@ using k8s::ObjectKey;
 template <typename View>
 View confined(View view, const scaling::Settings& settings) {
   if (Template& source = view.source; source.fault.empty()) {
-    source.fault = scaling::tenancy_refusal(settings.scope_grants, view.key.ns, source.home->scope);
+    source.fault =
+        scaling::tenancy_refusal(settings.scope_grants, view.key.ns, source.registration->scope);
   }
   return view;
 }
@@ -74,7 +75,7 @@ Inventory::Inventory(Loop& loop, k8s::Client& client, const scaling::Settings& s
                .metadata_only = true},
               decode_token_secret),
       claims(loop, client, labelled(claim_resource, settings.watch_namespace, label::claim_holder),
-             decode_claim),
+             decode_volume_claim),
       volumes(
           loop, client,
           {.resource = volume_resource, .optional = true, .label_selector = label::volume_to_reuse},

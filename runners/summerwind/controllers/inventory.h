@@ -43,7 +43,7 @@ class Inventory {
   k8s::Store<StatefulSet> stateful_sets;
   k8s::Store<Pod> pods;
   k8s::Store<TokenSecret> secrets;
-  k8s::Store<Claim> claims;
+  k8s::Store<VolumeClaim> claims;
   k8s::Store<Volume> volumes;
 
  private:

@@ -24,9 +24,9 @@ struct Parts {
   Inventory& inventory;
   Tracker& tracker;
   Writer& writer;
-  Reporter& reporter;
+  EventRecorder& events;
   Access& access;
-  Roster& roster;
+  RunnerLists& runner_lists;
 };
 
 // A write that succeeds changes a store, which brings the next step.

@@ -15,14 +15,14 @@ constexpr std::size_t max_open_orders = 32;
 
 PoolController::PoolController(Parts parts)
     : parts_(parts),
-      books_(parts),
+      statuses_(parts),
       queue_(parts.loop, "prepare a pool for runners", max_concurrent_steps,
              std::bind_front(&PoolController::step, this)) {}
 
 void PoolController::add(const PoolId& pool) {
   if (pool.kind != Kind::runner) {
     queue_.add(pool);
-    books_.add(pool);
+    statuses_.add(pool);
   } else if (!parts_.inventory.runners.find(pool.key)) {
     parts_.tracker.forget(pool);
   }
@@ -66,8 +66,8 @@ void PoolController::follow_template(const PoolId& pool, const Workload& workloa
     note = {.hash = source.hash, .orders = std::move(note.orders)};
   }
   if (std::exchange(note.fault, source.fault) != source.fault && !source.fault.empty()) {
-    parts_.reporter.warn(pool, Reason::invalid_spec,
-                         "no runner is made from its template: " + source.fault);
+    parts_.events.warning(pool, Reason::invalid_spec,
+                          "no runner is made from its template: " + source.fault);
   }
 }
 
@@ -108,15 +108,15 @@ bool PoolController::knows_who_is_busy(const PoolId& pool, const PoolSnapshot& s
   if (!parent) {
     return true;
   }
-  const Home& home = *parent->source.home;
+  const RegistrationScope& registration = *parent->source.registration;
   auto& since = parts_.tracker.note(pool).choosing_since;
   if (!since) {
     since = parts_.loop.now();
   }
-  if (parts_.roster.tried_since(home, *since)) {
+  if (parts_.runner_lists.tried_since(registration, *since)) {
     return true;
   }
-  parts_.roster.ask(home, [this, pool] { add(pool); });
+  parts_.runner_lists.ask(registration, [this, pool] { add(pool); });
   return false;
 }
 
@@ -147,12 +147,12 @@ Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr deploym
   auto written =
       co_await parts_.writer.create(&store, key, replica_set_manifest(key.name, *deployment));
   if (written && !is_first) {
-    parts_.reporter.tell(pool, Reason::rolling_out, "new runners now belong to " + key.name.str());
+    parts_.events.normal(pool, Reason::rolling_out, "new runners now belong to " + key.name.str());
   } else if (!written && written.error().already_exists) {
     co_return Ok{};
   } else if (!written) {
-    parts_.reporter.blame(pool, Reason::failed_create,
-                          "cannot create a RunnerReplicaSet: " + written.error().message);
+    parts_.events.warning_unlogged(pool, Reason::failed_create,
+                                   "cannot create a RunnerReplicaSet: " + written.error().message);
   }
   co_return written;
 }

@@ -24,7 +24,7 @@ class PoolController {
   Writer::Written adopt(PoolSnapshot snapshot);
 
   Parts parts_;
-  Bookkeeper books_;
+  StatusWriter statuses_;
   PoolQueue queue_;
 };
 

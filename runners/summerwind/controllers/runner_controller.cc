@@ -44,12 +44,12 @@ void RunnerController::note_down(Action action, const k8s::ObjectKey& key,
                                  const RunnerSnapshot& snapshot) {
   switch (action) {
     case Action::look_for_it:
-      parts_.roster.ask(*snapshot.pod->home, [this, key] { add(key); });
+      parts_.runner_lists.ask(*snapshot.pod->registration, [this, key] { add(key); });
       break;
     case Action::report_stuck:
       if (RunnerNote& note = parts_.tracker.note(key);
           !std::exchange(note.pod.reported_stuck, true)) {
-        parts_.reporter.warn(
+        parts_.events.warning(
             note.pool, Reason::runner_not_starting,
             fmt::format("{} has not started after {}: {}", key.name.str(),
                         format_age(parts_.now() - snapshot.pod->created), snapshot.pod->trouble));
@@ -113,12 +113,12 @@ void RunnerController::give_up_on_registration(const k8s::ObjectKey& key,
                                                const RunnerSnapshot& snapshot) {
   const Pod& pod = *snapshot.pod;
   const auto pool = parts_.tracker.note(key).pool;
-  parts_.reporter.warn(
+  parts_.events.warning(
       pool, Reason::never_registered,
       fmt::format("{} is replaced: {} after it started, GitHub {} \"{}\" in {}. {}", key.name.str(),
                   format_age(parts_.now() - *pod.started),
                   snapshot.sighting->runner ? "has only an offline runner" : "has no runner",
-                  pod.runner_name.str(), scaling::format_scope(pod.home->scope),
+                  pod.runner_name.str(), scaling::format_scope(pod.registration->scope),
                   registration_advice));
   parts_.tracker.dismiss(key, "it never registered");
 }
@@ -130,11 +130,11 @@ Writer::Written RunnerController::retire(RunnerSnapshot snapshot) {
       &parts_.inventory.pods, pod.key,
       annotate(pod, annotation::retired, format_timestamp(parts_.now())));
   if (written && pod.is_running() && pod.runner_name.empty()) {
-    parts_.reporter.warn(
+    parts_.events.warning(
         note.pool, Reason::failed_unregister,
         pod.key.name.str() + " stays until it exits, since its pod does not show its RUNNER_NAME");
   } else if (written) {
-    parts_.reporter.tell(
+    parts_.events.normal(
         note.pool, Reason::runner_retired,
         fmt::format("{} leaves once it is idle: {}", pod.key.name.str(), note.dismissal));
   }

@@ -19,8 +19,9 @@ Task<Outcome> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot) {
   note.generation = pool.failed_generations;
   if (const auto runner = snapshot.runner) {
     if (!runner->source.fault.empty()) {
-      parts_.reporter.warn(note.pool, Reason::invalid_spec,
-                           fmt::format("{} gets no pod: {}", key.name.str(), runner->source.fault));
+      parts_.events.warning(
+          note.pool, Reason::invalid_spec,
+          fmt::format("{} gets no pod: {}", key.name.str(), runner->source.fault));
       co_return Done{};
     }
     co_return co_await make_pod({key, runner->as_owner(Kind::runner)}, runner->source, snapshot);
@@ -37,14 +38,14 @@ Task<Outcome> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot) {
 
 Task<Outcome> Starter::make_pod(PodOrder order, Template source, RunnerSnapshot snapshot) {
   const k8s::ObjectKey key = order.key;
-  const auto url = co_await parts_.access.url_for(*source.home);
+  const auto url = co_await parts_.access.url_for(*source.registration);
   if (!url) {
     co_return without_access(key, url.error());
   }
   order.github_url = *url;
   const Rendering rendering = render_pod(source, order, parts_.settings.pods);
   if (rendering.needs_token) {
-    if (const auto held_up = co_await provide_token(order, *source.home, snapshot)) {
+    if (const auto held_up = co_await provide_token(order, *source.registration, snapshot)) {
       co_return *held_up;
     }
   }
@@ -63,34 +64,35 @@ Task<Outcome> Starter::make_pod(PodOrder order, Template source, RunnerSnapshot 
   if (pool) {
     parts_.tracker.note(*pool).refusals.reset();
   }
-  parts_.reporter.tell(pool, Reason::runner_created, "created the pod " + key.name.str());
+  parts_.events.normal(pool, Reason::runner_created, "created the pod " + key.name.str());
   co_return Later{watch_patience};
 }
 
 Task<Outcome> Starter::renew_token(k8s::ObjectKey key, RunnerSnapshot snapshot) {
   const auto pod = snapshot.pod;
-  if (!pod->home || !pod->owner) {
+  if (!pod->registration || !pod->owner) {
     co_return Done{};
   }
-  const auto held_up = co_await provide_token({key, *pod->owner}, *pod->home, snapshot);
+  const auto held_up = co_await provide_token({key, *pod->owner}, *pod->registration, snapshot);
   co_return held_up.value_or(Later{watch_patience});
 }
 
-Task<std::optional<Outcome>> Starter::provide_token(PodOrder order, Home home,
+Task<std::optional<Outcome>> Starter::provide_token(PodOrder order, RegistrationScope registration,
                                                     RunnerSnapshot snapshot) {
   const k8s::ObjectKey key = order.key;
   if (snapshot.secret && parts_.now() < snapshot.secret->renew_at) {
     co_return std::nullopt;
   }
-  const auto account = co_await parts_.access.open(home);
+  const auto account = co_await parts_.access.open(registration);
   if (!account) {
     co_return without_access(key, account.error());
   }
-  const auto grant = tokens_.get(*account, home.scope, [this, key] { parts_.tracker.wake(key); });
+  const auto grant =
+      tokens_.get(*account, registration.scope, [this, key] { parts_.tracker.wake(key); });
   if (!grant) {
     if (!grant.error().problem.empty()) {
-      parts_.reporter.blame(parts_.tracker.note(key).pool, Reason::no_registration_token,
-                            grant.error().problem);
+      parts_.events.warning_unlogged(parts_.tracker.note(key).pool, Reason::no_registration_token,
+                                     grant.error().problem);
     }
     co_return Done{};
   }
@@ -104,7 +106,8 @@ Task<std::optional<Outcome>> Starter::provide_token(PodOrder order, Home home,
 }
 
 Outcome Starter::without_access(const k8s::ObjectKey& key, const Error& error) {
-  parts_.reporter.warn(parts_.tracker.note(key).pool, Reason::no_registration_token, error.message);
+  parts_.events.warning(parts_.tracker.note(key).pool, Reason::no_registration_token,
+                        error.message);
   return Later{std::min(credentials_interval, parts_.access.poll_period())};
 }
 
@@ -123,8 +126,8 @@ Outcome Starter::refused(const k8s::ObjectKey& key, std::string_view what,
   PoolNote& pool = parts_.tracker.note(*note.pool);
   if (parts_.loop.now() >= pool.paused_until) {
     pool.paused_until = parts_.loop.now() + pool.refusals.next();
-    parts_.reporter.warn(note.pool, Reason::failed_create,
-                         fmt::format("cannot create a runner's {}: {}", what, error.message));
+    parts_.events.warning(note.pool, Reason::failed_create,
+                          fmt::format("cannot create a runner's {}: {}", what, error.message));
   }
   return parts_.at(pool.paused_until);
 }

@@ -18,7 +18,8 @@ class Starter {
   Task<Outcome> make_pod(PodOrder order, Template source, RunnerSnapshot snapshot);
 
   // Nothing once the Secret holds a good token; otherwise what the step comes to.
-  Task<std::optional<Outcome>> provide_token(PodOrder order, Home home, RunnerSnapshot snapshot);
+  Task<std::optional<Outcome>> provide_token(PodOrder order, RegistrationScope registration,
+                                             RunnerSnapshot snapshot);
 
   Outcome without_access(const k8s::ObjectKey& key, const Error& error);
   Outcome refused(const k8s::ObjectKey& key, std::string_view what, const k8s::ApiError& error);

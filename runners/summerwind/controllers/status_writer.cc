@@ -10,18 +10,18 @@ constexpr std::size_t max_concurrent_writes = 2;
 
 }  // namespace
 
-Bookkeeper::Bookkeeper(Parts parts)
+StatusWriter::StatusWriter(Parts parts)
     : parts_(parts),
       queue_(parts.loop, "write a pool's status", max_concurrent_writes,
-             std::bind_front(&Bookkeeper::step, this)) {}
+             std::bind_front(&StatusWriter::step, this)) {}
 
-void Bookkeeper::add(const PoolId& pool) {
+void StatusWriter::add(const PoolId& pool) {
   if (due_.try_emplace(pool, parts_.loop.now() + gathering).second) {
     queue_.add(pool);
   }
 }
 
-Task<Outcome> Bookkeeper::step(PoolId pool) {
+Task<Outcome> StatusWriter::step(PoolId pool) {
   if (const auto due = due_.find(pool); due != due_.end() && parts_.loop.now() < due->second) {
     co_return parts_.at(due->second);
   }
@@ -30,7 +30,7 @@ Task<Outcome> Bookkeeper::step(PoolId pool) {
   if (!snapshot) {
     co_return Done{};
   }
-  for (const Entry& entry : plan_books(*snapshot, parts_.now())) {
+  for (const PoolWrite& entry : plan_status(*snapshot, parts_.now())) {
     const auto effective_time =
         (entry.object == snapshot->parent() ? snapshot->pool : entry.object)->effective_time;
     if (const auto written = co_await write(entry, effective_time); !written) {
@@ -42,19 +42,20 @@ Task<Outcome> Bookkeeper::step(PoolId pool) {
                                                             : Done{};
 }
 
-Writer::Written Bookkeeper::write(const Entry& entry, std::optional<Timestamp> effective_time) {
+Writer::Written StatusWriter::write(const PoolWrite& entry,
+                                    std::optional<Timestamp> effective_time) {
   const Workload& object = *entry.object;
   auto* store = &parts_.inventory.workloads(object.kind);
-  switch (entry.write) {
-    case Entry::Write::status:
+  switch (entry.type) {
+    case PoolWrite::Type::status:
       return parts_.writer.patch(store, object.key, status_patch(object.kind, entry.counts),
                                  k8s::Part::status);
-    case Entry::Write::size:
+    case PoolWrite::Type::size:
       return parts_.writer.patch(store, object.key,
                                  size_patch(entry.counts.desired, effective_time));
-    case Entry::Write::removal:
+    case PoolWrite::Type::removal:
       return parts_.writer.remove(store, object, {});
-    case Entry::Write::release:
+    case PoolWrite::Type::release:
       break;
   }
   return parts_.writer.patch(store, object.key, remove_finalizers(object, {finalizer::pool}));

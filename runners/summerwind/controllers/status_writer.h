@@ -7,15 +7,15 @@ namespace autoscaler::runners {
 
 // Writes statuses and the sizes of sets, and lets go of what has emptied. It gathers changes for a
 // moment, so that it neither competes with a new pod nor writes once for each.
-class Bookkeeper {
+class StatusWriter {
  public:
-  explicit Bookkeeper(Parts parts);
+  explicit StatusWriter(Parts parts);
 
   void add(const PoolId& pool);
 
  private:
   Task<Outcome> step(PoolId pool);
-  Writer::Written write(const Entry& entry, std::optional<Timestamp> effective_time);
+  Writer::Written write(const PoolWrite& entry, std::optional<Timestamp> effective_time);
 
   Parts parts_;
   std::map<PoolId, MonoTime> due_;

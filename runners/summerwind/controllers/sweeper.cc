@@ -55,8 +55,9 @@ Writer::Written Sweeper::release_claims(k8s::ObjectKey runner, RunnerSnapshot sn
       auto marked = co_await parts_.writer.patch(volume_resource, {.name = claim->volume},
                                                  Object{{"metadata", Object{{"labels", labels}}}});
       if (!marked && marked.error().forbidden()) {
-        parts_.reporter.warn(parts_.tracker.note(runner).pool, Reason::volume_not_reused,
-                             "the service may not patch PersistentVolumes, so it cannot free them");
+        parts_.events.warning(
+            parts_.tracker.note(runner).pool, Reason::volume_not_reused,
+            "the service may not patch PersistentVolumes, so it cannot free them");
       } else if (!marked && !marked.error().not_found()) {
         co_return marked;
       }

@@ -32,13 +32,14 @@ Hash hash_of(const RunnerObjects& objects, const Workload& parent) {
 }  // namespace
 
 Tracker::Tracker(Loop& loop, Inventory& inventory, scaling::Pools& ledgers,
-                 scaling::Authority& authority, const Roster& roster, Reporter& reporter)
+                 scaling::Authority& authority, const RunnerLists& runner_lists,
+                 EventRecorder& events)
     : loop_(loop),
       inventory_(inventory),
       ledgers_(ledgers),
       authority_(authority),
-      roster_(roster),
-      reporter_(reporter) {
+      runner_lists_(runner_lists),
+      events_(events) {
   const auto on_pool_change = [this](const PoolId& pool) {
     if (ready_) {
       on_pool_(pool);
@@ -132,8 +133,9 @@ void Tracker::follow_pod(const Pod& pod, RunnerNote& note) {
 
 void Tracker::on_pod_ended(const Pod& pod, RunnerNote& note) {
   PoolNote& pool = pools_[*note.pool];
-  const auto seen = pod.home && !pod.runner_name.empty() ? roster_.sight(*pod.home, pod.runner_name)
-                                                         : std::nullopt;
+  const auto seen = pod.registration && !pod.runner_name.empty()
+                        ? runner_lists_.sight(*pod.registration, pod.runner_name)
+                        : std::nullopt;
   const Ending ending = ending_of(pod, note.pod.had_job, seen && seen->at >= pod.started);
   note.pod.unregistered_itself = pod.ephemeral && pod.ran_for && note.pod.had_job;
   if (ending == Ending::expected || ending == Ending::used) {
@@ -147,15 +149,15 @@ void Tracker::on_pod_ended(const Pod& pod, RunnerNote& note) {
   const auto pause = std::chrono::ceil<std::chrono::seconds>(pause_after(pool.failed_generations));
   const std::string wait = pause > 0s ? "; new pods wait " + format_age(pause) : "";
   if (ending == Ending::unseen) {
-    reporter_.warn(
+    events_.warning(
         note.pool, Reason::never_registered,
         fmt::format("{} exited before GitHub listed it online or told of a job on it{}. {}",
                     pod.key.name.str(), wait, registration_advice));
   } else {
-    reporter_.warn(note.pool, Reason::runner_failed,
-                   fmt::format("{} stopped {}: {}{}", pod.key.name.str(),
-                               note.pod.has_registered ? "in service" : "before GitHub listed it",
-                               pod.ending, wait));
+    events_.warning(note.pool, Reason::runner_failed,
+                    fmt::format("{} stopped {}: {}{}", pod.key.name.str(),
+                                note.pod.has_registered ? "in service" : "before GitHub listed it",
+                                pod.ending, wait));
   }
 }
 
@@ -217,10 +219,10 @@ RunnerSnapshot Tracker::snapshot(const ObjectKey& runner) const {
     snapshot.is_dismissed = !note->second.dismissal.empty();
     snapshot.had_job = note->second.pod.had_job;
   }
-  if (const auto& pod = snapshot.pod; pod && pod->home) {
+  if (const auto& pod = snapshot.pod; pod && pod->registration) {
     snapshot.has_job = has_job(inventory_.pool_of(snapshot), *pod);
     snapshot.had_job = snapshot.had_job || snapshot.has_job;
-    snapshot.sighting = roster_.sight(*pod->home, pod->runner_name);
+    snapshot.sighting = runner_lists_.sight(*pod->registration, pod->runner_name);
   }
   return snapshot;
 }
@@ -278,7 +280,8 @@ Member Tracker::describe(const ObjectKey& key, const Workload& parent, const Has
     member.created = pod->created;
     member.runner_name = pod->runner_name;
     member.has_stopped = pod->stopped;
-    const auto seen = pod->home ? roster_.sight(*pod->home, pod->runner_name) : std::nullopt;
+    const auto seen = pod->registration ? runner_lists_.sight(*pod->registration, pod->runner_name)
+                                        : std::nullopt;
     member.looks_busy = seen && seen->runner && seen->runner->busy;
   }
   return member;

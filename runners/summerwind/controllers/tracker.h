@@ -13,7 +13,7 @@ namespace autoscaler::runners {
 class Tracker {
  public:
   Tracker(Loop& loop, Inventory& inventory, scaling::Pools& ledgers, scaling::Authority& authority,
-          const Roster& roster, Reporter& reporter);
+          const RunnerLists& runner_lists, EventRecorder& events);
 
   // Whether this replica may act, on lists that were read since it last could not.
   bool ready() const { return ready_ && authority_.may_scale(); }
@@ -58,8 +58,8 @@ class Tracker {
   Inventory& inventory_;
   const scaling::Pools& ledgers_;
   const scaling::Authority& authority_;
-  const Roster& roster_;
-  Reporter& reporter_;
+  const RunnerLists& runner_lists_;
+  EventRecorder& events_;
   int term_ = 0;
   bool in_office_ = false;
   bool ready_ = false;

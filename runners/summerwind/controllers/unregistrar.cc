@@ -22,7 +22,7 @@ Unregistrar::Unregistrar(Parts parts)
                std::bind_front(&Unregistrar::step_stopped, this), "runner") {}
 
 void Unregistrar::add_stopped(const Pod& pod) {
-  if (pod.home && !pod.runner_name.empty() &&
+  if (pod.registration && !pod.runner_name.empty() &&
       leftovers_.try_emplace(pod.key, Leftover{pod, parts_.loop.now() + leftover_patience})
           .second) {
     stopped_.add(pod.key);
@@ -46,8 +46,8 @@ Task<Outcome> Unregistrar::step(k8s::ObjectKey key) {
   const Duration period = parts_.access.poll_period();
   RunnerNote& note = parts_.tracker.note(key);
   if (!removal) {
-    parts_.reporter.warn(note.pool, Reason::failed_unregister,
-                         "runners stay until GitHub lets them go: " + removal.error().message);
+    parts_.events.warning(note.pool, Reason::failed_unregister,
+                          "runners stay until GitHub lets them go: " + removal.error().message);
     co_return retry(key, std::min(period, note.pod.removal_backoff.next()));
   }
   // It may register and take a job at any moment, so its absence proves nothing yet.
@@ -64,7 +64,7 @@ Task<Outcome> Unregistrar::step(k8s::ObjectKey key) {
   if (pod.refused_removal) {
     co_return later;
   }
-  parts_.reporter.tell(note.pool, Reason::waiting_for_job,
+  parts_.events.normal(note.pool, Reason::waiting_for_job,
                        key.name.str() + " is busy, and is left to finish");
   const auto written = co_await parts_.writer.patch(
       &parts_.inventory.pods, key, annotate(pod, annotation::refused, "it is running a job"));
@@ -91,12 +91,12 @@ Task<Outcome> Unregistrar::step_stopped(k8s::ObjectKey key) {
 }
 
 Task<Result<Removal>> Unregistrar::remove(Pod pod) {
-  const auto account = co_await parts_.access.open(*pod.home);
+  const auto account = co_await parts_.access.open(*pod.registration);
   if (!account) {
     co_return account.error();
   }
-  const auto removal =
-      co_await github::remove_runner(&(*account)->client, pod.home->scope, pod.runner_name, pod.id);
+  const auto removal = co_await github::remove_runner(&(*account)->client, pod.registration->scope,
+                                                      pod.runner_name, pod.id);
   co_return removal ? Result<Removal>(*removal) : Error{removal.error().message};
 }
 

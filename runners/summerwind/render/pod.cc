@@ -212,8 +212,8 @@ Object pod_metadata(const Template& source, const PodOrder& order, bool has_hook
     labels[label::pod_hash] = source.hash.str();
   }
   k8s::Labels annotations = source.annotations;
-  if (source.home && source.home->credentials) {
-    annotations[annotation::credentials] = source.home->credentials->name.str();
+  if (source.registration && source.registration->credentials) {
+    annotations[annotation::credentials] = source.registration->credentials->name.str();
   }
   Object metadata = metadata_of(order.key.name, order.owner, labels, annotations);
   metadata["finalizers"] = pod_finalizers(has_hooks);

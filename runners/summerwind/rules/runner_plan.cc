@@ -64,7 +64,7 @@ RunnerPlan before_it_starts(const RunnerSnapshot& snapshot, const Settings& sett
                             Timestamp now) {
   const Pod& pod = *snapshot.pod;
   RunnerPlan plan;
-  if (pod.reads_our_secret && pod.home == snapshot.source->home) {
+  if (pod.reads_our_secret && pod.registration == snapshot.source->registration) {
     if (!snapshot.secret || now >= snapshot.secret->renew_at) {
       return {Action::renew_token};
     }
@@ -98,7 +98,8 @@ RunnerPlan in_service(const RunnerSnapshot& snapshot, const Settings& settings, 
     return before_it_starts(snapshot, settings, now);
   }
   // An ephemeral runner that has had its job will not need an id.
-  if (pod.id || !pod.home || pod.runner_name.empty() || (snapshot.had_job && pod.ephemeral)) {
+  if (pod.id || !pod.registration || pod.runner_name.empty() ||
+      (snapshot.had_job && pod.ephemeral)) {
     return {};
   }
   const auto& seen = snapshot.sighting;
@@ -167,7 +168,8 @@ RunnerPlan plan_runner(const RunnerSnapshot& snapshot, const Settings& settings,
     return {Action::mirror_status};
   }
   // GitHub's busy flag can lag, so a job that the ledger knows is waited for without asking.
-  const bool can_ask = !snapshot.has_job && snapshot.source && pod.home && !pod.runner_name.empty();
+  const bool can_ask =
+      !snapshot.has_job && snapshot.source && pod.registration && !pod.runner_name.empty();
   return {can_ask ? Action::unregister : Action::wait, *since + longest_job};
 }
 

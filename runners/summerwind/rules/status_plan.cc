@@ -3,7 +3,7 @@
 namespace autoscaler::runners {
 namespace {
 
-using Write = Entry::Write;
+using Type = PoolWrite::Type;
 
 struct Tally {
   Counts counts;
@@ -38,39 +38,39 @@ bool may_go(const Workload& object, const Tally& sum, Timestamp now) {
 }
 
 void settle(const WorkloadPtr& object, const Tally& sum, Timestamp now,
-            std::vector<Entry>& entries) {
+            std::vector<PoolWrite>& writes) {
   if (may_go(*object, sum, now)) {
-    entries.push_back({Write::release, object});
+    writes.push_back({Type::release, object});
   } else if (object->status != sum.counts) {
-    entries.push_back({Write::status, object, sum.counts});
+    writes.push_back({Type::status, object, sum.counts});
   }
 }
 
 }  // namespace
 
-std::vector<Entry> plan_books(const PoolSnapshot& snapshot, Timestamp now) {
+std::vector<PoolWrite> plan_status(const PoolSnapshot& snapshot, Timestamp now) {
   const Workload& pool = *snapshot.pool;
   const WorkloadPtr parent = snapshot.parent();
-  std::vector<Entry> entries;
+  std::vector<PoolWrite> writes;
   if (pool.has_finalizer(finalizer::orphan)) {
-    return entries;
+    return writes;
   }
   for (const WorkloadPtr& set : snapshot.replica_sets) {
     const Tally sum = tally(snapshot, *set);
     const bool is_wanted = set == parent && !pool.deleting;
     if (!is_wanted && !set->deleting && sum.all == 0) {
-      entries.push_back({Write::removal, set});
+      writes.push_back({Type::removal, set});
       continue;
     }
     const int size = is_wanted ? pool.replicas : sum.staying;
     if (!set->deleting &&
         (set->replicas != size || (is_wanted && set->effective_time != pool.effective_time))) {
-      entries.push_back({Write::size, set, {.desired = size}});
+      writes.push_back({Type::size, set, {.desired = size}});
     }
-    settle(set, sum, now, entries);
+    settle(set, sum, now, writes);
   }
-  settle(snapshot.pool, tally(snapshot, pool), now, entries);
-  return entries;
+  settle(snapshot.pool, tally(snapshot, pool), now, writes);
+  return writes;
 }
 
 }  // namespace autoscaler::runners

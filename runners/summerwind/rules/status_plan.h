@@ -11,14 +11,14 @@ namespace autoscaler::runners {
 // GitHub ends any job after this long.
 inline constexpr std::chrono::seconds longest_job = 5 * 24h;
 
-struct Entry {
-  enum class Write : std::uint8_t { status, size, removal, release };
+struct PoolWrite {
+  enum class Type : std::uint8_t { status, size, removal, release };
 
-  Write write = Write::status;
+  Type type = Type::status;
   WorkloadPtr object;
   Counts counts;  // The status, or in `desired`, the size.
 };
 
-std::vector<Entry> plan_books(const PoolSnapshot& snapshot, Timestamp now);
+std::vector<PoolWrite> plan_status(const PoolSnapshot& snapshot, Timestamp now);
 
 }  // namespace autoscaler::runners

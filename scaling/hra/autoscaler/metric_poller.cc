@@ -42,7 +42,7 @@ Result<PullMetrics> metrics_of(const PoolState& state, const Result<AccountPtr>&
   if (!state.pool) {
     return Error{"its target has no one scope"};
   }
-  if (state.pool->trespasses) {
+  if (state.pool->scope_forbidden) {
     return Error{state.pool->closed_because};
   }
   if (!account) {
@@ -89,7 +89,7 @@ MetricPoller::MetricPoller(Loop& loop, k8s::Client& kubernetes, Cluster& cluster
 PullDemand MetricPoller::demand(const k8s::Hra& hra) const {
   // A refusal is no passing failure, so no earlier demand outlasts it.
   if (const PoolState* state = pools_.find(hra.key);
-      state != nullptr && state->pool && state->pool->trespasses) {
+      state != nullptr && state->pool && state->pool->scope_forbidden) {
     return {};
   }
   const auto found = polled_.find(hra.key);

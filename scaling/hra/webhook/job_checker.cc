@@ -86,7 +86,7 @@ Task<> JobChecker::run() {
 std::vector<JobChecker::Question> JobChecker::questions() const {
   std::vector<Question> questions;
   for (const auto& [key, state] : parts_.pools.all()) {
-    if (!account_for(state.hra->credentials) || (state.pool && state.pool->trespasses)) {
+    if (!account_for(state.hra->credentials) || (state.pool && state.pool->scope_forbidden)) {
       continue;
     }
     for (const Ledger::Entry& entry : state.ledger.entries) {

@@ -40,7 +40,7 @@ Task<> RunnerPods::follow() {
 }
 
 bool RunnerPods::readable() const {
-  return !stores_.front().doing_without();
+  return !stores_.front().unavailable();
 }
 
 void RunnerPods::on_change(const k8s::ObjectKey& key) {
@@ -116,7 +116,7 @@ Sighting RunnerPods::attribute(const github::Job& job,
   if (target && owner == nullptr) {
     return {.kind = Sighting::Kind::none};  // A runner that no HRA scales.
   }
-  if (owner == nullptr || !owner->pool || owner->pool->trespasses ||
+  if (owner == nullptr || !owner->pool || owner->pool->scope_forbidden ||
       !owner->pool->is_in_scope(job)) {
     return {.kind = Sighting::Kind::unattributed};
   }

@@ -205,7 +205,7 @@ Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::Obj
   pool.closed_because = fault.empty() ? closure_of(hra, *target, cordoned) : fault;
   if (std::string refusal = tenancy_refusal(grants, hra.key.ns, pool.scope); !refusal.empty()) {
     problems.push_back(refusal + ", so it takes no jobs");
-    pool.trespasses = true;
+    pool.scope_forbidden = true;
     pool.closed_because = std::move(refusal);
   }
   add_labels(pool, hra, *target, common_labels);

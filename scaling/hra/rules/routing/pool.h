@@ -37,7 +37,7 @@ struct Pool {
   bool names_its_runners = false;
   std::string closed_because;  // Why it takes no new jobs; empty if it does.
   // Its namespace may not serve its scope. It then matches no job, not even one that it runs.
-  bool trespasses = false;
+  bool scope_forbidden = false;
   std::optional<k8s::ObjectKey> credentials;  // The Secret with which GitHub is asked about it.
 };
 using PoolPtr = std::shared_ptr<const Pool>;

@@ -50,7 +50,7 @@ std::vector<PoolPtr> PoolIndex::first_matches(const github::Job& job, std::size_
       continue;  // No pool has one of the labels.
     }
     for (const auto& [key, pool] : *lists.front()) {
-      if (!pool->trespasses && pool->has_all(job.labels)) {
+      if (!pool->scope_forbidden && pool->has_all(job.labels)) {
         matches.push_back(pool);
       }
       if (matches.size() == count) {

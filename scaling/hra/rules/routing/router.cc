@@ -315,7 +315,7 @@ std::vector<Refusal> nearest_refusals(const Job& job, const PoolIndex& index,
   refusals.reserve(refusals_shown);
   for (const PoolPtr& pool : index.nearest(job, refusals_shown)) {
     refusals.push_back({pool->key, refusal_of(*pool, job, visibility),
-                        pool->trespasses && pool->has_all(job.labels)});
+                        pool->scope_forbidden && pool->has_all(job.labels)});
   }
   return refusals;
 }

@@ -9,6 +9,7 @@ option(RUNNER_AUTOSCALER_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/PrecompiledHeaders.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(common)

@@ -19,7 +19,11 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+  # Relative paths let another clone find the same objects. Depend mode spares each miss a run of
+  # the preprocessor. The rest is what ccache needs for precompiled headers.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env
+    "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 CCACHE_PCH_EXTSUM=1
+    CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE}")
 endif()
 
 # Designated initializers leave fields at their defaults on purpose.

@@ -10,4 +10,5 @@ function(add_layer)
 
   add_library(autoscaler_${folder} STATIC ${ARGN})
   target_include_directories(autoscaler_${folder} PUBLIC "${exported}")
+  use_precompiled_headers(autoscaler_${folder})
 endfunction()

@@ -17,9 +17,10 @@ add_layer(
   support/tcp.cc
   support/test_loop.cc)
 target_link_libraries(autoscaler_tests PUBLIC autoscaler_server PRIVATE cpp-jwt::cpp-jwt)
-target_compile_definitions(autoscaler_tests PRIVATE
-  SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  EXTERNAL_TEST_DATA="${EXTERNAL_TEST_DATA}"
+# Only for the files that use them, because a path keeps other clones from sharing an object.
+set_property(SOURCE support/system.cc PROPERTY COMPILE_DEFINITIONS
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" EXTERNAL_TEST_DATA="${EXTERNAL_TEST_DATA}")
+set_property(SOURCE support/service_process.cc PROPERTY COMPILE_DEFINITIONS
   SERVICE_BINARY="$<TARGET_FILE:runner-autoscaler>")
 
 add_executable(github-stand-in support/github_stand_in.cc)
@@ -29,6 +30,14 @@ add_library(test_main STATIC support/main.cc)
 target_link_libraries(test_main PUBLIC autoscaler_tests Catch2::Catch2)
 # Test cases gain nothing from optimisation, and compile much faster without.
 target_compile_options(test_main PUBLIC -O0)
+
+if(Catch2_VERSION VERSION_LESS 3)
+  set(catch_header <catch2/catch.hpp>)
+else()
+  set(catch_header <catch2/catch_test_macros.hpp>)
+endif()
+add_precompiled_headers(catch_pch ${standard_headers} ${asio_headers} ${catch_header} <rapidcheck.h>)
+target_compile_options(catch_pch PRIVATE -O0)
 
 add_executable(unit-tests
   common/curl_transport_test.cc
@@ -58,6 +67,7 @@ add_executable(unit-tests
   server/config_test.cc
   server/listener_test.cc)
 target_link_libraries(unit-tests PRIVATE test_main rapidcheck)
+target_precompile_headers(unit-tests REUSE_FROM catch_pch)
 add_test(NAME unit COMMAND unit-tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=2000")
 
@@ -88,6 +98,7 @@ add_executable(cluster-tests
   scaling/start_test.cc
   scripts/demo_test.cc)
 target_link_libraries(cluster-tests PRIVATE test_main yaml-cpp::yaml-cpp)
+target_precompile_headers(cluster-tests REUSE_FROM catch_pch)
 add_dependencies(cluster-tests runner-autoscaler)
 add_test(NAME cluster COMMAND cluster-tests "~[demo]~[load]")
 
@@ -100,6 +111,7 @@ add_executable(runner-tests
   runners/takeover_test.cc
   runners/whole_system_test.cc)
 target_link_libraries(runner-tests PRIVATE test_main)
+target_precompile_headers(runner-tests REUSE_FROM catch_pch)
 add_dependencies(runner-tests runner-autoscaler)
 add_test(NAME runners COMMAND runner-tests "~[whole]")
 add_test(NAME whole-system COMMAND runner-tests "[whole]")
@@ -124,10 +136,12 @@ add_executable(simulation
   simulation/simulation.cc
   simulation/world.cc)
 target_link_libraries(simulation PRIVATE autoscaler_tests nlohmann_json::nlohmann_json rapidcheck)
+use_precompiled_headers(simulation)
 add_test(NAME simulation COMMAND simulation)
 
 add_executable(soak soak/soak.cc)
 target_link_libraries(soak PRIVATE autoscaler_tests)
+use_precompiled_headers(soak)
 add_dependencies(soak runner-autoscaler)
 
 if(RUNNER_AUTOSCALER_SANITIZE)

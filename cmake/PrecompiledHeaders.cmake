@@ -1,0 +1,44 @@
+# Parses the system's headers once for each set of flags, rather than once for each source file.
+# None of our own headers belongs here: every layer would see it, and an edit would rebuild them all.
+
+set(standard_headers
+  <algorithm> <array> <charconv> <chrono> <cmath> <deque> <filesystem> <functional> <list> <map>
+  <memory> <optional> <random> <set> <span> <string> <string_view> <tuple> <unordered_map> <variant>
+  <vector> <fmt/format.h>)
+set(asio_headers
+  <boost/asio/awaitable.hpp> <boost/asio/co_spawn.hpp> <boost/asio/io_context.hpp>
+  <boost/asio/use_awaitable.hpp>)
+
+# CMake also passes the header's absolute path, which ccache hashes, so no other clone would match.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -include-pch <PCH_FILE>)
+endif()
+
+# add_precompiled_headers(NAME HEADER...) makes the target NAME, for other targets to REUSE_FROM.
+function(add_precompiled_headers name)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}.cc")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "")
+  add_library(${name} OBJECT "${source}")
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+  target_link_libraries(${name} PRIVATE Boost::headers fmt::fmt Threads::Threads)
+  target_compile_definitions(${name} PRIVATE BOOST_ASIO_SEPARATE_COMPILATION)
+
+  # The result holds this folder's path, so another clone can neither use nor match it. ccache
+  # therefore does not store it, and hashes the .sum file in its place. That is safe, because it
+  # also hashes the flags and every header inside.
+  set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
+  file(CONFIGURE OUTPUT "CMakeFiles/${name}.dir/cmake_pch.hxx.pch.sum" CONTENT "${ARGN}")
+endfunction()
+
+add_precompiled_headers(pure_pch ${standard_headers})
+add_precompiled_headers(asio_pch ${standard_headers} ${asio_headers})
+
+# use_precompiled_headers(TARGET): a folder of rules gets no Asio, which it must not use.
+function(use_precompiled_headers target)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  if(folder STREQUAL "rules")
+    target_precompile_headers(${target} REUSE_FROM pure_pch)
+  else()
+    target_precompile_headers(${target} REUSE_FROM asio_pch)
+  endif()
+endfunction()

@@ -1,3 +1,7 @@
+#include <filesystem>
+
+#include <unistd.h>
+
 #include "common/files.h"
 #include "common/formats/base64.h"
 #include "common/formats/json.h"
@@ -5,6 +9,7 @@
 #include "common/http/url.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "k8s/leadership/lease.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 #include "tests/support/system.h"
@@ -40,8 +45,17 @@ TEST_CASE("timestamps follow RFC 3339") {
   CHECK(parse_timestamp("2029-12-31t18:30:00-05:30") == t0);
   CHECK(format_timestamp(t0 + 61s) == "2030-01-01T00:01:01Z");
   CHECK(format_timestamp(*parse_timestamp("9999-12-31T23:59:59-01:00")) == "9999-12-31T23:59:59Z");
-  for (const char* bad : {"", "2030-01-01", "2030-02-30T00:00:00Z", "2030-01-01T24:00:00Z",
-                          "2030-01-01T00:00:00", "2030-01-01T00:00:00Zx"}) {
+  CHECK(parse_timestamp("2030-01-01T00:00:00.999999999999999999999z") == t0);
+  CHECK(parse_timestamp("2029-12-31T23:59:60Z") == t0);
+  for (const char* text : {"0000-01-01T00:00:00Z", "0001-01-01T00:00:00Z", "1969-12-31T23:59:59Z",
+                           "2028-02-29T12:34:56Z", "9999-12-31T23:59:59Z"}) {
+    CHECK(format_timestamp(parse_timestamp(text).value()) == text);
+  }
+  CHECK(parse_timestamp("1969-12-31T23:59:59.5Z") == Timestamp(-1s));
+  CHECK(k8s::format_micro_time(t0 + 61s + 7ms) == "2030-01-01T00:01:01.007000Z");
+  for (const char* bad : {"", "30-01-01T00:00:00Z", "12030-01-01T00:00:00Z", "2030-01-01 00:00:00Z",
+                          "2030-01-01T00:00Z", "2030-01-01", "2030-02-30T00:00:00Z",
+                          "2030-01-01T24:00:00Z", "2030-01-01T00:00:00", "2030-01-01T00:00:00Zx"}) {
     CAPTURE(bad);
     CHECK_FALSE(parse_timestamp(bad));
   }
@@ -84,14 +98,46 @@ TEST_CASE("base64 round-trips with any padding") {
   CHECK_FALSE(decode_base64("not base64!"));
 }
 
+std::vector<std::string> as_people_store(const std::string& pem) {
+  std::vector<std::string> forms{"\xEF\xBB\xBF" + pem,
+                                 "Bag Attributes\n  name: x\n" + pem + "# end",
+                                 '"' + pem.substr(0, pem.size() - 1) + '"'};
+  for (const char* line_break : {"\r\n", "\r", "\\n", "\\r\\n", " ", "", "\n\n", " \n", "\n\t"}) {
+    forms.push_back(replaced(pem, "\n", line_break));
+  }
+  // OpenSSL reads a long line in pieces, which may then end anywhere.
+  for (std::size_t indent = 1; indent < 300; ++indent) {
+    forms.push_back(replaced(pem, "\n", '\n' + std::string(indent, ' ')));
+  }
+  return forms;
+}
+
+TEST_CASE("certificates are read as people store them") {
+  const Certificate first = make_certificate();
+  const std::string second = make_certificate().certificate;
+  for (const std::string& form : as_people_store(first.certificate + first.key + second)) {
+    CAPTURE(form);
+    CHECK(must(pem::certificates(form)) == first.certificate + second);
+  }
+  CHECK(must(pem::certificates(replaced(second, " CERT", " TRUSTED CERT"))) == second);
+  CHECK_THAT(error_of(pem::certificates(first.certificate + second.substr(0, 200))),
+             has("cut short"));
+  CHECK_THAT(error_of(pem::certificates(first.certificate.substr(0, 200) + second)),
+             has("damaged"));
+  CHECK_THAT(error_of(pem::certificates(second.substr(0, 99) + "!?" + second.substr(99))),
+             has("damaged"));
+  CHECK_THAT(error_of(pem::certificates(first.key)), has("no PEM block of type CERTIFICATE"));
+}
+
 TEST_CASE("private keys are read as people store them") {
   const std::string& pkcs1 = app_key().private_key;
   const std::string pkcs8 = must(pem::private_key(pkcs1, pem::KeyType::rsa)).reveal();
   CHECK_THAT(pkcs8, has("BEGIN PRIVATE KEY"));
-  for (const std::string& form :
-       {pkcs8, replaced(pkcs1, "\n", "\r\n"), replaced(pkcs1, "\n", "\\n"),
-        replaced(pkcs1, "\n", " "), replaced(pkcs1, "\n", "\n    "), "\xEF\xBB\xBF" + pkcs1,
-        make_certificate().certificate + pkcs1}) {
+  CHECK(must(pem::private_key(pkcs8)).reveal() == pkcs8);
+  CHECK(must(pem::private_key(make_certificate().certificate + pkcs1)).reveal() == pkcs8);
+  CHECK(pem::private_key(run_command({"openssl", "ecparam", "-genkey", "-name", "prime256v1"})));
+  for (const std::string& form : as_people_store(pkcs1)) {
+    CAPTURE(form);
     CHECK(must(pem::private_key(form)).reveal() == pkcs8);
   }
 }
@@ -125,6 +171,28 @@ TEST_CASE("a program's output is captured, and its failure named") {
   CHECK(error_of(capture_output({"sh", "-c", "exit 3"}, {}, 10s)) == "exited with status 3");
   CHECK(error_of(capture_output({"sleep", "60"}, {}, 50ms)) == "did not finish in time");
   CHECK_THAT(error_of(capture_output({"no-such-program"}, {}, 10s)), has("No such file"));
+  CHECK_THAT(error_of(capture_output({"/no/such/program"}, {}, 10s)), has("No such file"));
+  CHECK(error_of(capture_output({"sh", "-c", "kill -9 $$"}, {}, 10s)) == "was killed by signal 9");
+  CHECK(error_of(capture_output({"sh", "-c", "exec sleep 60 >&-"}, {}, 50ms)) ==
+        "did not finish in time");
+  const TempDir dir;
+  CHECK_THAT(error_of(capture_output({dir.write("plain", "")}, {}, 10s)), has("Permission denied"));
+}
+
+TEST_CASE("a program gets its arguments and variables as they are, and nothing else of ours") {
+  CHECK(must(capture_output({"printf", "[%s]", "a b", "", "$A\"'"}, {}, 10s)) == "[a b][][$A\"']");
+  CHECK(must(capture_output({"env"}, {{"A", "b=c d"}, {"E", ""}}, 10s)) == "A=b=c d\nE=\n");
+  CHECK(must(capture_output({"env"}, {}, 10s)).empty());
+  CHECK(must(capture_output({"cat"}, {}, 10s)).empty());
+  CHECK(must(capture_output({"head", "-c", "300000", "/dev/zero"}, {}, 10s)).size() == 300'000);
+  const TempDir dir;
+  const std::string script = dir.write_script("plugin", "echo ran");
+  CHECK(must(capture_output({std::filesystem::relative(script)}, {}, 10s)) == "ran\n");
+
+  // Like Asio's sockets, this is not close-on-exec.
+  const int listener = ::dup(STDERR_FILENO);
+  CHECK(capture_output({"test", "!", "-e", fmt::format("/proc/self/fd/{}", listener)}, {}, 10s));
+  ::close(listener);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ install(TARGETS runner-autoscaler COMPONENT program)
 install(FILES "${second_name}" TYPE BIN COMPONENT program)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
 # Side by side, as in the repository, so that the manual's links work.
-install(FILES README.md LICENSE TYPE DOC COMPONENT manual)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC COMPONENT manual)
 install(DIRECTORY docs deploy TYPE DOC COMPONENT manual)
 
 set(CPACK_GENERATOR DEB)

@@ -61,7 +61,8 @@ std::string describe_path(const std::string& path) {
   const auto dot = path.rfind('.');
   const bool has_extension = dot != std::string::npos && path.size() - dot - 1 <= longest_extension;
   const bool shaped = path.find_first_of("/.~") == 0 || has_extension;
-  if (file_exists(path) ||
+  const std::string folder = path.substr(0, path.rfind('/'));
+  if (file_exists(path) || file_exists(folder) ||
       (shaped && path.size() <= longest_path && path.find_first_of("\n=+{") == std::string::npos)) {
     return printable(path);
   }

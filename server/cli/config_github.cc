@@ -9,11 +9,11 @@ namespace {
 
 using OptionalCredentials = std::optional<github::Credentials>;
 
-// The value is a path if that file exists, else the key itself. Either may be in base64, as it is
-// in a Secret's manifest.
+// The value is a path if it begins with / or that file exists, else the key itself. Either may be
+// in base64, as it is in a Secret's manifest.
 Result<Secret> load_app_key(const Setting& setting) {
   const std::string value(trim(setting.value));
-  const bool is_path = file_exists(value);
+  const bool is_path = value.starts_with('/') || file_exists(value);
   const auto text = is_path ? read_file(value) : value;
   if (!text) {
     return setting.blame(text.error());
@@ -63,9 +63,15 @@ Result<OptionalCredentials> app_credentials(const Flags& flags) {
 // In ARC's order: basic auth, token, App.
 Result<OptionalCredentials> credentials_of(const Flags& flags) {
   const std::string_view user = trim(flags["github-basicauth-username"].value);
-  const Secret password{std::string(trim(flags["github-basicauth-password"].value))};
-  if (!user.empty() && !password.empty()) {
-    return OptionalCredentials(github::FixedCredentials{http::basic_authorization(user, password)});
+  if (!user.empty()) {
+    const auto text = flags["github-basicauth-password"].value_or_file();
+    if (!text) {
+      return text.error();
+    }
+    if (const Secret password{std::string(trim(*text))}; !password.empty()) {
+      return OptionalCredentials(
+          github::FixedCredentials{http::basic_authorization(user, password)});
+    }
   }
   const auto token_text = flags["github-token"].value_or_file();
   if (!token_text) {

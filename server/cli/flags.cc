@@ -199,8 +199,15 @@ void describe(CLI::App& app, const Grammar& grammar) {
 
 Result<std::string> Setting::value_or_file() const {
   const std::string path(trim(value));
-  auto text = path.starts_with('/') && file_exists(path) ? read_file(path) : value;
-  return text ? text : blame(text.error());
+  if (!path.starts_with('/')) {
+    return value;
+  }
+  // A path is easy to guess, so it must never stand in for the file that is missing.
+  auto text = read_file(path);
+  return text ? text
+              : blame(failure("{}; a value that begins with / is a path, so if the secret itself "
+                              "begins with /, put it in a file and give that file's path",
+                              text.error().message));
 }
 
 Result<bool> Setting::as_switch() const {

@@ -16,7 +16,7 @@ struct Setting {
   // Prefixes the message with the flag or variable that the user has to change.
   Error blame(const Error& error) const { return failure("{}: {}", source, error.message); }
 
-  // For a secret: the content of the file, if the value is the absolute path of one. It blocks.
+  // For a secret: the value or, if that begins with /, the content of that file. It blocks.
   Result<std::string> value_or_file() const;
 
   Result<bool> as_switch() const;

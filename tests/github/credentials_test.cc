@@ -56,6 +56,13 @@ TEST_CASE("a bad Secret's error names the key and no secret, and no key is a pat
   }
 }
 
+TEST_CASE("a Secret's token is never read from a file of ours") {
+  const TempDir files;
+  const std::string path = files.write("token", "hunter2");
+  CHECK(std::get<github::FixedCredentials>(must(from_secret({{"github_token", path}})).credentials)
+            .authorization.reveal() == "Bearer " + path);
+}
+
 TEST_CASE("a Secret's URL is on the service's GitHub or an allowed host") {
   const auto root = [](const std::string& key, const std::string& url) {
     const auto config = from_secret({{"github_token", "t"}, {key, url}});

@@ -1,6 +1,9 @@
 #include "server/cli/config.h"
 
+#include <filesystem>
+
 #include "common/formats/base64.h"
+#include "common/http/message.h"
 #include "github/auth/credentials.h"
 #include "server/cli/flag_table.h"
 #include "server/cli/webhook_secrets.h"
@@ -101,6 +104,45 @@ TEST_CASE("flags take Go's syntax") {
   CHECK(config.scaling.common_labels.size() == 3);
 }
 
+TEST_CASE("a value is taken as it was typed") {
+  const std::string value = GENERATE(as<std::string>(), "", " ", "a b", "a=b", "a=", "=", "[a,b]",
+                                     "{}", "%%", "++", "--", "-", "-2", "-x", "'q'", "doctor");
+  for (const std::string flag : {"-context", "--context"}) {
+    for (std::vector<std::string> arguments :
+         {std::vector{flag, value}, std::vector{fmt::format("{}={}", flag, value)}}) {
+      arguments.insert(arguments.begin(), "x");
+      arguments.emplace_back("-dry-run");
+      const auto flags = must(server::parse_flags(arguments, {{"RUNNER_AUTOSCALER_CONTEXT", "c"}}));
+      CHECK(flags["context"].value == value);
+      CHECK(flags["dry-run"].value == "true");
+    }
+  }
+  CHECK(must(configure({"--context=--dry-run"})).kubernetes.context == "--dry-run");
+}
+
+TEST_CASE("subcommands take kubectl's short flags, and explain takes a URL anywhere") {
+  for (const char* line :
+       {"x explain URL -n ci -ojson -f a -f b", "x explain -n=ci -o json URL -f=a --filename b",
+        "x explain --namespace ci --job= -output=json -f a -f b --public URL"}) {
+    const auto flags = must(server::parse_flags(split(line, ' '), {}));
+    CHECK(flags.operand == "URL");
+    CHECK(flags["watch-namespace"].value == "ci");
+    CHECK(flags["output"].value == "json");
+    CHECK(flags["filename"].given == std::vector<std::string>{"a", "b"});
+  }
+}
+
+TEST_CASE("help and the version are asked for with one dash or two") {
+  const auto printed = [](const std::string& flag) {
+    return must(server::parse_flags(std::vector<std::string>{"x", flag}, {})).text_to_print;
+  };
+  for (const char* flag : {"-h", "--h", "-help", "--help"}) {
+    CHECK_THAT(printed(flag), has("--webhook-addr"));
+  }
+  CHECK(printed("-version") == std::string(http::user_agent()) + '\n');
+  CHECK(printed("--version") == printed("-version"));
+}
+
 TEST_CASE("a flag beats our variable, which beats ARC's") {
   Environment environment{{"GITHUB_TOKEN", "arc\n"}, {"GITHUB_APP_ID", ""}};
   const auto token = [&](const std::vector<std::string>& flags) {
@@ -172,6 +214,18 @@ TEST_CASE("bad configuration names its source and its fix, and never a secret") 
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
       {{"--github-tokn=hunter2"}, "there is no flag --github-tokn"},
       {{"--allow-unsigned", "hunter2"}, "argument 2 is not a flag"},
+      {{"-context"}, "--context needs a value"},
+      {{"--github-tokn", "hunter2"}, "there is no flag --github-tokn"},
+      {{"--dry"}, "there is no flag --dry"},
+      {{"-host=hunter2"}, "there is no flag --host"},
+      {{"-n", "ci"}, "there is no flag --n"},
+      {{"doctor", "-nope"}, "there is no flag --nope"},
+      {{"doctor", "-f", "x"}, "there is no flag --f"},
+      {{"doctor", "--context", "-n", "ci"}, "--context needs a value"},
+      {{"doctor", "hunter2"}, "argument 2 is not a flag"},
+      {{"explain", "url", "hunter2"}, "argument 3 is not a flag"},
+      {{"--dry-run", "--", "hunter2"}, "argument 2 is not a flag"},
+      {{"--allow-unsigned="}, "true or false"},
       {{"--context"}, "--context needs a value"},
       {{"--github-webhook-secret-token", "--log-level=debug"}, "secret-token needs a value"},
       {{"--github-hook=orgs/acme"}, "orgs/ORG/hooks/ID"},
@@ -257,6 +311,75 @@ TEST_CASE("secrets are accepted as people store them") {
   const auto config =
       must(configure({"--github-webhook-secret-token=" + dir.write("secret", "s\n")}));
   CHECK(revealed(config.webhook_secrets).at(0) == "s");
+}
+
+TEST_CASE("a secret that begins with / and names no readable file is refused") {
+  const TempDir dir;
+  std::filesystem::create_symlink(dir / "gone", dir / "link");
+  const std::vector<std::pair<std::string, std::string>> paths{
+      {"/no/such/folder/secret", "No such file"},
+      {dir / "a+b=c", "No such file"},
+      {dir / "link", "No such file"},
+      {dir.path(), "Is a directory"},
+      {dir.write("file", "s") + "/below", "Not a directory"},
+      {dir.write("wide", "\xFF\xFEs"), "it is UTF-16"}};
+  const auto [flag, variable, partner] = GENERATE(table<std::string, std::string, std::string>(
+      {{"--github-webhook-secret-token", "GITHUB_WEBHOOK_SECRET_TOKEN", "--allow-unsigned"},
+       {"--github-token", "GITHUB_TOKEN", "--allow-unsigned"},
+       {"--github-basicauth-password", "GITHUB_BASICAUTH_PASSWORD",
+        "--github-basicauth-username=me"},
+       {"--github-app-private-key", "GITHUB_APP_PRIVATE_KEY", "--github-app-id=1"}}));
+  for (const auto& [path, cause] : paths) {
+    const std::string problem = fmt::format(": cannot read {}: {}", path, cause);
+    CHECK_THAT(error_of(configure({partner, flag, path})), has(flag + problem));
+    CHECK_THAT(error_of(configure({partner}, {{variable, " " + path + "\r\n"}})),
+               has(variable + problem));
+    for (const server::Subcommand& subcommand : server::subcommands()) {
+      CHECK_THAT(error_of(configure({std::string(subcommand.name), partner, flag, path})),
+                 has(flag + problem));
+    }
+  }
+}
+
+TEST_CASE("a secret that itself begins with / is given in a file") {
+  const std::string secret = "/hunter2+x=";
+  CHECK_THAT(error_of(configure({"--github-webhook-secret-token", secret})),
+             has("put it in a file") && !has("hunter2"));
+
+  const TempDir dir;
+  const std::string file = dir.write("secret", secret + "\r\n");
+  const auto authorization = [](const std::vector<std::string>& flags) {
+    return std::get<github::FixedCredentials>(must(configure(flags)).github->credentials)
+        .authorization.reveal();
+  };
+  CHECK(revealed(must(configure({"--github-webhook-secret-token", file})).webhook_secrets).at(0) ==
+        secret);
+  CHECK(authorization({"--github-token", file}) == "Bearer " + secret);
+  CHECK(authorization({"--github-basicauth-username=me", "--github-basicauth-password", file}) ==
+        "Basic " + encode_base64("me:" + secret));
+}
+
+TEST_CASE("a watched file that vanishes leaves the old in force until it is back") {
+  TestLoop loop(TestLoop::Time::flowing);
+  const TempDir dir;
+  std::vector<std::string> applied;
+  auto& watch =
+      loop.make<server::FileWatch>(loop, "test", std::vector{dir.write("file", "first")},
+                                   [&](const std::vector<std::string>& contents) -> Result<> {
+                                     applied.push_back(contents.at(0));
+                                     return Ok{};
+                                   });
+  REQUIRE(watch.start());
+  std::filesystem::remove(dir / "file");
+  int polls = 0;
+  CHECK(loop.eventually([&] {
+    loop.advance(1s);
+    if (++polls == 20) {
+      dir.write("file", "second");
+    }
+    return applied.size() > 1;
+  }));
+  CHECK(applied == std::vector<std::string>{"first", "second"});
 }
 
 TEST_CASE("a watched file applies once it has settled, and a bad one leaves the old in force") {

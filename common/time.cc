@@ -6,6 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include <cctz/time_zone.h>
+
 #include "common/text.h"
 
 namespace autoscaler {
@@ -13,7 +15,6 @@ namespace {
 
 namespace chrono = std::chrono;
 
-constexpr std::string_view digits = "0123456789";
 constexpr std::string_view number_characters = "0123456789.";
 
 constexpr std::array<std::pair<std::string_view, double>, 8> nanoseconds_per_unit{{
@@ -50,28 +51,6 @@ std::optional<double> take_term(std::string_view& text) {
   return std::nullopt;
 }
 
-// In `shape`, 0 stands for any digit.
-bool has_shape(std::string_view text, std::string_view shape) {
-  return std::ranges::equal(to_lower(text), shape, [](char actual, char wanted) {
-    return wanted == '0' ? actual >= '0' && actual <= '9' : actual == wanted;
-  });
-}
-
-int number_at(std::string_view text, std::size_t position, std::size_t length) {
-  return static_cast<int>(parse_integer(text.substr(position, length)).value_or(0));
-}
-
-std::optional<chrono::minutes> parse_offset(std::string_view zone) {
-  if (has_shape(zone, "z")) {
-    return 0min;
-  }
-  if (!has_shape(zone, "+00:00") && !has_shape(zone, "-00:00")) {
-    return std::nullopt;
-  }
-  const auto offset = chrono::hours(number_at(zone, 1, 2)) + chrono::minutes(number_at(zone, 4, 2));
-  return zone.front() == '-' ? -offset : offset;
-}
-
 }  // namespace
 
 Result<Duration> parse_duration(std::string_view text) {
@@ -102,36 +81,23 @@ Result<Duration> parse_duration(std::string_view text) {
 }
 
 std::optional<Timestamp> parse_timestamp(std::string_view text) {
-  constexpr std::string_view shape = "0000-00-00t00:00:00";
-  const auto local = take(text, shape.size());
-  if (text.starts_with('.')) {
-    take(text, text.find_first_not_of(digits, 1));
-  }
-  const auto offset = parse_offset(text);
-  if (!has_shape(local, shape) || !offset) {
-    return std::nullopt;
-  }
-  const auto date =
-      chrono::year(number_at(local, 0, 4)) / number_at(local, 5, 2) / number_at(local, 8, 2);
-  const chrono::hours hour(number_at(local, 11, 2));
-  const chrono::minutes minute(number_at(local, 14, 2));
-  const chrono::seconds second(number_at(local, 17, 2));
-  if (!date.ok() || hour >= 24h || minute >= 60min || second > 60s) {
+  static const std::string format = "%E4Y-%m-%dT%H:%M:%E*S%Ez";
+  std::string upper(text);  // RFC 3339 also allows "t" and "z".
+  std::ranges::replace(upper, 't', 'T');
+  std::ranges::replace(upper, 'z', 'Z');
+  Timestamp time;
+  if (!cctz::parse(format, upper, cctz::utc_time_zone(), &time)) {
     return std::nullopt;
   }
   // An offset can carry the time into a year that four digits cannot write back.
   constexpr Timestamp first = chrono::sys_days(0y / 1 / 1);
   constexpr Timestamp last = chrono::sys_days(10000y / 1 / 1) - 1s;
-  return std::clamp(chrono::sys_days(date) + hour + minute + second - *offset, first, last);
+  return std::clamp(time, first, last);
 }
 
 std::string format_timestamp(Timestamp time) {
-  const auto midnight = chrono::floor<chrono::days>(time);
-  const chrono::year_month_day date(midnight);
-  const chrono::hh_mm_ss clock(time - midnight);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     clock.hours().count(), clock.minutes().count(), clock.seconds().count());
+  static const std::string format = "%E4Y-%m-%dT%H:%M:%SZ";
+  return cctz::format(format, time, cctz::utc_time_zone());
 }
 
 std::string format_age(chrono::seconds age) {

@@ -18,4 +18,4 @@ add_layer(
 
 target_link_libraries(autoscaler_k8s
   PUBLIC autoscaler_common
-  PRIVATE yaml-cpp::yaml-cpp)
+  PRIVATE cctz yaml-cpp::yaml-cpp)

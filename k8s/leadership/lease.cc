@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <cctz/time_zone.h>
+
 #include "k8s/codec.h"
 
 namespace autoscaler::k8s {
@@ -59,9 +61,7 @@ Lease decode_lease(json::Value object) {
 }
 
 std::string format_micro_time(WallTime time) {
-  std::string text = format_timestamp(to_timestamp(time));
-  return text.insert(text.size() - 1,
-                     fmt::format(".{:03}000", (time - to_timestamp(time)).count()));
+  return cctz::format("%E4Y-%m-%dT%H:%M:%E6SZ", time, cctz::utc_time_zone());
 }
 
 Task<ApiResult<std::optional<Lease>>> read_lease(Client* client, ObjectKey key, Duration timeout) {

@@ -4,6 +4,7 @@
 #include <regex>
 #include <set>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <yaml-cpp/yaml.h>
 
 #include "common/files.h"
@@ -15,24 +16,19 @@ namespace {
 constexpr int max_depth = 100;
 
 // yaml-cpp refuses the surrogate pairs in which JSON may spell an emoji.
-std::string without_surrogates(const std::string& json) {
+std::string without_surrogates(const std::string& text) {
   // The second branch steps over an escaped backslash.
-  const std::regex escape(R"(\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|\\\\)",
-                          std::regex::icase);
+  const std::regex escape(R"((\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\\\)", std::regex::icase);
   std::string yaml;
-  auto rest = json.begin();
-  for (std::sregex_iterator match(json.begin(), json.end(), escape);
+  auto rest = text.begin();
+  for (std::sregex_iterator match(text.begin(), text.end(), escape);
        match != std::sregex_iterator(); ++match) {
-    const auto ten_bits = [&](std::size_t half) {
-      return std::stoul(match->str(half), nullptr, 16) & 0x3ffU;
-    };
     yaml += match->prefix().str();
-    yaml += (*match)[1].matched
-                ? fmt::format("\\U{:08x}", 0x10000U + (ten_bits(1) << 10U) + ten_bits(2))
-                : match->str();
+    yaml += (*match)[1].matched ? json::Document::parse('"' + match->str() + '"')->root().text()
+                                : match->str();
     rest = (*match)[0].second;
   }
-  return yaml.append(rest, json.end());
+  return yaml.append(rest, text.end());
 }
 
 // A node that is an alias has its anchor's line.
@@ -169,10 +165,7 @@ Result<std::vector<SavedDocument>> parse_documents(std::string text, const std::
     std::ranges::replace(text, '\r', '\n');
   }
   // Files that were joined keep their byte-order marks.
-  constexpr std::string_view joint = "\n\xEF\xBB\xBF";
-  for (auto at = text.find(joint); at != std::string::npos; at = text.find(joint, at)) {
-    text.erase(at + 1, joint.size() - 1);
-  }
+  boost::replace_all(text, "\n\xEF\xBB\xBF", "\n");
   if (trim(text).find_first_of("{[") == 0) {
     text = without_surrogates(text);
   }

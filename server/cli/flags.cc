@@ -41,6 +41,9 @@ struct Grammar {
     const auto flag = std::ranges::find(flags, name, &Flag::name);
     return flag != flags.end() ? &*flag : nullptr;
   }
+  std::string subcommand_name() const {
+    return std::string(subcommand != nullptr ? subcommand->name : "");
+  }
 
   const Subcommand* subcommand = nullptr;
   std::vector<Flag> flags;
@@ -72,16 +75,49 @@ std::string spelled_out(const std::string& argument) {
              : argument;
 }
 
-struct Words {
-  void add(const std::string& name, const std::string& value) {
-    options.push_back(value.empty() ? "--" + name : fmt::format("--{}={}", name, value));
-    if (value.empty()) {
-      options.emplace_back();
-    }
+std::string introduction(const Subcommand* chosen) {
+  if (chosen != nullptr) {
+    return fmt::format(
+        "{}.{}", chosen->summary,
+        chosen->operand.empty() ? "" : fmt::format(" It also takes a {}.", chosen->operand));
   }
+  std::string text =
+      "Scales GitHub Actions runner pools on Kubernetes from workflow_job webhooks.\n\n"
+      "With no subcommand, it serves. Each of these has a --help of its own:\n";
+  for (const Subcommand& subcommand : subcommands()) {
+    text += fmt::format("  {:<10}{}\n", subcommand.name, subcommand.summary);
+  }
+  return text;
+}
 
-  std::vector<std::string> options;
+std::string help_for(const Grammar& grammar) {
+  CLI::App app(introduction(grammar.subcommand),
+               std::string(trim("runner-autoscaler " + grammar.subcommand_name())));
+  app.footer(
+      "Each of the service's flags also reads RUNNER_AUTOSCALER_<FLAG>, such as "
+      "RUNNER_AUTOSCALER_LOG_LEVEL.");
+  app.get_formatter()->column_width(42);
+  app.set_version_flag("--version", std::string(http::user_agent()));
+  for (const Flag& flag : grammar.flags) {
+    std::string help(flag.help);
+    if (!flag.default_value.empty() && !flag.is_switch()) {
+      help += fmt::format(" (default {})", flag.default_value);
+    }
+    if (!flag.arc_variable.empty()) {
+      help += fmt::format(" [{}]", flag.arc_variable);
+    }
+    app.add_option(fmt::format("--{}", flag.name))
+        ->description(help)
+        ->group(std::string(flag.group))
+        ->type_name(std::string(flag.value_name));
+  }
+  return app.help();
+}
+
+struct CommandLine {
+  std::map<std::string, std::vector<std::string>, std::less<>> values;  // By flag.
   std::string operand;
+  std::string text_to_print;
 };
 
 // Returns the value of the flag at `i`, and leaves `i` at the last argument that it took.
@@ -100,27 +136,30 @@ Result<std::string> take_value(const Grammar& grammar, const Flag& flag,
   return arguments[++i];
 }
 
-// Rewrites Go's syntax into what CLI11 reads rightly: it refuses "-flag=value", and takes the next
-// argument as the value of "--flag=".
-Result<Words> to_long_options(const Grammar& grammar, std::vector<std::string> arguments) {
+// Reads Go's syntax, which ARC's users have. CLI11 cannot: it refuses "-flag=value", takes the next
+// argument as the value of "--flag=", and takes "--switch=" for true.
+Result<CommandLine> read_command_line(const Grammar& grammar, std::vector<std::string> arguments) {
   const bool has_subcommand = grammar.subcommand != nullptr;
   if (has_subcommand) {
     std::ranges::transform(arguments, arguments.begin(), spelled_out);
   }
-  Words words;
+  CommandLine line;
   for (std::size_t i = has_subcommand ? 2 : 1; i < arguments.size(); ++i) {
     const std::string name = name_in(arguments[i]);
-    if (has_subcommand && !grammar.subcommand->operand.empty() && words.operand.empty() &&
+    if (has_subcommand && !grammar.subcommand->operand.empty() && line.operand.empty() &&
         !arguments[i].starts_with('-')) {
-      words.operand = arguments[i];
+      line.operand = arguments[i];
       continue;
     }
     if (!looks_like_flag_name(name)) {
       return failure("argument {} is not a flag{}; write --NAME=VALUE, and see --help", i,
                      i == 1 ? " or a subcommand" : "");
     }
-    if (name == "h" || name == "help" || name == "version") {
-      return Words{{name == "version" ? "--version" : "--help"}};
+    if (name == "h" || name == "help") {
+      return CommandLine{.text_to_print = help_for(grammar)};
+    }
+    if (name == "version") {
+      return CommandLine{.text_to_print = fmt::format("{}\n", http::user_agent())};
     }
     const Flag* const flag = grammar.find(name);
     if (flag == nullptr) {
@@ -130,9 +169,9 @@ Result<Words> to_long_options(const Grammar& grammar, std::vector<std::string> a
     if (!value) {
       return value.error();
     }
-    words.add(name, *value);
+    line.values[name].push_back(*value);
   }
-  return words;
+  return line;
 }
 
 Setting from_environment(const Flag& flag, const Environment& environment) {
@@ -156,43 +195,6 @@ std::vector<std::string> unknown_variables(const Environment& environment) {
     }
   }
   return unknown;
-}
-
-std::string introduction(const Subcommand* chosen) {
-  if (chosen != nullptr) {
-    return fmt::format(
-        "{}.{}", chosen->summary,
-        chosen->operand.empty() ? "" : fmt::format(" It also takes a {}.", chosen->operand));
-  }
-  std::string text =
-      "Scales GitHub Actions runner pools on Kubernetes from workflow_job webhooks.\n\n"
-      "With no subcommand, it serves. Each of these has a --help of its own:\n";
-  for (const Subcommand& subcommand : subcommands()) {
-    text += fmt::format("  {:<10}{}\n", subcommand.name, subcommand.summary);
-  }
-  return text;
-}
-
-void describe(CLI::App& app, const Grammar& grammar) {
-  app.footer(
-      "Each of the service's flags also reads RUNNER_AUTOSCALER_<FLAG>, such as "
-      "RUNNER_AUTOSCALER_LOG_LEVEL.");
-  app.get_formatter()->column_width(42);
-  app.set_version_flag("--version", std::string(http::user_agent()));
-  for (const Flag& flag : grammar.flags) {
-    std::string help(flag.help);
-    if (!flag.default_value.empty() && !flag.is_switch()) {
-      help += fmt::format(" (default {})", flag.default_value);
-    }
-    if (!flag.arc_variable.empty()) {
-      help += fmt::format(" [{}]", flag.arc_variable);
-    }
-    app.add_option(fmt::format("--{}", flag.name))
-        ->description(help)
-        ->group(std::string(flag.group))
-        ->type_name(std::string(flag.value_name))
-        ->take_all();
-  }
 }
 
 }  // namespace
@@ -223,36 +225,22 @@ Result<bool> Setting::as_switch() const {
 
 Result<Flags> parse_flags(std::span<const std::string> arguments, const Environment& environment) {
   const Grammar grammar = grammar_for(arguments);
-  auto words = to_long_options(grammar, {arguments.begin(), arguments.end()});
-  if (!words) {
+  auto line = read_command_line(grammar, {arguments.begin(), arguments.end()});
+  if (!line) {
     for (const Subcommand& late : subcommands()) {
       if (grammar.subcommand == nullptr && std::ranges::count(arguments, late.name) > 0) {
         return failure("put the subcommand first: runner-autoscaler {} --NAME=VALUE", late.name);
       }
     }
-    return words.error();
+    return line.error();
   }
-  Flags flags{
-      .subcommand = std::string(grammar.subcommand != nullptr ? grammar.subcommand->name : ""),
-      .operand = words->operand,
-      .unknown_variables = unknown_variables(environment)};
-  CLI::App app(introduction(grammar.subcommand),
-               std::string(trim("runner-autoscaler " + flags.subcommand)));
-  describe(app, grammar);
-  try {
-    std::ranges::reverse(words->options);  // CLI11 takes them from the back.
-    app.parse(words->options);
-  } catch (const CLI::CallForHelp&) {
-    flags.text_to_print = app.help();
-  } catch (const CLI::CallForVersion& version) {
-    flags.text_to_print = std::string(version.what()) + '\n';
-  } catch (const CLI::ParseError& error) {
-    return failure("cannot read the command line ({}); see --help", error.get_name());
-  }
-
+  Flags flags{.text_to_print = line->text_to_print,
+              .subcommand = grammar.subcommand_name(),
+              .operand = line->operand,
+              .unknown_variables = unknown_variables(environment)};
   for (const Flag& flag : grammar.flags) {
     const std::string option = fmt::format("--{}", flag.name);
-    const auto& given = app.get_option(option)->results();
+    const auto& given = line->values[std::string(flag.name)];
     Setting& setting = flags.settings[std::string(flag.name)];
     setting =
         given.empty() ? from_environment(flag, environment) : Setting{given.back(), option, given};
@@ -262,7 +250,7 @@ Result<Flags> parse_flags(std::span<const std::string> arguments, const Environm
   }
   // Under this name it stands in for ARC's webhook server, beside ARC's own autoscaler.
   const bool replaces_arc_server = ("/" + arguments.front()).ends_with("/github-webhook-server");
-  if (replaces_arc_server && app.count("--controllers") == 0 &&
+  if (replaces_arc_server && flags["controllers"].given.empty() &&
       value_of(environment, "RUNNER_AUTOSCALER_CONTROLLERS").empty()) {
     flags.settings["controllers"].value = "webhook";
   }

@@ -3,41 +3,15 @@
 #include <memory>
 #include <vector>
 
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <openssl/err.h>
 #include <openssl/pem.h>
-
-#include "common/formats/base64.h"
 
 namespace autoscaler::pem {
 namespace {
 
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
-
-// The decoded blocks whose label ends in `kind`. OpenSSL's own reader insists on exact line breaks.
-Result<std::vector<std::string>> blocks_of(std::string_view kind, std::string_view text) {
-  const std::string unescaped =
-      boost::replace_all_copy(boost::replace_all_copy(std::string(text), "\\n", "\n"), "\\r", "\n");
-  constexpr std::string_view dashes = "-----";
-  const std::string label_end = std::string(kind).append(dashes);
-  std::vector<std::string> blocks;
-  for (auto at = unescaped.find("-----BEGIN "); at != std::string::npos;
-       at = unescaped.find("-----BEGIN ", at + 1)) {
-    const auto label_stop = unescaped.find(dashes, at + dashes.size());
-    const auto end = unescaped.find("-----END ", label_stop);
-    if (end == std::string::npos || end < label_stop + dashes.size()) {
-      return Error{"a PEM block is cut short: it has no END line"};
-    }
-    const auto body = label_stop + dashes.size();
-    if (std::string_view(unescaped).substr(at, body - at).ends_with(label_end)) {
-      blocks.push_back(decode_base64(unescaped.substr(body, end - body)).value_or(""));
-    }
-  }
-  if (blocks.empty()) {
-    return failure("it holds no PEM block of type {}", kind);
-  }
-  return blocks;
-}
 
 Bio reader_of(const std::string& bytes) {
   return {BIO_new_mem_buf(bytes.data(), static_cast<int>(bytes.size())), BIO_free};
@@ -47,6 +21,45 @@ std::string content_of(const Bio& bio) {
   std::string content(BIO_ctrl_pending(bio.get()), '\0');
   BIO_read(bio.get(), content.data(), static_cast<int>(content.size()));
   return content;
+}
+
+// OpenSSL insists on exact line breaks, which pasting and templating lose. So all white space goes,
+// and the markers of this kind get lines of their own. It then passes over other kinds as text.
+std::string with_exact_line_breaks(std::string text, const std::string& kind) {
+  for (const char* space : {"\\r", "\\n", "\r", "\n", "\t", " "}) {
+    boost::erase_all(text, space);
+  }
+  boost::replace_all(text, "-----BEGIN", "\n-----BEGIN ");
+  boost::replace_all(text, "-----END", "\n-----END ");
+  boost::replace_all(text, boost::erase_all_copy(kind, " ") + "-----", kind + "-----\n");
+  return text;
+}
+
+// The decoded blocks whose label ends in `kind`.
+Result<std::vector<std::string>> blocks_of(const std::string& kind, std::string_view text) {
+  const std::string exact = with_exact_line_breaks(std::string(text), kind);
+  const Bio in = reader_of(exact);
+  std::vector<std::string> blocks;
+  char* label = nullptr;
+  char* headers = nullptr;
+  unsigned char* bytes = nullptr;
+  long length = 0;
+  while (PEM_read_bio(in.get(), &label, &headers, &bytes, &length) == 1) {
+    blocks.emplace_back(bytes, bytes + length);
+    OPENSSL_free(label);
+    OPENSSL_free(headers);
+    OPENSSL_free(bytes);
+  }
+  const int reason = ERR_GET_REASON(ERR_peek_last_error());
+  ERR_clear_error();
+  if (reason != PEM_R_NO_START_LINE) {
+    return Error{reason == PEM_R_BAD_END_LINE ? "a PEM block is cut short: it has no END line"
+                                              : "a PEM block is damaged"};
+  }
+  if (blocks.empty()) {
+    return failure("it holds no PEM block of type {}", kind);
+  }
+  return blocks;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/files.h"
@@ -105,10 +106,7 @@ std::vector<std::string> as_people_store(const std::string& pem) {
   for (const char* line_break : {"\r\n", "\r", "\\n", "\\r\\n", " ", "", "\n\n", " \n", "\n\t"}) {
     forms.push_back(replaced(pem, "\n", line_break));
   }
-  // OpenSSL reads a long line in pieces, which may then end anywhere.
-  for (std::size_t indent = 1; indent < 300; ++indent) {
-    forms.push_back(replaced(pem, "\n", '\n' + std::string(indent, ' ')));
-  }
+  forms.push_back(replaced(pem, "\n", '\n' + std::string(300, ' ')));
   return forms;
 }
 
@@ -118,6 +116,12 @@ TEST_CASE("certificates are read as people store them") {
   for (const std::string& form : as_people_store(first.certificate + first.key + second)) {
     CAPTURE(form);
     CHECK(must(pem::certificates(form)) == first.certificate + second);
+  }
+  // OpenSSL reads a long line in pieces, which may end anywhere. Bytes after the DER are ignored.
+  const auto lines = split(second, '\n');
+  std::string der = decode_base64(join({lines.begin() + 1, lines.end() - 1}, "")).value();
+  for (int extra = 0; extra < 800; ++extra, der += '\0') {
+    CHECK(must(pem::certificates(lines.front() + encode_base64(der) + lines.back())) == second);
   }
   CHECK(must(pem::certificates(replaced(second, " CERT", " TRUSTED CERT"))) == second);
   CHECK_THAT(error_of(pem::certificates(first.certificate + second.substr(0, 200))),
@@ -177,6 +181,7 @@ TEST_CASE("a program's output is captured, and its failure named") {
         "did not finish in time");
   const TempDir dir;
   CHECK_THAT(error_of(capture_output({dir.write("plain", "")}, {}, 10s)), has("Permission denied"));
+  CHECK(::waitpid(-1, nullptr, WNOHANG) <= 0);  // No zombie is left.
 }
 
 TEST_CASE("a program gets its arguments and variables as they are, and nothing else of ours") {

@@ -24,6 +24,7 @@ target_link_libraries(autoscaler_common
           yaml-cpp::yaml-cpp)
 target_compile_definitions(autoscaler_common PUBLIC BOOST_ASIO_SEPARATE_COMPILATION)
 
+set_source_files_properties(process.cc PROPERTIES COMPILE_DEFINITIONS BOOST_PROCESS_USE_STD_FS)
 set_source_files_properties(http/message.cc PROPERTIES
   COMPILE_DEFINITIONS RUNNER_AUTOSCALER_VERSION="${PROJECT_VERSION}")
 

@@ -1,110 +1,91 @@
 #include "common/process.h"
 
-#include <array>
-#include <csignal>
-#include <system_error>
-#include <thread>
+#include <span>
 
-#include <fcntl.h>
-#include <poll.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/read.hpp>
+#include <boost/asio/readable_pipe.hpp>
+
+// Boost.Process 1.81 forgets to include the first two, and the last.
+// clang-format off
+#include <boost/optional.hpp>
+#include <boost/type_traits.hpp>
+#include <boost/process/v2/environment.hpp>
+#include <boost/process/v2/process.hpp>
+#include <boost/process/v2/stdio.hpp>
+#include <boost/process/v2/impl/environment.ipp>
+// clang-format on
 
 namespace autoscaler {
 namespace {
 
-using SteadyClock = std::chrono::steady_clock;
+namespace asio = boost::asio;
+namespace process = boost::process::v2;
+using boost::system::error_code;
 
 constexpr std::size_t max_output_bytes = 1U << 20U;
 
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& string : strings) {
-    pointers.push_back(string.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
+// Mends three faults of the launcher in Boost 1.81.
+struct LaunchHooks {
+  using Launcher = process::posix::default_launcher;
 
-Result<pid_t> start(std::vector<std::string> command, const Environment& environment, int output) {
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : environment) {
-    variables.push_back(fmt::format("{}={}", name, value));
+  // It closes only the descriptors above its own pipe, which would leave our listeners open.
+  static error_code on_exec_setup(Launcher& launcher, const auto&... /*command*/) {
+    for (int descriptor = STDERR_FILENO + 1; descriptor < launcher.fd_whitelist.back();
+         ++descriptor) {
+      ::close(descriptor);
+    }
+    return {};
   }
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  // Asio's sockets are not close-on-exec, and the program must not hold our listeners open.
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, command.front().c_str(), &files, nullptr,
-                                 pointers_to(command).data(), pointers_to(variables).data());
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) {
-    return failure("cannot be run: {}", std::generic_category().message(error));
-  }
-  return pid;
-}
 
-std::string read_until(int input, MonoTime deadline) {
-  std::string output;
-  std::array<char, 4096> block{};
-  while (SteadyClock::now() < deadline && output.size() < max_output_bytes) {
-    pollfd readable{.fd = input, .events = POLLIN};
-    if (::poll(&readable, 1, 100) <= 0) {
-      continue;
-    }
-    const ssize_t length = ::read(input, block.data(), block.size());
-    if (length <= 0) {
-      break;
-    }
-    output.append(block.data(), static_cast<std::size_t>(length));
+  // It would run our static destructors in the child.
+  static void on_exec_error(Launcher& /*launcher*/, const auto&... /*command*/) {
+    ::_exit(EXIT_FAILURE);
   }
-  return output;
-}
 
-Result<> wait_for_exit(pid_t pid, MonoTime deadline) {
-  int status = 0;
-  while (::waitpid(pid, &status, WNOHANG) == 0) {
-    if (SteadyClock::now() >= deadline) {
-      ::kill(pid, SIGKILL);
-      ::waitpid(pid, &status, 0);
-      return Error{"did not finish in time"};
+  // It would leave that child a zombie.
+  static void on_error(Launcher& launcher, const auto&... /*command*/) {
+    if (launcher.pid > 0) {
+      ::waitpid(launcher.pid, nullptr, 0);
     }
-    std::this_thread::sleep_for(2ms);
   }
-  if (WIFSIGNALED(status)) {
-    return failure("was killed by signal {}", WTERMSIG(status));
-  }
-  if (WEXITSTATUS(status) != 0) {
-    return failure("exited with status {}", WEXITSTATUS(status));
-  }
-  return Ok{};
-}
+};
 
 }  // namespace
 
 Result<std::string> capture_output(const std::vector<std::string>& command,
-                                   const Environment& environment, Duration timeout) {
-  const MonoTime deadline = SteadyClock::now() + timeout;
-  std::array<int, 2> pipe{};
-  if (::pipe2(pipe.data(), O_CLOEXEC) != 0) {
-    return failure("cannot be run: {}", std::generic_category().message(errno));
+                                   const Environment& environment, Duration timeout) try {
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : environment) {
+    variables.push_back(fmt::format("{}={}", name, value));
   }
-  const auto pid = start(command, environment, pipe[1]);
-  ::close(pipe[1]);
-  std::string output = pid ? read_until(pipe[0], deadline) : "";
-  ::close(pipe[0]);
-  if (!pid) {
-    return pid.error();
+  const std::filesystem::path program = command.front();
+  asio::io_context context;
+  asio::readable_pipe pipe(context);
+  // Its destructor kills a program that is still running.
+  process::process child(
+      context, program.has_parent_path() ? program : process::environment::find_executable(program),
+      std::span(command).subspan(1), process::process_stdio{.in = nullptr, .out = pipe},
+      process::process_environment(variables), LaunchHooks());
+
+  std::string output;
+  asio::async_read(pipe, asio::dynamic_buffer(output, max_output_bytes),
+                   [&](error_code, std::size_t) { pipe.close(); });
+  bool exited = false;
+  child.async_wait([&](error_code error, int) { exited = !error; });
+  context.run_for(timeout);
+  if (!exited) {
+    return Error{"did not finish in time"};
   }
-  if (const auto exited = wait_for_exit(*pid, deadline); !exited) {
-    return exited.error();
+  if (WIFSIGNALED(child.native_exit_code())) {
+    return failure("was killed by signal {}", child.exit_code());
+  }
+  if (child.exit_code() != 0) {
+    return failure("exited with status {}", child.exit_code());
   }
   return output;
+} catch (const boost::system::system_error& error) {
+  return failure("cannot be run: {}", error.code().message());
 }
 
 }  // namespace autoscaler

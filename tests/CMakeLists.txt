@@ -109,8 +109,10 @@ add_executable(runner-tests
   runners/pools_test.cc
   runners/stale_cache_test.cc
   runners/takeover_test.cc
-  runners/whole_system_test.cc)
-target_link_libraries(runner-tests PRIVATE test_main)
+  runners/whole_system_test.cc
+  upgrade/snapshot.cc
+  upgrade/upgrade_test.cc)
+target_link_libraries(runner-tests PRIVATE test_main nlohmann_json::nlohmann_json)
 target_precompile_headers(runner-tests REUSE_FROM catch_pch)
 add_dependencies(runner-tests runner-autoscaler)
 add_test(NAME runners COMMAND runner-tests "~[whole]")

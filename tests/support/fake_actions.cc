@@ -17,6 +17,17 @@ bool FakeActions::enroll(Applicant applicant, const std::string& token) {
   return true;
 }
 
+void FakeActions::resume(Applicant applicant, std::int64_t id, std::int64_t job) {
+  const std::string name = applicant.name;
+  github_.runners[applicant.scope].push_back({.name = name, .busy = job != 0, .id = id});
+  last_runner_ = std::max(last_runner_, id);
+  sessions_[name] = {std::move(applicant), job};
+  if (job != 0) {
+    github_.jobs.at(job).runner = name;
+    github_.jobs.at(job).action = "in_progress";
+  }
+}
+
 void FakeActions::disconnect(const std::string& name) {
   const auto session = sessions_.extract(name);
   if (!session) {

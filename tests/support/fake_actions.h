@@ -22,6 +22,8 @@ class FakeActions {
 
   // False if the token is refused. As at GitHub, a runner replaces its namesake.
   bool enroll(Applicant applicant, const std::string& token);
+  // Takes a runner that registered before this stand-in was made. `job` is in `github`, or is 0.
+  void resume(Applicant applicant, std::int64_t id, std::int64_t job);
   // Its process has ended, which kills any job. Its registration stays.
   void disconnect(const std::string& name);
 

@@ -214,6 +214,10 @@ http::Response FakeGitHub::change_runners(const http::Request& request, const Ta
   return {.status = 204};
 }
 
+void FakeGitHub::admit(const std::string& scope, const std::string& token) {
+  registration_tokens_[{scope, token}] = to_timestamp(now() + registration_token_life);
+}
+
 bool FakeGitHub::admits(const std::string& scope, const std::string& token) const {
   const auto found = registration_tokens_.find({scope, token});
   return found != registration_tokens_.end() && now() < found->second;

@@ -73,6 +73,8 @@ class FakeGitHub final : public http::Transport {
                           const std::string& delivery = "");
 
   void revoke_tokens() { tokens_.clear(); }
+  // Takes a registration token that was issued before this stand-in was made.
+  void admit(const std::string& scope, const std::string& token);
   // Whether a runner may register in `scope` with that token now.
   bool admits(const std::string& scope, const std::string& token) const;
   static http::Response error(int status, std::string_view message, http::Headers headers = {});

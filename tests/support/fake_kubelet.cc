@@ -174,9 +174,23 @@ Task<std::optional<FakeKubelet::Variables>> FakeKubelet::read_variables(Pod pod)
   co_return variables;
 }
 
-// The image exits with 0 whatever has happened.
-void FakeKubelet::enroll(const k8s::ObjectKey& key, Process& process) {
-  Variables& given = process.variables;
+Task<bool> FakeKubelet::resume(k8s::ObjectKey key, std::int64_t id, std::int64_t job) {
+  const Pod pod = *pods_.find(key);
+  const auto variables = co_await read_variables(pod);
+  if (!variables) {
+    co_return false;
+  }
+  Process& process = processes_[key];
+  process = {.uid = pod.uid,
+             .bound = true,
+             .started = to_timestamp(loop_.wall_now()),
+             .variables = *variables};
+  process.reported = status_of(pod, process);
+  actions_.resume(applicant_of(key, *variables), id, job);
+  co_return true;
+}
+
+FakeActions::Applicant FakeKubelet::applicant_of(const k8s::ObjectKey& key, Variables given) {
   FakeActions::Applicant applicant{.name = given["RUNNER_NAME"],
                                    .labels = split(given["RUNNER_LABELS"], ','),
                                    .ephemeral = given["RUNNER_EPHEMERAL"] == "true"};
@@ -185,14 +199,19 @@ void FakeKubelet::enroll(const k8s::ObjectKey& key, Process& process) {
                                          {"RUNNER_ORG", "orgs/"}}) {
     applicant.scope = given[variable].empty() ? applicant.scope : prefix + given[variable];
   }
-  const auto exit = [this, key] {
+  applicant.exit = [this, key] {
     processes_[key].exit_code = 0;
     queue_.add(key);
   };
-  applicant.exit = exit;
-  if (applicant.name.empty() || !actions_.enroll(std::move(applicant), given["RUNNER_TOKEN"])) {
+  return applicant;
+}
+
+// The image exits with 0 whatever has happened.
+void FakeKubelet::enroll(const k8s::ObjectKey& key, Process& process) {
+  const FakeActions::Applicant applicant = applicant_of(key, process.variables);
+  if (applicant.name.empty() || !actions_.enroll(applicant, process.variables["RUNNER_TOKEN"])) {
     ++refused_tokens;
-    exit();
+    applicant.exit();
   }
 }
 

@@ -20,6 +20,10 @@ class FakeKubelet {
   // While this is set, runners that have started wait to register.
   void set_offline(bool offline);
 
+  // Takes a pod that was running before this stand-in was made, and whose runner has `id` and
+  // perhaps a `job`. False if its Secret is missing.
+  Task<bool> resume(k8s::ObjectKey key, std::int64_t id, std::int64_t job);
+
   // The names of the pods that exist.
   std::vector<std::string> pods() const;
 
@@ -49,6 +53,7 @@ class FakeKubelet {
   Task<Outcome> step(k8s::ObjectKey key);
   Task<Outcome> start(Pod pod, Process* process);
   Task<std::optional<Variables>> read_variables(Pod pod);
+  FakeActions::Applicant applicant_of(const k8s::ObjectKey& key, Variables given);
   void enroll(const k8s::ObjectKey& key, Process& process);
   void kill(Process& process);
   std::string status_of(const Pod& pod, const Process& process) const;

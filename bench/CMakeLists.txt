@@ -9,6 +9,5 @@ add_executable(benchmark main.cc)
 target_link_libraries(benchmark PRIVATE autoscaler_bench CLI11::CLI11)
 add_dependencies(benchmark bare-server runner-autoscaler)
 
-# Only that it runs: it is no timed test.
-add_test(NAME short-benchmark COMMAND benchmark --short)
-set_tests_properties(short-benchmark PROPERTIES RUN_SERIAL TRUE)
+# Only that it runs: its figures are not judged.
+add_timed_test(short-benchmark benchmark --short)

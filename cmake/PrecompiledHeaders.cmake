@@ -14,11 +14,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -include-pch <PCH_FILE>)
 endif()
 
+add_custom_target(precompiled_headers)
+
 # add_precompiled_headers(NAME HEADER...) makes the target NAME, for other targets to REUSE_FROM.
 function(add_precompiled_headers name)
   set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}.cc")
   file(CONFIGURE OUTPUT "${source}" CONTENT "")
   add_library(${name} OBJECT "${source}")
+  add_dependencies(precompiled_headers ${name})
   target_precompile_headers(${name} PRIVATE ${ARGN})
   target_link_libraries(${name} PRIVATE Boost::headers fmt::fmt Threads::Threads)
   target_compile_definitions(${name} PRIVATE BOOST_ASIO_SEPARATE_COMPILATION)
@@ -35,8 +38,8 @@ add_precompiled_headers(asio_pch ${standard_headers} ${asio_headers})
 
 # use_precompiled_headers(TARGET): a folder of rules gets no Asio, which it must not use.
 function(use_precompiled_headers target)
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  if(folder STREQUAL "rules")
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  if("/${folder}/" MATCHES "/rules/")
     target_precompile_headers(${target} REUSE_FROM pure_pch)
   else()
     target_precompile_headers(${target} REUSE_FROM asio_pch)

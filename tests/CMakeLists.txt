@@ -1,9 +1,13 @@
+include("${PROJECT_SOURCE_DIR}/cmake/ClusterTests.cmake")
+
 find_package(Catch2 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 
 set(EXTERNAL_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
     "Optional folder with ARC's CRDs in arc-crds/ and GitHub's example payloads in payloads/")
+set(OPTIMISED_BUILD "${PROJECT_SOURCE_DIR}/build" CACHE PATH
+    "The build whose black-box tests a build with sanitizers runs")
 
 add_layer(
   support/deliveries.cc
@@ -22,9 +26,6 @@ set_property(SOURCE support/system.cc PROPERTY COMPILE_DEFINITIONS
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" EXTERNAL_TEST_DATA="${EXTERNAL_TEST_DATA}")
 set_property(SOURCE support/service_process.cc PROPERTY COMPILE_DEFINITIONS
   SERVICE_BINARY="$<TARGET_FILE:runner-autoscaler>")
-
-add_executable(github-stand-in support/github_stand_in.cc)
-target_link_libraries(github-stand-in PRIVATE autoscaler_tests)
 
 add_library(test_main STATIC support/main.cc)
 target_link_libraries(test_main PUBLIC autoscaler_tests Catch2::Catch2)
@@ -71,8 +72,26 @@ target_precompile_headers(unit-tests REUSE_FROM catch_pch)
 add_test(NAME unit COMMAND unit-tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=2000")
 
-# These start a real etcd and kube-apiserver.
-add_executable(cluster-tests
+add_library(fleet STATIC runners/fleet.cc)
+target_link_libraries(fleet PUBLIC test_main)
+target_precompile_headers(fleet REUSE_FROM catch_pch)
+
+# These run the product's classes in their own process, on a real etcd and kube-apiserver.
+set(component_tests
+  k8s/store_test.cc
+  runners/stale_cache_test.cc
+  scaling/authority_test.cc
+  scaling/engine_test.cc
+  scaling/recovery_test.cc
+  scaling/start_test.cc)
+add_executable(component-tests ${component_tests})
+target_link_libraries(component-tests PRIVATE fleet)
+target_precompile_headers(component-tests REUSE_FROM catch_pch)
+add_dependencies(component-tests runner-autoscaler)
+add_test_in_parts(component 2 PROGRAM component-tests SOURCES ${component_tests})
+
+# These drive the built binary.
+set(cluster_tests
   deploy/chart_test.cc
   e2e/budgets_test.cc
   e2e/counting_test.cc
@@ -91,40 +110,41 @@ add_executable(cluster-tests
   e2e/running_test.cc
   e2e/schedules_test.cc
   e2e/tenancy_test.cc
-  k8s/store_test.cc
-  scaling/authority_test.cc
-  scaling/engine_test.cc
-  scaling/recovery_test.cc
-  scaling/start_test.cc
   scripts/demo_test.cc)
-target_link_libraries(cluster-tests PRIVATE test_main yaml-cpp::yaml-cpp)
-target_precompile_headers(cluster-tests REUSE_FROM catch_pch)
-add_dependencies(cluster-tests runner-autoscaler)
-add_test(NAME cluster COMMAND cluster-tests "~[demo]~[load]")
+add_black_box_program(cluster-tests ${cluster_tests})
 
-# These also start kube-controller-manager.
-add_executable(runner-tests
+# These do too, beside kube-controller-manager.
+set(runner_tests
   runners/faults_test.cc
-  runners/fleet.cc
   runners/pools_test.cc
-  runners/stale_cache_test.cc
   runners/takeover_test.cc
   runners/whole_system_test.cc
   upgrade/snapshot.cc
   upgrade/upgrade_test.cc)
-target_link_libraries(runner-tests PRIVATE test_main nlohmann_json::nlohmann_json)
-target_precompile_headers(runner-tests REUSE_FROM catch_pch)
-add_dependencies(runner-tests runner-autoscaler)
-add_test(NAME runners COMMAND runner-tests "~[whole]")
-add_test(NAME whole-system COMMAND runner-tests "[whole]")
-set_tests_properties(whole-system PROPERTIES RUN_SERIAL TRUE)
+add_black_box_program(runner-tests ${runner_tests})
 
-if(EXISTS "${EXTERNAL_TEST_DATA}/arc-crds")
-  add_test(NAME end-to-end-on-arc-crds COMMAND cluster-tests "[e2e]")
-  add_test(NAME runners-on-arc-crds COMMAND runner-tests "[e2e]")
-  set_tests_properties(end-to-end-on-arc-crds runners-on-arc-crds PROPERTIES
-    ENVIRONMENT "TEST_CRDS=${EXTERNAL_TEST_DATA}/arc-crds")
+set(cluster PROGRAM cluster-tests SOURCES ${cluster_tests})
+set(runners PROGRAM runner-tests SOURCES ${runner_tests})
+set(binary "TEST_BINARY=$<TARGET_FILE:runner-autoscaler>")
+# Each of these tags has an entry of its own below.
+set(usual "~[arc-crds]~[demo]~[load]~[payloads]~[whole]")
+
+# The second run of a case tagged [e2e] is on ARC's CRDs, as well as under the sanitizers.
+if(RUNNER_AUTOSCALER_SANITIZE AND EXISTS "${EXTERNAL_TEST_DATA}/arc-crds")
+  set(on_arc_crds TAGS "[e2e]${usual}" ENVIRONMENT ${binary} "TEST_CRDS=${EXTERNAL_TEST_DATA}/arc-crds")
+  add_test_in_parts(cluster-on-arc-crds 2 ${cluster} ${on_arc_crds})
+  add_test_in_parts(runners-on-arc-crds 1 ${runners} ${on_arc_crds})
+  string(APPEND usual "~[e2e]")
 endif()
+add_test_in_parts(cluster 4 ${cluster} TAGS ${usual} ENVIRONMENT ${binary})
+add_test_in_parts(runners 3 ${runners} TAGS ${usual} ENVIRONMENT ${binary})
+add_timed_test(whole-system runner-tests "[whole]")
+
+# One case to an entry, so that a skip can hide no failure.
+add_test(NAME arc-crds COMMAND cluster-tests "[arc-crds]")
+add_test(NAME published-payloads COMMAND cluster-tests "[payloads]")
+set_tests_properties(arc-crds published-payloads PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
+set_tests_properties(published-payloads whole-system PROPERTIES ENVIRONMENT ${binary})
 
 # The demo builds and runs the release preset, whichever build asks for it.
 if(PROJECT_BINARY_DIR STREQUAL "${PROJECT_SOURCE_DIR}/build")
@@ -141,19 +161,23 @@ target_link_libraries(simulation PRIVATE autoscaler_tests nlohmann_json::nlohman
 use_precompiled_headers(simulation)
 add_test(NAME simulation COMMAND simulation)
 
-add_executable(soak soak/soak.cc)
-target_link_libraries(soak PRIVATE autoscaler_tests)
-use_precompiled_headers(soak)
-add_dependencies(soak runner-autoscaler)
-
 if(RUNNER_AUTOSCALER_SANITIZE)
   set_tests_properties(simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=15")
 else()
   set_tests_properties(simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
+
+  add_executable(github-stand-in support/github_stand_in.cc)
+  target_link_libraries(github-stand-in PRIVATE autoscaler_tests)
+  use_precompiled_headers(github-stand-in)
+
+  add_executable(soak soak/soak.cc)
+  target_link_libraries(soak PRIVATE autoscaler_tests)
+  use_precompiled_headers(soak)
+  add_dependencies(soak runner-autoscaler)
+
   # The sanitizers need far more memory and time than these allow.
-  add_test(NAME load COMMAND cluster-tests "[load]")
-  add_test(NAME short-soak COMMAND soak 600)
-  set_tests_properties(load short-soak PROPERTIES RUN_SERIAL TRUE)
+  add_timed_test(load cluster-tests "[load]")
+  add_timed_test(short-soak soak 600)
 endif()
 
 # The fuzzers get their own copy of the parsers, compiled to report coverage. Other builds compile
@@ -174,8 +198,8 @@ foreach(name IN LISTS fuzzers)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
     # New inputs go to the first folder, so the seeds stay as they are.
     file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/corpus/${name}")
-    add_test(NAME fuzz-${name} COMMAND fuzz-${name} -max_total_time=4 corpus/${name}
-             "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name}")
+    add_timed_test(fuzz-${name} fuzz-${name} -max_total_time=4 corpus/${name}
+                   "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name}")
   else()
     add_library(fuzz-${name} OBJECT fuzz/${name}.cc)
     target_link_libraries(fuzz-${name} PRIVATE autoscaler_scaling)

@@ -39,11 +39,11 @@ void find_lost(const YAML::Node& theirs, const YAML::Node& ours, const std::stri
   }
 }
 
-TEST_CASE("our CRDs have ARC's names and columns, and keep every field that ARC's keep") {
+TEST_CASE("our CRDs have ARC's names and columns, and keep every field that ARC's keep",
+          "[arc-crds]") {
   const auto folder = external_data("arc-crds");
   if (!folder) {
-    WARN("ARC's CRDs are not here");
-    return;
+    SKIP("EXTERNAL_TEST_DATA has no arc-crds/");
   }
   for (const std::string plural : {"horizontalrunnerautoscalers", "runnerdeployments",
                                    "runnerreplicasets", "runners", "runnersets"}) {

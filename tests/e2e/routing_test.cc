@@ -171,11 +171,11 @@ TEST_CASE_METHOD(Scenario, "a broken HRA is logged once and affects no other", "
   CHECK(deliver({.id = 2, .labels = {"late"}}) == "scaled a-orphan by 1");
 }
 
-TEST_CASE_METHOD(Scenario, "GitHub's and ARC's published payloads scale the right pools", "[e2e]") {
+TEST_CASE_METHOD(Scenario, "GitHub's and ARC's published payloads scale the right pools",
+                 "[payloads]") {
   const auto folder = external_data("payloads");
   if (!folder) {
-    WARN("the published payloads are not here");
-    return;
+    SKIP("EXTERNAL_TEST_DATA has no payloads/");
   }
   ns.add_pool(
       {.name = "hosted", .labels = {"ubuntu-latest"}, .scope = R"("organization":"octocoders")"});

@@ -7,6 +7,10 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #else
 #include <catch2/catch.hpp>
+// Version 2 cannot skip a case. This leaves it with the word that version 3 prints, and ctest
+// reads.
+#define SKIP(reason) \
+  return fmt::print("SKIPPED: {}: {}\n", Catch::getResultCapture().getCurrentTestName(), reason)
 #endif
 
 #include "common/result.h"

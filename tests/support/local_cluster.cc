@@ -104,6 +104,7 @@ std::string TestNamespace::call(const std::string& method, const std::string& pa
 std::string TestNamespace::kubectl(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(),
                    {LocalCluster::instance().file("kubectl"), "--namespace", name_.str()});
+  loop_.count_call();
   return run_command(arguments);
 }
 

@@ -9,7 +9,8 @@
 namespace autoscaler::test {
 
 std::string service_binary() {
-  return SERVICE_BINARY;
+  const std::string chosen(value_of(process_environment(), "TEST_BINARY"));
+  return chosen.empty() ? SERVICE_BINARY : chosen;
 }
 
 ServiceProcess::ServiceProcess(TestLoop& loop, TestNamespace& ns, Options options)

@@ -10,6 +10,7 @@
 
 namespace autoscaler::test {
 
+// The binary of this build, unless TEST_BINARY names another.
 std::string service_binary();
 
 // The built binary, serving HTTPS on loopback for one namespace, as the account in

@@ -35,17 +35,24 @@ void TestLoop::follow_real_time() {
 
 bool TestLoop::eventually(const std::function<bool()>& condition, Duration limit) {
   time_ == Time::flowing ? follow_real_time() : advance(0s);
-  const MonoTime deadline = clock_.now() + limit;
-  while (!condition()) {
+  const MonoTime start = clock_.now();
+  const MonoTime deadline = start + limit;
+  for (auto calls = calls_; !condition(); calls = calls_) {
     if (clock_.now() >= deadline) {
       return false;
     }
-    if (time_ == Time::flowing) {
+    if (time_ == Time::simulated) {
+      advance_to(std::min(clock_.next_due().value_or(deadline), deadline));
+      continue;
+    }
+    // Asking a server without a pause takes the CPU from the very thing that is awaited.
+    const MonoTime now = clock_.now();
+    const MonoTime again =
+        calls == calls_ ? now : std::min({now + (now - start) / 4, now + 200ms, deadline});
+    do {
       loop_.context().run_one_for(2ms);
       follow_real_time();
-    } else {
-      advance_to(std::min(clock_.next_due().value_or(deadline), deadline));
-    }
+    } while (clock_.now() < again);
   }
   return true;
 }

@@ -47,6 +47,9 @@ class TestLoop {
   // Runs the loop until `condition` holds, or `limit` has passed. Returns the condition.
   bool eventually(const std::function<bool()>& condition, Duration limit = 30s);
 
+  // Notes a call to another process. A condition that makes one is checked less and less often.
+  void count_call() { ++calls_; }
+
   // Starts `task`; the result appears when it ends.
   template <typename T>
   std::shared_ptr<std::optional<T>> start(Task<T> task) {
@@ -67,6 +70,7 @@ class TestLoop {
 
   template <typename T>
   T run(Task<T> task) {
+    count_call();
     return finish(start(std::move(task)));
   }
 
@@ -75,6 +79,7 @@ class TestLoop {
   void follow_real_time();
 
   Time time_;
+  std::uint64_t calls_ = 0;
   MonoTime last_real_time_ = std::chrono::steady_clock::now();
   SimulatedClock clock_;
   Loop loop_{clock_, 1};

@@ -62,4 +62,14 @@ std::string render_table(const Figures& ours, const Figures& peer) {
   return table;
 }
 
+Result<> check_goals(const Figures& ours) {
+  std::string missed;
+  for (const Figure& row : ours) {
+    if (row.reached == false) {
+      missed += fmt::format("Missed: {} (goal: {})\n", row.work, row.goal);
+    }
+  }
+  return missed.empty() ? Result<>(Ok{}) : Error{missed};
+}
+
 }  // namespace autoscaler::bench

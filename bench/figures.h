@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "common/result.h"
+
 namespace autoscaler::bench {
 
 using Samples = std::vector<double>;
@@ -40,5 +42,8 @@ struct Paired {
 
 // In Markdown. `peer` is empty, or has the same rows.
 std::string render_table(const Figures& ours, const Figures& peer);
+
+// Fails, naming each row, if any goal was missed. A goal without a number is not judged.
+Result<> check_goals(const Figures& ours);
 
 }  // namespace autoscaler::bench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 
 #include <CLI/CLI.hpp>
@@ -11,6 +12,8 @@
 
 namespace autoscaler::bench {
 namespace {
+
+constexpr int exit_missed_goal = 3;
 
 // The last two make the cluster large, which would slow the others.
 const std::vector<std::pair<std::string, Figures (*)(const Plan&)>> parts{
@@ -68,6 +71,7 @@ int run(int argc, char** argv) {
   std::vector<std::string> only;
   CLI::App app("Prints a table of figures, each beside its floor.", "scripts/bench");
   app.add_flag("--short", peer.is_short, "Only show that it runs; the figures mean nothing");
+  const auto* check = app.add_flag("--check", "Exit 3 if a goal is missed");
   const auto* rounds =
       app.add_option("ROUNDS", peer.rounds, "Measure only the reaction, this often")
           ->check(CLI::Range(1, 10'000));
@@ -92,6 +96,8 @@ int run(int argc, char** argv) {
   }
 
   test::prepare_process();
+  // The API server would audit the service's calls, and not the floor's.
+  setenv("AUDIT_LEVEL", "None", 1);
   const Plan own{.is_short = peer.is_short, .rounds = peer.rounds};
   const Stopwatch whole;
   Figures ours;
@@ -109,6 +115,10 @@ int run(int argc, char** argv) {
   }
   fmt::print(stderr, "==> In all, {}\n", whole.read());
   fmt::print("{}", render_table(ours, theirs));
+  if (const auto goals = check_goals(ours); check->count() > 0 && !goals) {
+    fmt::print(stderr, "{}", goals.error().message);
+    return exit_missed_goal;
+  }
   return 0;
 }
 

@@ -33,6 +33,14 @@ TEST_CASE_METHOD(Capped,
     slow.emplace_back(port_of(service().webhook_url()))
         .send(tls ? "\x16\x03\x01" : openings[i % 3]);
   }
+  // Those stall in the handshake. These finish it, and stall afterwards.
+  std::list<Child> slow_inside_tls;
+  for (const std::string& opening : tls ? openings : Names()) {
+    slow_inside_tls.emplace_back(
+        Names{"sh", "-c", R"(exec openssl s_client -quiet -connect "127.0.0.1:$0" <"$1")",
+              std::to_string(port_of(service().webhook_url())),
+              files.write(std::to_string(opening.size()), opening)});
+  }
 
   const auto status_of = [&](std::string body) {
     return service().send(signed_delivery(service().webhook_url(), std::move(body))).status;
@@ -50,11 +58,17 @@ TEST_CASE_METHOD(Capped,
   CHECK(status_of(widest + ']') == 400);
 
   CHECK(loop.eventually([&] { return std::ranges::all_of(slow, &RawClient::closed); }, 15s));
-  const auto was_told_why = [](RawClient& client) {
-    return client.received().starts_with("HTTP/1.1 408") ||
-           client.received().starts_with("HTTP/1.1 503");
+  const auto got_the_right_answer = [&](RawClient& client) {
+    // Before the handshake, a reply could only be plain text.
+    return tls ? client.received().empty()
+               : client.received().starts_with("HTTP/1.1 408") ||
+                     client.received().starts_with("HTTP/1.1 503");
   };
-  CHECK((tls || std::ranges::all_of(slow, was_told_why)));
+  CHECK(std::ranges::all_of(slow, got_the_right_answer));
+  for (Child& client : slow_inside_tls) {
+    CHECK(loop.eventually([&] { return client.exit_code().has_value(); }, 15s));
+    CHECK_THAT(client.output(), has("HTTP/1.1 408") || has("HTTP/1.1 503"));
+  }
   CHECK(ns.await_replicas(20) == 20);
   WARN(fmt::format("peak memory {} TLS: {} kB", tls ? "with" : "without", memory("VmHWM")));
 }

@@ -264,5 +264,29 @@ TEST_CASE_METHOD(Fleet, "a dry run makes no runner") {
   CHECK(field("rrs,pods", ".items") == "[]");
 }
 
+TEST_CASE_METHOD(Fleet,
+                 "a call that the chart's account has no right to is noticed, for any verb") {
+  const std::string maps = fmt::format("/api/v1/namespaces/{}/configmaps", ns.name().str());
+  const std::string roles =
+      fmt::format("/apis/rbac.authorization.k8s.io/v1/namespaces/{}/roles", ns.name().str());
+  const std::string role = files.write("role", R"({"metadata":{"name":"a"},
+      "rules":[{"apiGroups":[""],"resources":["nodes"],"verbs":["delete"]}]})");
+  const std::map<std::string, Names> calls{
+      {"get " + maps + "/a", {"get", "--raw", maps + "/a"}},
+      {"list " + maps, {"get", "--raw", maps}},
+      {"watch " + maps, {"get", "--raw", maps + "?watch=true"}},
+      {"update " + maps + "/a", {"replace", "--raw", maps + "/a", "--filename", role}},
+      {"delete " + maps + "/a", {"delete", "--raw", maps + "/a"}},
+      {"create " + roles, {"create", "--raw", roles, "--filename", role}}};
+  for (const auto& [call, arguments] : calls) {
+    Names command{"--kubeconfig", LocalCluster::instance().file("service.kubeconfig")};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    CHECK_THROWS(ns.kubectl(command));
+    std::set<std::string> missing;
+    loop.eventually([&] { return !(missing = take_missing_rights()).empty(); });
+    CHECK(missing == std::set{call});
+  }
+}
+
 }  // namespace
 }  // namespace autoscaler::test

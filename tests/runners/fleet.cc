@@ -1,7 +1,14 @@
 #include "tests/runners/fleet.h"
 
+#include <filesystem>
+#include <fstream>
+
 namespace autoscaler::test {
 namespace {
+
+std::string audit_log() {
+  return LocalCluster::instance().file("audit.log");
+}
 
 void prepare_cluster() {
   static const Child controllers = [] {
@@ -23,7 +30,7 @@ void prepare_cluster() {
 
 }  // namespace
 
-Fleet::Fleet() {
+Fleet::Fleet() : audited_bytes_(std::filesystem::file_size(audit_log())) {
   prepare_cluster();
   actions.on_event = [this](const JobPayload& job) {
     ++undelivered_;
@@ -36,11 +43,29 @@ Fleet::~Fleet() {
   holds_deliveries = false;
   loop.eventually([this] { return undelivered_ == 0; });
   for (ServiceProcess& process : processes) {
-    const std::string log = process.child().output();
-    CHECK_THAT(log, !has("REGISTRATIONTOKEN") && !has("cannot get resource") &&
-                        !has("cannot patch resource") && !has("cannot create resource") &&
-                        !has("cannot delete resource") && !has("cannot list resource"));
+    CHECK_THAT(process.child().output(), !has("REGISTRATIONTOKEN"));
   }
+  CHECK(take_missing_rights() == std::set<std::string>());
+}
+
+std::set<std::string> Fleet::take_missing_rights() {
+  std::set<std::string> missing;
+  std::ifstream log(audit_log());
+  log.seekg(static_cast<std::streamoff>(audited_bytes_));
+  // A line that has no end yet is still being written.
+  for (std::string line; std::getline(log, line) && !log.eof(); audited_bytes_ += line.size() + 1) {
+    const auto event = json::Document::parse(line);
+    const json::Value call = event ? event->root() : json::Value();
+    const json::Value object = call["objectRef"];
+    // RBAC also refuses a role or a binding that would give away a right that its maker lacks.
+    const bool gives_too_much = call["responseStatus"]["code"].integer() == 403 &&
+                                object["apiGroup"].string() == "rbac.authorization.k8s.io";
+    if (gives_too_much ||
+        call["annotations"]["authorization.k8s.io/decision"].string() == "forbid") {
+      missing.insert(call["verb"].text() + ' ' + split(call["requestURI"].text(), '?').front());
+    }
+  }
+  return missing;
 }
 
 // As behind a load balancer, a replica that does not answer is passed over.

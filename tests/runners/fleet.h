@@ -10,7 +10,8 @@ namespace autoscaler::test {
 // beside it, and stand-ins start the pods and give them jobs.
 struct Fleet : Scenario {
   Fleet();
-  // Every scenario also checks that no registration token was logged, and that no call was refused.
+  // Every scenario also checks that no registration token was logged, and that no right was
+  // missing.
   ~Fleet();
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
@@ -38,6 +39,9 @@ struct Fleet : Scenario {
   void await_deliveries();
   // Waits for nothing of any runner to be left, here or at GitHub, and returns what is.
   std::string leftovers(Duration limit = 30s);
+  // Each call, as "VERB PATH", that the API server has refused the chart's account for want of a
+  // right, since this was last asked.
+  std::set<std::string> take_missing_rights();
 
   FakeActions& actions = loop.make<FakeActions>(loop, github);
   FakeKubelet& kubelet = loop.make<FakeKubelet>(loop, ns.client(), ns.name(), actions);
@@ -49,6 +53,7 @@ struct Fleet : Scenario {
   ServiceProcess::Options github_settings_ = with_github({default_group});
   int undelivered_ = 0;
   std::size_t turn_ = 0;
+  std::uintmax_t audited_bytes_;
 };
 
 }  // namespace autoscaler::test

@@ -9,5 +9,8 @@ add_executable(benchmark main.cc)
 target_link_libraries(benchmark PRIVATE autoscaler_bench CLI11::CLI11)
 add_dependencies(benchmark bare-server runner-autoscaler)
 
+target_sources(unit-tests PRIVATE "${PROJECT_SOURCE_DIR}/tests/bench/figures_test.cc")
+target_link_libraries(unit-tests PRIVATE autoscaler_bench)
+
 # Only that it runs: its figures are not judged.
 add_timed_test(short-benchmark benchmark --short)

@@ -39,13 +39,13 @@ Load::Item bare_writes(const test::TestNamespace& ns, int pool, std::int64_t job
   const int replicas = queued ? 1 : 0;
   return {
       bare_patch(
-          k8s::hra_resource.object_path(key),
+          hra::hra_resource.object_path(key),
           fmt::format(
               R"({{"metadata":{{"annotations":{{"ledger":"{}"}}}},"spec":{{"capacityReservations":[{}]}}}})",
               job * 2 + replicas, queued ? reservation : "")),
-      bare_patch(k8s::runner_deployment_resource.object_path(key),
+      bare_patch(summerwind::deployment_resource.object_path(key),
                  fmt::format(R"({{"spec":{{"replicas":{}}}}})", replicas)),
-      bare_patch(k8s::hra_resource.object_path(key) + "/status",
+      bare_patch(hra::hra_resource.object_path(key) + "/status",
                  fmt::format(R"({{"status":{{"desiredReplicas":{}}}}})", replicas))};
 }
 

@@ -71,7 +71,8 @@ int run(int argc, char** argv) {
   std::vector<std::string> only;
   CLI::App app("Prints a table of figures, each beside its floor.", "scripts/bench");
   app.add_flag("--short", peer.is_short, "Only show that it runs; the figures mean nothing");
-  const auto* check = app.add_flag("--check", "Exit 3 if a goal is missed");
+  bool checks = false;
+  app.add_flag("--check", checks, "Exit 3 if a goal is missed");
   const auto* rounds =
       app.add_option("ROUNDS", peer.rounds, "Measure only the reaction, this often")
           ->check(CLI::Range(1, 10'000));
@@ -115,7 +116,7 @@ int run(int argc, char** argv) {
   }
   fmt::print(stderr, "==> In all, {}\n", whole.read());
   fmt::print("{}", render_table(ours, theirs));
-  if (const auto goals = check_goals(ours); check->count() > 0 && !goals) {
+  if (const auto goals = check_goals(ours); checks && !goals) {
     fmt::print(stderr, "{}", goals.error().message);
     return exit_missed_goal;
   }

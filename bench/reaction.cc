@@ -21,11 +21,11 @@ class WatchedPool {
   explicit WatchedPool(test::TestLoop& loop)
       : loop_(loop),
         ns_(loop),
-        targets_(loop.make<k8s::Store<k8s::Target>>(
-            loop, ns_.client(), k8s::WatchOptions{k8s::runner_deployment_resource, ns_.name()},
-            k8s::decode_runner_deployment)) {
+        targets_(loop.make<k8s::Store<scaling::Target>>(
+            loop, ns_.client(), k8s::WatchOptions{summerwind::deployment_resource, ns_.name()},
+            summerwind::runner_deployment_target.decode)) {
     add_pools(ns_, 2, 100);
-    targets_.observe([this](const k8s::ObjectKey& changed) {
+    targets_.changed.subscribe([this](const k8s::ObjectKey& changed) {
       if (changed == key() &&
           std::exchange(replicas_, targets_.find(changed)->replicas) != replicas_) {
         changed_ = SteadyClock::now();
@@ -51,7 +51,7 @@ class WatchedPool {
  private:
   test::TestLoop& loop_;
   test::TestNamespace ns_;
-  k8s::Store<k8s::Target>& targets_;
+  k8s::Store<scaling::Target>& targets_;
   std::optional<int> replicas_;
   MonoTime changed_;
 };
@@ -62,11 +62,11 @@ Task<bool> bare_patches(WatchedPool* pool, std::int64_t job, int replicas, Times
       R"({{"name":"acme/app#{}","replicas":1,"effectiveTime":"{}","expirationTime":"{}"}})", job,
       format_timestamp(now), format_timestamp(now + 30min));
   const auto hra =
-      co_await pool->ns().send("PATCH", k8s::hra_resource.object_path(pool->key()),
+      co_await pool->ns().send("PATCH", hra::hra_resource.object_path(pool->key()),
                                fmt::format(R"({{"spec":{{"capacityReservations":[{}]}}}})",
                                            replicas > 0 ? reservation : ""));
   const auto target =
-      co_await pool->ns().send("PATCH", k8s::runner_deployment_resource.object_path(pool->key()),
+      co_await pool->ns().send("PATCH", summerwind::deployment_resource.object_path(pool->key()),
                                fmt::format(R"({{"spec":{{"replicas":{}}}}})", replicas));
   co_return hra && hra->status == 200 && target && target->status == 200;
 }

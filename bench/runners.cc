@@ -16,9 +16,9 @@ class Site {
   Site(test::TestLoop& loop, int pools, int max_replicas)
       : ns(loop),
         github(loop.make<test::FakeGitHub>(loop, test::app_key().public_key)),
-        pods(loop.make<k8s::Store<runners::Pod>>(loop, ns.client(),
-                                                 k8s::WatchOptions{k8s::pod_resource, ns.name()},
-                                                 runners::decode_pod)),
+        pods(loop.make<k8s::Store<summerwind::Pod>>(loop, ns.client(),
+                                                    k8s::WatchOptions{k8s::pod_resource, ns.name()},
+                                                    summerwind::decode_pod)),
         loop_(loop) {
     test::allow_runners();
     add_pools(ns, pools, max_replicas);
@@ -26,7 +26,8 @@ class Site {
     options_ = serve_github(loop, github, files_);
     options_.flags.insert(options_.flags.end(),
                           {"--controllers=webhook,autoscaler,runners", "--arc-lease=none"});
-    pods.observe([last = last_change_](const k8s::ObjectKey&) { *last = SteadyClock::now(); });
+    pods.changed.subscribe(
+        [last = last_change_](const k8s::ObjectKey&) { *last = SteadyClock::now(); });
     pods.start();
   }
 
@@ -60,7 +61,7 @@ class Site {
 
   test::TestNamespace ns;
   test::FakeGitHub& github;
-  k8s::Store<runners::Pod>& pods;
+  k8s::Store<summerwind::Pod>& pods;
 
  private:
   test::TestLoop& loop_;
@@ -95,8 +96,8 @@ Task<bool> deliver(test::ServiceProcess* service, test::JobPayload job) {
 // The second list undoes the first.
 std::pair<std::vector<Write>, std::vector<Write>> bare_writes(Site& served,
                                                               const test::TestNamespace& ns) {
-  const std::string hra = k8s::hra_resource.object_path(ns.key(pool_name(0)));
-  const std::string target = k8s::runner_deployment_resource.object_path(ns.key(pool_name(0)));
+  const std::string hra = hra::hra_resource.object_path(ns.key(pool_name(0)));
+  const std::string target = summerwind::deployment_resource.object_path(ns.key(pool_name(0)));
   std::vector<Write> make{
       {"PATCH", hra,
        R"({"spec":{"capacityReservations":[{"name":"acme/app#1","replicas":1,"expirationTime":"2100-01-01T00:00:00Z"}]}})"},
@@ -104,7 +105,7 @@ std::pair<std::vector<Write>, std::vector<Write>> bare_writes(Site& served,
   std::vector<Write> undo{{"PATCH", hra, R"({"spec":{"capacityReservations":[]}})"},
                           {"PATCH", target, R"({"spec":{"replicas":0}})"}};
   for (const k8s::Resource& resource :
-       {k8s::runner_resource, k8s::secret_resource, k8s::pod_resource}) {
+       {summerwind::runner_resource, k8s::secret_resource, k8s::pod_resource}) {
     const auto list =
         json::Document::parse(served.ns.call("GET", resource.collection_path(served.ns.name())));
     const json::Value original = list->root()["items"].items().at(0);

@@ -19,7 +19,7 @@ double seconds_to_list(const test::TestNamespace& ns) {
   const MonoTime began = SteadyClock::now();
   std::vector<std::shared_ptr<std::optional<k8s::ApiResult<k8s::ResourceVersion>>>> lists;
   for (const k8s::Resource& kind :
-       {k8s::hra_resource, k8s::runner_deployment_resource, k8s::runner_set_resource}) {
+       {hra::hra_resource, summerwind::deployment_resource, summerwind::runner_set_resource}) {
     lists.push_back(loop.start(client.list(
         fmt::format("{}?limit={}", kind.collection_path(ns.name()), k8s::WatchOptions().page_size),
         [](json::Value) {})));

@@ -180,16 +180,16 @@ void add_pools(test::TestNamespace& ns, int count, int max_replicas) {
       return admin_request(
           "POST", resource.collection_path(ns.name()),
           fmt::format(R"({{"apiVersion":"{}","kind":"{}","metadata":{{"name":"{}"}},"spec":{}}})",
-                      k8s::actions_version, kind, pool_name(number), spec));
+                      summerwind::api_version, kind, pool_name(number), spec));
     };
     items.push_back(
         {create(
-             k8s::runner_deployment_resource, "RunnerDeployment",
+             summerwind::deployment_resource, "RunnerDeployment",
              fmt::format(
                  R"({{"replicas":0,"template":{{"spec":{{"organization":"acme","labels":["linux","{}"]}}}}}})",
                  pool_name(number))),
          create(
-             k8s::hra_resource, k8s::hra_kind,
+             hra::hra_resource, hra::hra_resource.kind.str(),
              fmt::format(
                  R"({{"scaleTargetRef":{{"name":"{}"}},"minReplicas":0,"maxReplicas":{},"scaleDownDelaySecondsAfterScaleOut":0,
                    "scaleUpTriggers":[{{"githubEvent":{{"workflowJob":{{}}}},"duration":"30m"}}]}})",

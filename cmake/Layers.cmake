@@ -1,14 +1,30 @@
-# add_layer(SOURCES...) makes the library autoscaler_<folder> from the current folder.
+# add_layer(SOURCES...) makes a library from the current folder, named after its path:
+# scaling/hra gives autoscaler_scaling_hra. A subfolder is part of it, unless it has a
+# CMakeLists.txt and so is a layer of its own.
 #
-# The repository root is not on the include path. Each layer exports a folder that holds only a link
-# to itself, so "github/client.h" compiles only in targets that link autoscaler_github.
+# The repository root is not on the include path. Each layer exports a folder of links to its own
+# headers, so "scaling/hra/pools.h" compiles only in targets that link autoscaler_scaling_hra.
 function(add_layer)
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  set(exported "${CMAKE_CURRENT_BINARY_DIR}/include")
-  file(MAKE_DIRECTORY "${exported}")
-  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${exported}/${folder}" SYMBOLIC)
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY "${PROJECT_SOURCE_DIR}"
+             OUTPUT_VARIABLE folder)
+  file(GLOB_RECURSE headers RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS *.h)
+  file(GLOB_RECURSE nested RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS CMakeLists.txt)
+  list(REMOVE_ITEM nested "${folder}/CMakeLists.txt")
+  foreach(layer IN LISTS nested)
+    cmake_path(GET layer PARENT_PATH layer)
+    list(FILTER headers EXCLUDE REGEX "^${layer}/")
+  endforeach()
 
-  add_library(autoscaler_${folder} STATIC ${ARGN})
-  target_include_directories(autoscaler_${folder} PUBLIC "${exported}")
-  use_precompiled_headers(autoscaler_${folder})
+  set(exported "${CMAKE_CURRENT_BINARY_DIR}/include")
+  file(REMOVE_RECURSE "${exported}")
+  foreach(header IN LISTS headers)
+    cmake_path(GET header PARENT_PATH parent)
+    file(MAKE_DIRECTORY "${exported}/${parent}")
+    file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${header}" "${exported}/${header}" SYMBOLIC)
+  endforeach()
+
+  string(REPLACE "/" "_" library "autoscaler/${folder}")
+  add_library(${library} STATIC ${ARGN})
+  target_include_directories(${library} PUBLIC "${exported}")
+  use_precompiled_headers(${library})
 endfunction()

@@ -1,12 +1,14 @@
 add_layer(
   environment.cc
   files.cc
+  flags.cc
   log.cc
   process.cc
   text.cc
   time.cc
   time_zone.cc
   async/asio.cc
+  async/blocking.cc
   async/loop.cc
   formats/base64.cc
   formats/documents.cc

@@ -95,7 +95,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [runner-autoscaler]
-    verbs: [get, watch, update]
+    verbs: [get, list, watch, update]
   # Kubernetes cannot limit this verb to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -5,7 +5,7 @@ add_layer(
   rate_limit.cc
   rest.cc
   setup.cc
-  actions/activity_cache.cc
+  actions/job_cache.cc
   actions/jobs.cc
   actions/runner_groups.cc
   actions/runners.cc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -33,6 +34,15 @@ inline bool is_valid_name(std::string_view name) {
            return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
                   c == '-' || c == '_' || c == '.';
          });
+}
+
+// Such as "[self-hosted, gpu]".
+inline std::string format_labels(std::span<const Label> labels, std::size_t max_bytes = 400) {
+  std::string list;
+  for (const Label& label : labels) {
+    list.append(list.empty() ? "" : ", ").append(label.str());
+  }
+  return '[' + printable(list, max_bytes) + ']';
 }
 
 struct Repository {

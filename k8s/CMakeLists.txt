@@ -1,20 +1,24 @@
 add_layer(
   client.cc
   codec.cc
-  codec_patches.cc
-  events.cc
-  runner_states.cc
-  saved_cluster.cc
-  work_queue.cc
+  patches.cc
   auth/authenticator.cc
   auth/config.cc
   auth/exec_plugin.cc
   auth/kubeconfig.cc
   cache/reflector.cc
+  cache/saved_cluster.cc
   cache/store.cc
   cache/watch_framer.cc
+  controller/controller.cc
+  controller/events.cc
+  controller/work_queue.cc
+  controller/writer.cc
+  leadership/gate.cc
   leadership/leader_election.cc
-  leadership/lease.cc)
+  leadership/leadership.cc
+  leadership/lease.cc
+  leadership/rival_lease.cc)
 
 target_link_libraries(autoscaler_k8s
   PUBLIC autoscaler_common

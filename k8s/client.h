@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "common/formats/json.h"
 #include "common/http/transport.h"
@@ -20,16 +20,12 @@ struct ApiError {
   bool conflict() const { return status == 409; }
   bool forbidden() const { return status == 403; }
   bool not_found() const { return status == 404; }
-
-  // Half to all of `backoff`, so that replicas do not retry in step, unless the server asked for
-  // more.
-  Duration retry_delay(Loop& loop, Duration backoff) const {
-    return std::max(retry_after, backoff / 2 + loop.jitter(backoff / 2));
-  }
 };
 
 template <typename T = Ok>
 using ApiResult = Result<T, ApiError>;
+
+class Reflector;
 
 // REST calls to the API server. Paths start with a slash and are already escaped, and a result is
 // the body of the reply. `transport` must outlive it.
@@ -65,7 +61,12 @@ class Client {
   Task<ApiResult<std::string>> stream(std::string path, std::string_view as, Duration timeout,
                                       std::function<bool(std::string_view)> on_data);
 
+  // Every kind that is followed through this client. Each adds itself, so none can be left out.
+  const std::vector<const Reflector*>& watches() const { return watches_; }
+
  private:
+  friend class Reflector;
+
   Task<ApiResult<std::string>> write(std::string method, std::string path, std::string body,
                                      MonoTime deadline);
   Task<ApiResult<std::string>> send(http::Request request, http::CallOptions options,
@@ -78,6 +79,7 @@ class Client {
   http::Headers impersonation_;
   Authenticator authenticator_;
   bool read_only_ = false;
+  std::vector<const Reflector*> watches_;
 };
 
 }  // namespace autoscaler::k8s

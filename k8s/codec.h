@@ -1,48 +1,43 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "common/formats/json.h"
-#include "k8s/resources.h"
+#include "k8s/owned.h"
+#include "k8s/selector.h"
 
-// Between JSON and the typed views. Decoding cannot fail: a field of the wrong type counts as
-// absent, so that one odd object never stops a watch.
+// From JSON to the parts that typed views share. Decoding cannot fail: a field of the wrong type
+// counts as absent, so that one odd object never stops a watch.
 namespace autoscaler::k8s {
 
 ObjectKey key_of(json::Value object);
 ResourceVersion version_of(json::Value object);
 void decode_metadata(json::Value object, Object& into);
+// `owner_kinds` are those that its owner may be recognised as.
+void decode_metadata(json::Value object, Owned& into, std::span<const Resource> owner_kinds);
 
-Hra decode_hra(json::Value object);
-Target decode_runner_deployment(json::Value object);
-Target decode_runner_set(json::Value object);
-Pod decode_pod(json::Value object);
-RunnerState decode_runner_state(json::Value pod_or_runner);
-NamespaceView decode_namespace(json::Value object);
-Budget decode_budget(json::Value object);
-SecretData decode_secret(json::Value object);
+// A view that has only its metadata so far.
+template <typename View>
+View with_metadata(json::Value object) {
+  View view;
+  decode_metadata(object, view);
+  return view;
+}
+
+// It is clamped, since schemas put no bound on integers.
+std::optional<int> decode_count(json::Value number);
+std::optional<Timestamp> decode_time(json::Value text);
+std::vector<std::string> decode_texts(json::Value array);
 
 // A map of strings, such as an object's labels.
 Labels decode_labels(json::Value map);
+Selector decode_selector(json::Value value);
 
-// Each of these is a merge patch of only the named fields, which applies only if the object is
-// still at the version given.
-
-struct AnnotationChange {
-  std::string_view name;  // Without annotation_prefix.
-  std::string value;      // Empty to remove it.
-};
-
-std::string reservations_patch(const ResourceVersion& version,
-                               std::span<const Reservation> reservations,
-                               const std::optional<AnnotationChange>& annotation);
-std::string version_patch(const ResourceVersion& version);  // It changes nothing.
-std::string annotation_patch(const ResourceVersion& version, const AnnotationChange& annotation);
-std::string status_patch(const ResourceVersion& version, const HraStatus& status);
-std::string budget_status_patch(const ResourceVersion& version, const BudgetStatus& status);
-std::string replicas_patch(const ResourceVersion& version, int replicas,
-                           std::optional<Timestamp> effective_time);
+using SecretData = std::map<std::string, Secret, std::less<>>;
+SecretData decode_secret(json::Value object);
 
 }  // namespace autoscaler::k8s

@@ -13,9 +13,13 @@ namespace autoscaler::k8s {
 using Namespace = Name<struct NamespaceTag>;
 using ObjectName = Name<struct ObjectNameTag>;
 using Uid = Name<struct UidTag>;
+using HolderIdentity = Name<struct HolderIdentityTag>;  // Of a Lease.
 
 // The name under which the API server records our writes.
 inline constexpr std::string_view field_manager = "runner-autoscaler";
+
+// Of our own annotations and labels.
+inline constexpr std::string_view annotation_prefix = "runner-autoscaler.dev/";
 
 inline constexpr std::size_t max_name_length = 253;
 
@@ -69,10 +73,41 @@ struct Object {
   bool deleting = false;
 };
 
+// The name of a kind, such as "Pod". It refers to a constant.
+class Kind {
+ public:
+  constexpr Kind() = default;
+  constexpr explicit Kind(std::string_view name) : name_(name) {}
+
+  constexpr std::string_view str() const { return name_; }
+  auto operator<=>(const Kind&) const = default;
+
+ private:
+  std::string_view name_;
+};
+
+// An object among those of several kinds.
+struct ObjectRef {
+  Kind kind;
+  ObjectKey key;
+
+  std::string str() const { return fmt::format("{} {}", kind.str(), key.str()); }
+  auto operator<=>(const ObjectRef&) const = default;
+};
+
 // A kind of object, as the API serves it.
 struct Resource {
-  std::string_view api_path;
+  std::string_view api_path;  // "/apis/GROUP/VERSION", or "/api/v1".
   std::string_view plural;
+  Kind kind;
+
+  constexpr std::string_view api_version() const {
+    return api_path.substr(api_path.find('/', 1) + 1);
+  }
+  constexpr std::string_view group() const {
+    return api_path.starts_with("/apis/") ? api_version().substr(0, api_version().find('/')) : "";
+  }
+  auto operator<=>(const Resource&) const = default;
 
   // With an empty namespace, the collection spans all of them.
   std::string collection_path(const Namespace& ns) const {

@@ -1,46 +1,20 @@
 add_layer(
   accounts.cc
-  arc_lease.cc
-  authority.cc
-  engine.cc
+  arc_manager.cc
+  manager.cc
+  targets.cc
+  budgets/budget.cc
   budgets/budgets.cc
   budgets/selection.cc
   budgets/status_writer.cc
-  hra/autoscaler/metric_poller.cc
-  hra/autoscaler/places_writer.cc
-  hra/autoscaler/replica_controller.cc
-  hra/autoscaler/status_writer.cc
-  hra/cluster.cc
-  hra/event_recorder.cc
-  hra/ledger_format.cc
-  hra/monitor.cc
-  hra/pools.cc
-  hra/rules/handback.cc
-  hra/rules/job_index.cc
-  hra/rules/ledger.cc
-  hra/rules/pacer.cc
-  hra/rules/pull_metrics.cc
-  hra/rules/replicas.cc
-  hra/rules/routing/placement.cc
-  hra/rules/routing/pool.cc
-  hra/rules/routing/pool_index.cc
-  hra/rules/routing/router.cc
-  hra/rules/waiting.cc
-  hra/webhook/delivery_recovery.cc
-  hra/webhook/dispatcher.cc
-  hra/webhook/guess_corrector.cc
-  hra/webhook/job_checker.cc
-  hra/webhook/job_router.cc
-  hra/webhook/ledger_writer.cc
-  hra/webhook/reserver.cc
-  hra/webhook/runner_follower.cc
-  hra/webhook/runner_pods.cc
   reports/decision.cc
   reports/journal.cc
+  reports/metrics.cc
   rules/history.cc
   rules/schedule.cc
   rules/shares.cc
   rules/tenancy.cc)
 
-target_link_libraries(autoscaler_scaling
-  PUBLIC autoscaler_common autoscaler_github autoscaler_k8s)
+target_link_libraries(autoscaler_scaling PUBLIC autoscaler_common autoscaler_github autoscaler_k8s)
+
+add_subdirectory(hra)

@@ -5,11 +5,10 @@
 #include "common/log.h"
 #include "github/auth/credentials.h"
 #include "k8s/codec.h"
+#include "k8s/resources.h"
 
 namespace autoscaler::scaling {
 namespace {
-
-using k8s::WorkQueue;
 
 constexpr std::size_t max_concurrent_reads = 4;
 
@@ -23,22 +22,17 @@ constexpr Duration first_read_patience = 1s;
 
 }  // namespace
 
-Accounts::Accounts(Loop& loop, k8s::Client& kubernetes, Pools& pools, github::Client* own,
+Accounts::Accounts(Loop& loop, k8s::Client& kubernetes, github::Client* own,
                    http::Transport* transport, const Settings& settings)
     : loop_(loop),
       kubernetes_(kubernetes),
-      pools_(pools),
       transport_(transport),
       settings_(settings),
-      queue_(
-          loop, "read a Secret", max_concurrent_reads,
-          [this](k8s::ObjectKey key) { return step(std::move(key)); }, "secret") {
+      queue_(loop, {"read a Secret", max_concurrent_reads, "secret"},
+             std::bind_front(&Accounts::step, this)) {
   if (own != nullptr) {
     own_ = std::make_shared<Account>(loop, *own);
     opened_.push_back({.account = own_});
-  }
-  if (transport != nullptr) {
-    pools.observe([this](const k8s::ObjectKey& pool) { on_pool_change(pool); });
   }
 }
 
@@ -51,7 +45,7 @@ Result<AccountPtr> Accounts::find(const std::optional<k8s::ObjectKey>& secret) c
     return source->second.account;
   }
   return failure("the Secret {} cannot be used: {}", printable(secret->str(), 400),
-                 source != sources_.end() ? source->second.problem : "no HRA names it any more");
+                 source != sources_.end() ? source->second.problem : "no pool names it any more");
 }
 
 Task<Result<AccountPtr>> Accounts::await(std::optional<k8s::ObjectKey> secret) {
@@ -77,23 +71,22 @@ Accounts::Source& Accounts::follow(const k8s::ObjectKey& secret) {
   return sources_.at(secret);
 }
 
-void Accounts::on_pool_change(const k8s::ObjectKey& pool) {
-  const PoolState* state = pools_.find(pool);
-  if (state != nullptr && state->hra->credentials) {
-    follow(*state->hra->credentials).pools.insert(pool);
+void Accounts::assign(const PoolId& pool, const std::optional<k8s::ObjectKey>& secret) {
+  if (const auto before = secrets_.extract(pool)) {
+    sources_.at(before.mapped()).pools.erase(pool);
+  }
+  if (secret && transport_ != nullptr) {
+    secrets_.emplace(pool, *secret);
+    follow(*secret).pools.insert(pool);
   }
 }
 
-Task<WorkQueue::Outcome> Accounts::step(k8s::ObjectKey secret) {
+Task<k8s::StepResult> Accounts::step(k8s::ObjectKey secret) {
   Source& source = sources_.at(secret);
-  std::erase_if(source.pools, [&](const k8s::ObjectKey& pool) {
-    const PoolState* state = pools_.find(pool);
-    return state == nullptr || state->hra->credentials != secret;
-  });
   if (source.pools.empty() && loop_.now() >= source.borrowed_until) {
     sources_.erase(secret);
     close_unused();
-    co_return WorkQueue::Done{};
+    co_return k8s::Done{};
   }
 
   // The name goes into a path, and the schema puts no bounds on it.
@@ -112,20 +105,19 @@ Task<WorkQueue::Outcome> Accounts::step(k8s::ObjectKey secret) {
   const std::string problem = account ? "" : account.error().message;
   source.read.set();
   if (std::exchange(source.problem, problem) != problem || before != source.account) {
-    for (const k8s::ObjectKey& pool : source.pools) {
+    for (const PoolId& pool : source.pools) {
       if (account) {
-        log::info("using a Secret's credentials", {{"pool", pool.str()}, {"secret", secret.str()}});
+        log::info("using a Secret's credentials",
+                  {{"pool", pool.key.str()}, {"secret", secret.str()}});
       } else {
         log::warn("pool needs attention",
-                  {{"pool", pool.str()}, {"reason", find(secret).error().message}});
+                  {{"pool", pool.key.str()}, {"reason", find(secret).error().message}});
       }
-      if (observer_) {
-        observer_(pool);
-      }
+      changed.emit(pool);
     }
   }
   close_unused();
-  co_return WorkQueue::Later{
+  co_return k8s::Later{
       std::min(settings_.sync_period, account ? reread_interval : unusable_interval)};
 }
 
@@ -155,8 +147,7 @@ Result<AccountPtr> Accounts::open(const k8s::ApiResult<std::string>& secret) {
 
 void Accounts::close_unused() {
   std::erase_if(opened_, [](const Opened& opened) {
-    return opened.account.use_count() == 1 && opened.account->client.idle() &&
-           opened.account->visibility.idle();
+    return opened.account.use_count() == 1 && opened.account->idle();
   });
 }
 

@@ -1,21 +1,27 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "common/time_zone.h"
 #include "github/config.h"
 #include "github/webhooks/hook.h"
-#include "k8s/leadership/lease.h"
+#include "scaling/rules/controller_name.h"
 #include "scaling/rules/tenancy.h"
 
 namespace autoscaler::scaling {
 
+// What the service and the modules share. A module keeps the rest of its own.
 struct Settings {
-  bool keeps_ledger = true;   // The "webhook" controller.
-  bool sets_replicas = true;  // The "autoscaler" controller.
-  bool dry_run = false;       // Changes stay in memory, and no Lease has a say.
+  bool runs(const ControllerName& controller) const { return controllers.contains(controller); }
+  bool takes_deliveries() const { return runs(webhook_controller); }
+  // On its own, the webhook controller reads none, like the server of ARC's that it replaces.
+  bool reads_secrets() const { return controllers != std::set{webhook_controller}; }
+
+  std::set<ControllerName> controllers;
+  bool dry_run = false;  // Changes stay in memory, and no Lease has a say.
   bool emits_events = false;
   k8s::Namespace watch_namespace;
   std::vector<github::Label> common_labels;
@@ -36,8 +42,6 @@ struct Settings {
   // With no namespace, the first is in our own, and the second in any that we may list.
   std::optional<k8s::ObjectKey> leader_lease;  // Absent when every replica leads.
   std::optional<k8s::ObjectKey> arc_lease;
-
-  bool makes_runners = false;  // The "runners" controller.
 };
 
 }  // namespace autoscaler::scaling

@@ -1,43 +1,21 @@
+add_subdirectory(cli)
+add_subdirectory(commands)
+add_subdirectory(http)
+add_subdirectory(status)
+
 add_layer(
   file_watch.cc
   routes.cc
-  service.cc
-  cli/config.cc
-  cli/config_github.cc
-  cli/flag_table.cc
-  cli/flags.cc
-  cli/webhook_secrets.cc
-  commands/commands.cc
-  commands/doctor.cc
-  commands/doctor_cluster.cc
-  commands/doctor_github.cc
-  commands/doctor_pools.cc
-  commands/doctor_runners.cc
-  commands/explain.cc
-  commands/explanation.cc
-  commands/handback.cc
-  commands/handback_runners.cc
-  commands/hra_edit.cc
-  commands/invocation.cc
-  commands/job_input.cc
-  commands/output.cc
-  commands/release.cc
-  commands/send.cc
-  http/connection_table.cc
-  http/listen_address.cc
-  http/listener.cc
-  http/session.cc
-  http/tls_context.cc
-  status/metrics.cc
-  status/metrics_pools.cc
-  status/metrics_runners.cc
-  status/metrics_timings.cc
-  status/status.cc
-  status/status_page.cc)
+  service.cc)
+target_link_libraries(autoscaler_server PUBLIC
+  autoscaler_server_cli autoscaler_server_commands autoscaler_server_http autoscaler_server_status)
 
-target_link_libraries(autoscaler_server
-  PUBLIC autoscaler_runners autoscaler_scaling
-  PRIVATE CLI11::CLI11 OpenSSL::SSL prometheus-cpp::core)
+# Nothing else of the product sees more than one kind of pool.
+add_library(autoscaler_modules STATIC modules.cc)
+use_precompiled_headers(autoscaler_modules)
+target_link_libraries(autoscaler_modules PUBLIC autoscaler_server PRIVATE
+  autoscaler_runners_summerwind
+  autoscaler_scaling_hra)
 
 add_executable(runner-autoscaler main.cc)
-target_link_libraries(runner-autoscaler PRIVATE autoscaler_server)
+target_link_libraries(runner-autoscaler PRIVATE autoscaler_modules)

@@ -10,7 +10,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "server/cli/flag_table.h"
 #include "server/commands/commands.h"
+#include "server/modules.h"
 #include "server/service.h"
 
 namespace autoscaler::server {
@@ -58,7 +60,8 @@ void prepare_process() {
 // Returns the exit code.
 Result<int> run(const std::vector<std::string>& arguments) {
   const Environment environment = process_environment();
-  const auto flags = parse_flags(arguments, environment);
+  const std::vector<scaling::ModuleType> modules = module_types();
+  const auto flags = parse_flags(arguments, environment, service_flags(modules));
   if (!flags) {
     return flags.error();
   }
@@ -66,7 +69,7 @@ Result<int> run(const std::vector<std::string>& arguments) {
     std::fputs(flags->text_to_print.c_str(), stdout);
     return 0;
   }
-  const auto config = make_config(*flags, environment);
+  const auto config = make_config(*flags, environment, modules);
   if (!config) {
     return config.error();
   }

@@ -50,9 +50,8 @@ http::Response reply_for(const scaling::Decision& decision) {
 
 }  // namespace
 
-Routes::Routes(scaling::Engine& engine, const github::CallMeter* github_calls,
-               const runners::Engine* runners)
-    : engine_(engine), github_calls_(github_calls), runners_(runners) {
+Routes::Routes(scaling::Manager& manager, const github::CallMeter& github_calls)
+    : manager_(manager), github_calls_(github_calls) {
   // A counter that starts at zero shows its first increase; one that appears at 1 does not.
   for (const std::string_view outcome : scaling::outcome_names) {
     deliveries_[outcome] = 0;
@@ -69,19 +68,19 @@ Task<http::Response> Routes::on_webhook_port(http::Request request) {
   }
   const github::DeliveryId delivery(
       printable(http::find_header(request.headers, "X-GitHub-Delivery").value_or("none"), 80));
-  const MonoTime arrived = engine_.clock().now();
+  const MonoTime arrived = manager_.loop().now();
   auto event = accept(std::move(request), delivery);
   if (!event) {
     co_return event.error();
   }
-  const auto decision = co_await engine_.dispatcher()->dispatch(delivery, std::move(*event));
+  const auto decision = co_await manager_.job_sink()->dispatch(delivery, std::move(*event));
   ++deliveries_[name_of(decision.outcome)];
   if (decision.pool && decision.outcome != Outcome::unavailable &&
       decision.outcome != Outcome::repeated) {
-    timings_.on_stored(engine_.clock().now() - arrived);
+    timings_.on_stored(manager_.loop().now() - arrived);
   }
   http::Response reply = reply_for(decision);
-  reply.body += engine_.settings().dry_run ? "\nthis is a dry run, so nothing was written" : "";
+  reply.body += manager_.settings().dry_run ? "\nthis is a dry run, so nothing was written" : "";
   co_return reply;
 }
 
@@ -92,16 +91,21 @@ Task<http::Response> Routes::on_metrics_port(http::Request request) {
   if (path_of(request) == "/metrics") {
     co_return http::Response{
         .headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-        .body = render_metrics(deliveries_, engine_) + timings_.render() +
-                render_pool_metrics(engine_) +
-                (runners_ != nullptr ? render_runner_metrics(*runners_) : "") +
-                (github_calls_ != nullptr ? render_github_metrics(*github_calls_) : "")};
+        .body = metrics()};
   }
   if (path_of(request) == "/status") {
-    co_return serve_status(engine_, request);
+    co_return serve_status(manager_, request);
   }
   co_return probe(request).value_or(http::Response{
       .status = 404, .body = "not found; try /status, /metrics, /healthz or /readyz"});
+}
+
+std::string Routes::metrics() const {
+  scaling::Metrics metrics;
+  metrics.counter("deliveries_total", "Deliveries answered.").add_each(deliveries_, "outcome");
+  collect(manager_, metrics);
+  collect(github_calls_, metrics);
+  return render(metrics) + timings_.render();
 }
 
 std::optional<http::Response> Routes::probe(const http::Request& request) const {
@@ -111,7 +115,7 @@ std::optional<http::Response> Routes::probe(const http::Request& request) const 
   if (path_of(request) != "/readyz") {
     return std::nullopt;
   }
-  const auto ready = draining_ ? Error{"shutting down"} : engine_.readiness();
+  const auto ready = draining_ ? Error{"shutting down"} : manager_.readiness();
   return ready ? http::Response{.body = "ok"}
                : http::Response{.status = 503, .body = ready.error().message};
 }
@@ -120,7 +124,7 @@ std::optional<http::Response> Routes::probe(const http::Request& request) const 
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 Result<github::JobEvent, http::Response> Routes::accept(http::Request request,
                                                         const github::DeliveryId& delivery) {
-  if (engine_.dispatcher() == nullptr) {
+  if (manager_.job_sink() == nullptr) {
     return answer(delivery, name_of(Outcome::unavailable), 503,
                   "this process takes no deliveries; add webhook to --controllers");
   }

@@ -4,16 +4,15 @@
 #include <vector>
 
 #include "common/http/message.h"
-#include "scaling/engine.h"
 #include "server/status/metrics.h"
+#include "server/status/timings.h"
 
 namespace autoscaler::server {
 
 // Maps requests to responses, for both listeners. Its arguments must outlive it.
 class Routes {
  public:
-  explicit Routes(scaling::Engine& engine, const github::CallMeter* github_calls = nullptr,
-                  const runners::Engine* runners = nullptr);
+  Routes(scaling::Manager& manager, const github::CallMeter& github_calls);
 
   // With none, deliveries are not checked.
   void set_secrets(std::vector<Secret> secrets) { secrets_ = std::move(secrets); }
@@ -24,6 +23,7 @@ class Routes {
   Task<http::Response> on_metrics_port(http::Request request);
 
  private:
+  std::string metrics() const;
   std::optional<http::Response> probe(const http::Request& request) const;
 
   // The job event in a delivery, or the reply if there is nothing to dispatch.
@@ -32,12 +32,11 @@ class Routes {
   http::Response answer(const github::DeliveryId& delivery, std::string_view outcome, int status,
                         std::string reason);
 
-  scaling::Engine& engine_;
-  const github::CallMeter* github_calls_;
-  const runners::Engine* runners_;
-  Timings timings_{engine_};
+  scaling::Manager& manager_;
+  const github::CallMeter& github_calls_;
+  Timings timings_{manager_};
   std::vector<Secret> secrets_;
-  DeliveryCounts deliveries_;
+  scaling::Metrics::Tally deliveries_;
   bool draining_ = false;
 };
 

@@ -44,11 +44,11 @@ class Service {
         github_(config.github
                     ? std::make_unique<github::Client>(loop_, github_calls_, *config.github)
                     : nullptr),
-        engine_(loop_, kubernetes_, github_.get(), settings_for(config, cluster), &github_calls_),
-        runners_(
-            config.scaling.makes_runners && !config.scaling.dry_run
-                ? std::make_unique<runners::Engine>(loop_, kubernetes_, engine_, config.runners)
-                : nullptr) {}
+        manager_(loop_, kubernetes_, github_.get(), &github_calls_, settings_for(config, cluster)) {
+    for (const scaling::ModuleFactory& make : config.modules) {
+      manager_.add(make(manager_));
+    }
+  }
 
   ~Service() { loop_.shutdown(); }
   Service(const Service&) = delete;
@@ -60,6 +60,7 @@ class Service {
         return done;
       }
     }
+    manager_.start();
     signals_.async_wait([this](boost::system::error_code, int) { loop_.spawn(drain()); });
     loop_.run();
     return Ok{};
@@ -132,14 +133,14 @@ class Service {
     // Whatever routes deliveries here takes a while to learn that we are going.
     co_await loop_.sleep(config_.shutdown_delay);
     const MonoTime limit = loop_.now() + drain_limit;
-    while ((webhook_.busy() || !engine_.idle()) && loop_.now() < limit) {
+    while ((webhook_.busy() || !manager_.idle()) && loop_.now() < limit) {
       co_await loop_.sleep(drain_poll);
     }
-    if (!engine_.idle()) {
+    if (!manager_.idle()) {
       log::warn("stopping with changes that could not be written");
     }
     const auto give_up = loop_.clock().call_at(limit + handover_limit, [this] { loop_.stop(); });
-    co_await engine_.resign();
+    co_await manager_.leadership().resign();
     loop_.stop();
   }
 
@@ -150,9 +151,8 @@ class Service {
   github::CallMeter github_calls_{*transport_};
   k8s::Client kubernetes_;
   std::unique_ptr<github::Client> github_;
-  scaling::Engine engine_;
-  std::unique_ptr<runners::Engine> runners_;
-  Routes routes_{engine_, &github_calls_, runners_.get()};
+  scaling::Manager manager_;
+  Routes routes_{manager_, github_calls_};
   Listener webhook_{loop_, Limits(), std::bind_front(&Routes::on_webhook_port, &routes_)};
   Listener metrics_{loop_, metrics_limits, std::bind_front(&Routes::on_metrics_port, &routes_)};
   std::list<FileWatch> watches_;
@@ -169,12 +169,7 @@ void announce(const Config& config, const k8s::Config& cluster) {
   if (config.scaling.dry_run) {
     log::info("nothing will be written; /status shows what would be");
   }
-  if (config.scaling.makes_runners && config.scaling.dry_run) {
-    log::info("a dry run leaves out the runners controller");
-  } else if (config.scaling.makes_runners && !config.github) {
-    log::warn("no GitHub credentials, so only pools with githubAPICredentialsFrom get runners");
-  }
-  if (!config.scaling.keeps_ledger) {
+  if (!config.scaling.takes_deliveries()) {
     return;
   }
   if (config.webhook_secrets.empty() && config.webhook_secret_file.empty()) {

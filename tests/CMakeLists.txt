@@ -20,7 +20,9 @@ add_layer(
   support/system.cc
   support/tcp.cc
   support/test_loop.cc)
-target_link_libraries(autoscaler_tests PUBLIC autoscaler_server PRIVATE cpp-jwt::cpp-jwt)
+target_link_libraries(autoscaler_tests
+  PUBLIC autoscaler_modules autoscaler_runners_summerwind autoscaler_scaling_hra
+  PRIVATE cpp-jwt::cpp-jwt)
 # Only for the files that use them, because a path keeps other clones from sharing an object.
 set_property(SOURCE support/system.cc PROPERTY COMPILE_DEFINITIONS
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" EXTERNAL_TEST_DATA="${EXTERNAL_TEST_DATA}")
@@ -46,24 +48,24 @@ add_executable(unit-tests
   common/json_test.cc
   common/loop_test.cc
   common/text_formats_test.cc
-  github/activity_cache_test.cc
   github/client_test.cc
   github/credentials_test.cc
+  github/listing_cache_test.cc
   github/visibility_cache_test.cc
   github/webhook_test.cc
   k8s/config_test.cc
   k8s/work_queue_test.cc
   runners/plans_test.cc
   runners/pod_test.cc
-  scaling/ledger_format_test.cc
-  scaling/rules/ledger_test.cc
-  scaling/rules/pull_metrics_test.cc
-  scaling/rules/replicas_test.cc
-  scaling/rules/router_test.cc
+  scaling/hra/ledger_format_test.cc
+  scaling/hra/rules/ledger_test.cc
+  scaling/hra/rules/pull_metrics_test.cc
+  scaling/hra/rules/replicas_test.cc
+  scaling/hra/rules/router_test.cc
+  scaling/hra/rules/waiting_test.cc
   scaling/rules/schedule_test.cc
   scaling/rules/shares_test.cc
   scaling/rules/tenancy_test.cc
-  scaling/rules/waiting_test.cc
   scripts/install_cluster_tools_test.cc
   server/config_test.cc
   server/listener_test.cc)
@@ -78,12 +80,13 @@ target_precompile_headers(fleet REUSE_FROM catch_pch)
 
 # These run the product's classes in their own process, on a real etcd and kube-apiserver.
 set(component_tests
+  k8s/controller_test.cc
   k8s/store_test.cc
   runners/stale_cache_test.cc
-  scaling/authority_test.cc
-  scaling/engine_test.cc
-  scaling/recovery_test.cc
-  scaling/start_test.cc)
+  scaling/hra/engine_test.cc
+  scaling/hra/leadership_test.cc
+  scaling/hra/recovery_test.cc
+  scaling/hra/start_test.cc)
 add_executable(component-tests ${component_tests})
 target_link_libraries(component-tests PRIVATE fleet)
 target_precompile_headers(component-tests REUSE_FROM catch_pch)
@@ -93,6 +96,7 @@ add_test_in_parts(component 2 PROGRAM component-tests SOURCES ${component_tests}
 # These drive the built binary.
 set(cluster_tests
   deploy/chart_test.cc
+  deploy/permissions_test.cc
   e2e/budgets_test.cc
   e2e/counting_test.cc
   e2e/crds_test.cc
@@ -103,6 +107,7 @@ set(cluster_tests
   e2e/leaders_test.cc
   e2e/lifecycle_test.cc
   e2e/limits_test.cc
+  e2e/modules_test.cc
   e2e/observing_test.cc
   e2e/overflow_test.cc
   e2e/polling_test.cc
@@ -183,12 +188,24 @@ endif()
 # The fuzzers get their own copy of the parsers, compiled to report coverage. Other builds compile
 # the targets alone, so that they are still checked.
 set(fuzzers annotation delivery duration watch)
+set(modules autoscaler_runners_summerwind autoscaler_scaling_hra)
 if(RUNNER_AUTOSCALER_SANITIZE)
-  set(parsers common/formats/json.cc common/text.cc common/time.cc common/http/url.cc github/webhooks/workflow_job.cc
-      k8s/codec.cc k8s/cache/watch_framer.cc scaling/hra/ledger_format.cc scaling/hra/rules/ledger.cc)
+  set(parsers
+    common/formats/json.cc
+    common/http/url.cc
+    common/text.cc
+    common/time.cc
+    github/webhooks/workflow_job.cc
+    k8s/cache/watch_framer.cc
+    k8s/codec.cc
+    runners/summerwind/codec.cc
+    runners/summerwind/targets.cc
+    scaling/hra/codec.cc
+    scaling/hra/ledger_format.cc
+    scaling/hra/rules/ledger.cc)
   list(TRANSFORM parsers PREPEND "${PROJECT_SOURCE_DIR}/")
   add_library(fuzzed_parsers OBJECT ${parsers})
-  target_link_libraries(fuzzed_parsers PUBLIC autoscaler_scaling Boost::url rapidjson_headers)
+  target_link_libraries(fuzzed_parsers PUBLIC ${modules} Boost::url rapidjson_headers)
   target_compile_options(fuzzed_parsers PRIVATE -O1 -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
 foreach(name IN LISTS fuzzers)
@@ -202,7 +219,7 @@ foreach(name IN LISTS fuzzers)
                    "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name}")
   else()
     add_library(fuzz-${name} OBJECT fuzz/${name}.cc)
-    target_link_libraries(fuzz-${name} PRIVATE autoscaler_scaling)
+    target_link_libraries(fuzz-${name} PRIVATE ${modules})
   endif()
   target_include_directories(fuzz-${name} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
 endforeach()

@@ -6,11 +6,15 @@
 #include <vector>
 
 #include <boost/asio/any_completion_handler.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/this_coro.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
@@ -61,12 +65,56 @@ class SystemClock final : public Clock {
 
 using WaiterId = std::uint64_t;
 
+// Asio unwinds a cancelled coroutine with this error. Any other exception is a bug.
+void rethrow_unless_cancelled(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const boost::system::system_error& error) {
+    if (error.code() != asio::error::operation_aborted) {
+      throw;
+    }
+  }
+}
+
 }  // namespace
 
+struct TaskHandle::State {
+  explicit State(Loop& loop) : context(loop.context()), ended(loop) {}
+
+  asio::io_context& context;
+  asio::cancellation_signal signal;
+  Latch ended;
+  bool cancelled = false;
+};
+
+void TaskHandle::cancel() const {
+  if (state_ && !std::exchange(state_->cancelled, true)) {
+    asio::dispatch(state_->context, [state = state_] {
+      if (!state->ended.is_set()) {
+        state->signal.emit(asio::cancellation_type::terminal);
+      }
+    });
+  }
+}
+
+Task<> TaskHandle::join() const {
+  return [](std::shared_ptr<State> state) -> Task<> {
+    if (state) {
+      co_await state->ended.wait();
+    }
+  }(state_);
+}
+
 struct Loop::Impl {
-  Task<> park(WaiterId id) {
+  Task<> park(WaiterId id, bool wakes_on_cancel) {
     return asio::async_initiate<const asio::use_awaitable_t<>, void()>(
-        [this, id](auto resume) { parked.emplace(id, std::move(resume)); }, asio::use_awaitable);
+        [this, id, wakes_on_cancel](auto resume) {
+          auto slot = parked.emplace(id, std::move(resume)).first->second.get_cancellation_slot();
+          if (wakes_on_cancel && slot.is_connected()) {
+            slot.assign([this, id](asio::cancellation_type) { wake(id); });
+          }
+        },
+        asio::use_awaitable);
   }
 
   void wake(WaiterId id) {
@@ -116,6 +164,26 @@ void Loop::spawn(Task<> task) {
   });
 }
 
+TaskHandle Loop::start(Task<> task) {
+  TaskHandle handle;
+  handle.state_ = std::make_shared<TaskHandle::State>(*this);
+  asio::post(context(), [this, task = std::move(task), state = handle.state_]() mutable {
+    const auto on_end = [state](const std::exception_ptr& exception) {
+      state->ended.set();
+      if (exception) {
+        state->cancelled ? rethrow_unless_cancelled(exception) : std::rethrow_exception(exception);
+      }
+    };
+    if (state->cancelled) {
+      on_end(nullptr);
+    } else {
+      asio::co_spawn(context(), std::move(task),
+                     asio::bind_cancellation_slot(state->signal.slot(), on_end));
+    }
+  });
+  return handle;
+}
+
 Task<> Loop::sleep(Duration duration) {
   co_await Latch(*this).wait_until(now() + duration);
 }
@@ -136,7 +204,8 @@ Task<> Loop::run_blocking(std::function<void()> work) {
     work();
     asio::post(context(), [&done] { done.set(); });
   });
-  co_await done.wait();
+  // The other thread uses this frame.
+  co_await Latch::wait_for(done.state_, MonoTime::max(), Latch::Cancellation::waits);
 }
 
 void Loop::run() {
@@ -189,7 +258,8 @@ Task<> Latch::wait() const {
   }(wait_for(state_, MonoTime::max()));
 }
 
-Task<bool> Latch::wait_for(std::shared_ptr<State> state, MonoTime deadline) {
+Task<bool> Latch::wait_for(std::shared_ptr<State> state, MonoTime deadline,
+                           Cancellation cancellation) {
   if (state->is_set) {
     co_return true;
   }
@@ -200,8 +270,12 @@ Task<bool> Latch::wait_for(std::shared_ptr<State> state, MonoTime deadline) {
   if (deadline != MonoTime::max()) {
     timeout = loop->clock->call_at(deadline, [loop, id] { loop->wake(id); });
   }
-  co_await loop->park(id);
+  co_await loop->park(id, cancellation == Cancellation::ends_the_wait);
   std::erase(state->waiters, id);
+  // Asio would notice only at the next wait, after the caller had acted on this one.
+  if ((co_await asio::this_coro::cancellation_state).cancelled() != asio::cancellation_type::none) {
+    throw boost::system::system_error(asio::error::operation_aborted);
+  }
   co_return state->is_set;
 }
 

@@ -13,6 +13,23 @@ class io_context;
 
 namespace autoscaler {
 
+// A coroutine that Loop::start() began. Copies refer to the same one, and dropping them all leaves
+// it running. The default refers to none, and counts as ended.
+class TaskHandle {
+ public:
+  // The task ends at its present or next wait, by an exception that unwinds it, and any transfer
+  // that it waits for is dropped. Repeating it does nothing.
+  void cancel() const;
+
+  // Returns once the task has ended, either way.
+  Task<> join() const;
+
+ private:
+  friend class Loop;
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
 // The one thread that owns all state, with its time and randomness.
 //
 // It must outlive everything that uses it. Suspended coroutines point into those objects, so their
@@ -29,6 +46,7 @@ class Loop {
   Clock& clock() const;
   MonoTime now() const { return clock().now(); }
   WallTime wall_now() const { return clock().wall_now(); }
+  Timestamp timestamp() const { return to_timestamp(wall_now()); }
 
   // A random duration from zero to `limit`.
   Duration jitter(Duration limit);
@@ -36,12 +54,16 @@ class Loop {
   // Starts `task` after the caller returns to the loop. An exception from it leaves run().
   void spawn(Task<> task);
 
+  // The same for a task that may be cancelled or joined.
+  [[nodiscard]] TaskHandle start(Task<> task);
+
   Task<> sleep(Duration duration);
 
   // Lets whatever else is ready run first.
   Task<> yield();
 
-  // Runs `work`, which may block but must touch no shared state, on another thread.
+  // Runs `work`, which may block but must touch no shared state, on another thread. A
+  // cancellation waits for it.
   Task<> run_blocking(std::function<void()> work);
 
   // Runs until stop().
@@ -73,8 +95,11 @@ class Latch {
   Task<> wait() const;
 
  private:
+  friend class Loop;
   struct State;
-  static Task<bool> wait_for(std::shared_ptr<State> state, MonoTime deadline);
+  enum class Cancellation : std::uint8_t { ends_the_wait, waits };
+  static Task<bool> wait_for(std::shared_ptr<State> state, MonoTime deadline,
+                             Cancellation cancellation = Cancellation::ends_the_wait);
 
   std::shared_ptr<State> state_;
 };

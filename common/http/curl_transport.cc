@@ -58,6 +58,11 @@ class CurlTransport final : public Transport {
     }
     calls_.emplace(handle, call);
     drive(CURL_SOCKET_TIMEOUT, 0);  // Sends now, rather than after a turn of the loop.
+    const OnCancel drop([this, handle] {
+      if (calls_.erase(handle) > 0) {
+        curl_multi_remove_handle(multi_, handle);
+      }
+    });
     co_await call->done.wait();
     co_return call->transfer.finish(call->code);
   }

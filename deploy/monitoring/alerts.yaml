@@ -36,13 +36,13 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} cannot follow {{ $labels.kind }}.'
       - alert: RunnerAutoscalerJobWaiting
-        expr: max by (job, namespace, pool) (runner_autoscaler_longest_wait_seconds) > 900
+        expr: max by (job, namespace, pool, kind) (runner_autoscaler_longest_wait_seconds) > 900
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: A job has waited 20 minutes in {{ $labels.namespace }}/{{ $labels.pool }}. Run explain.
       - alert: RunnerAutoscalerPoolNeedsAttention
-        expr: max by (job, namespace, pool) (runner_autoscaler_faults) > 0
+        expr: max by (job, namespace, pool, kind) (runner_autoscaler_faults) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

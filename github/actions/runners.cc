@@ -19,13 +19,21 @@ ListCall<Runner> listing_of(const Client& client, const Scope& scope, std::strin
           "runners", read_runner};
 }
 
+Task<RunnerCache::Answer> list_runners(Client* client, Scope scope, Listing<Runner>* pages) {
+  auto listing = co_await list_pages(
+      client, listing_of(*client, scope, fmt::format("per_page={}", RunnerCache::page_size)),
+      *pages);
+  if (!listing) {
+    co_return listing.error();
+  }
+  *pages = std::move(*listing);
+  co_return distinct(pages->items(), &Runner::name);
+}
+
 }  // namespace
 
-Task<ApiResult<Listing<Runner>>> fetch_runners(Client* client, Scope scope,
-                                               Listing<Runner> previous) {
-  co_return co_await list_pages(client, listing_of(*client, scope, "per_page=100"),
-                                std::move(previous));
-}
+RunnerCache::RunnerCache(Loop& loop, Client& client)
+    : ListingCache(loop, std::bind_front(list_runners, &client)) {}
 
 Task<ApiResult<RegistrationToken>> fetch_registration_token(Client* client, Scope scope) {
   const auto reply =

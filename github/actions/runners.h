@@ -3,13 +3,19 @@
 #include <cstdint>
 #include <optional>
 
-#include "github/listing.h"
+#include "github/actions/listing_cache.h"
 
 // The self-hosted runners of a scope.
 namespace autoscaler::github {
 
-Task<ApiResult<Listing<Runner>>> fetch_runners(Client* client, Scope scope,
-                                               Listing<Runner> previous = {});
+// Each scope's runners, sorted by name. Everything that lists them goes through this. `client` must
+// outlive it.
+class RunnerCache : public ListingCache<Scope, Runner, Listing<Runner>> {
+ public:
+  static constexpr std::size_t page_size = 100;
+
+  RunnerCache(Loop& loop, Client& client);
+};
 
 struct RegistrationToken {
   Secret value;

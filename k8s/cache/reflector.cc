@@ -11,7 +11,9 @@ namespace {
 // Watches last between one and two of these, so that replicas do not all reconnect together.
 constexpr Duration watch_length = 5min;
 constexpr Duration list_timeout = 1min;
-constexpr Duration absent_kind_interval = 30s;
+constexpr Duration unavailable_interval = 30s;
+// An API server that is starting may deny a kind for a moment, though never for this long.
+constexpr Duration refusal_patience = 1min;
 // A stream that ends sooner than this counts as a failure, or we would reconnect in a tight loop.
 constexpr Duration healthy_stream = 1s;
 
@@ -34,45 +36,46 @@ Reflector::Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink
   following_.set();
 }
 
-Task<> Reflector::run() {
-  version_ = {};
+Reflector::~Reflector() {
+  std::erase(client_.watches_, this);
+}
+
+void Reflector::start() {
+  if (std::ranges::count(client_.watches_, this) == 0) {
+    client_.watches_.push_back(this);
+    heard_ = loop_.now();
+  }
   if (synced_.is_set()) {
     synced_ = Latch(loop_);
   }
-  return follow(++run_);
+  run_.cancel();
+  run_ = loop_.start(follow(run_));
 }
 
-Task<> Reflector::follow(int run) {
-  while (run == run_) {
-    const auto outcome = co_await (version_.empty() ? list(run) : watch(run));
-    if (!outcome && run == run_) {
-      co_await loop_.sleep(on_failure(outcome.error()));
+Task<> Reflector::follow(TaskHandle earlier_run) {
+  co_await earlier_run.join();
+  version_ = {};
+  while (true) {
+    const bool listing = version_.empty();
+    if (const auto outcome = co_await (listing ? list() : watch()); !outcome) {
+      co_await loop_.sleep(on_failure(outcome.error(), listing));
     }
   }
 }
 
-Task<ApiResult<>> Reflector::list(int run) {
+Task<ApiResult<>> Reflector::list() {
   sink_.begin_list();
   const auto version = co_await client_.list(
       path_with(fmt::format("limit={}", options_.page_size)),
-      [this, run](json::Value object) {
-        if (run == run_) {
-          sink_.put(object);
-        }
-      },
+      [this](json::Value object) { sink_.put(object); },
       options_.metadata_only ? "PartialObjectMetadataList" : "", list_timeout);
-  if (run != run_) {
-    co_return Ok{};
-  }
   if (!version) {
-    if (is_unavailable(version.error())) {
-      synced_.set();
-      following_.set();
-    }
     co_return version.error();
   }
   version_ = *version;
-  heard_ = loop_.now();
+  last_list_ = heard_ = loop_.now();
+  refused_since_.reset();
+  unavailable_ = false;
   sink_.end_list();
   listed_.set();
   synced_.set();
@@ -80,7 +83,7 @@ Task<ApiResult<>> Reflector::list(int run) {
   co_return Ok{};
 }
 
-Task<ApiResult<>> Reflector::watch(int run) {
+Task<ApiResult<>> Reflector::watch() {
   const Duration length = watch_length + loop_.jitter(watch_length);
   const MonoTime started = loop_.now();
   // A quiet kind sends nothing to show that its watch works, so lasting has to be the proof.
@@ -97,7 +100,7 @@ Task<ApiResult<>> Reflector::watch(int run) {
           fmt::format("watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                       percent_encode(version_.str()), length / 1s)),
       options_.metadata_only ? "PartialObjectMetadata" : "", length + 30s,
-      [&](std::string_view bytes) { return run == run_ && framer.feed(bytes, on_event); });
+      [&](std::string_view bytes) { return framer.feed(bytes, on_event); });
 
   if (framer.overflowed()) {
     version_ = {};
@@ -136,44 +139,79 @@ ApiResult<> Reflector::handle_event(std::string_view line) {
 }
 
 std::string Reflector::path_with(const std::string& query) const {
-  const std::string& selector = options_.label_selector;
-  return fmt::format("{}?{}{}{}", options_.resource.collection_path(options_.ns), query,
-                     selector.empty() ? "" : "&labelSelector=", percent_encode(selector));
+  std::string path = options_.resource.collection_path(options_.ns) + '?' + query;
+  if (!options_.label_selector.empty()) {
+    path += "&labelSelector=" + percent_encode(options_.label_selector);
+  }
+  if (!options_.name.empty()) {
+    path += "&fieldSelector=" + percent_encode("metadata.name=" + options_.name.str());
+  }
+  return path;
 }
 
-// Once a kind has been read, its objects are kept: an API server that is starting may give either
-// of these answers for a moment.
-bool Reflector::is_unavailable(const ApiError& error) const {
-  return options_.optional && !listed_.is_set() && (error.not_found() || error.forbidden());
-}
-
-Duration Reflector::on_failure(const ApiError& error) {
+// Returns how long to wait.
+Duration Reflector::on_failure(const ApiError& error, bool was_listing) {
   const std::string_view kind = options_.resource.plural;
-  if (needs_list(error)) {
+  // Only a list tells a right that was taken away from one that never covered watching.
+  const bool may_have_lost_rights =
+      options_.optional && error.forbidden() && last_list_ < loop_.now() - unavailable_interval;
+  if (needs_list(error) || may_have_lost_rights) {
     version_ = {};
   }
-  if (following_.is_set() && !is_unavailable(error)) {
+  const bool was_unavailable = unavailable_;
+  if (proves_unavailable(error, was_listing)) {
+    do_without();
+  } else if (following_.is_set()) {
     following_ = Latch(loop_);
   }
-  const bool first = problem_.empty();
   if (error.status == 410) {
     log::debug("our version has expired; listing again", {{"kind", kind}});
-  } else {
-    problem_ = fmt::format("cannot read {}: {}{}", kind, error.message,
-                           error.not_found() ? " (is its CRD installed?)" : "");
-    log::write(first ? log::Level::warn : log::Level::debug,
-               is_unavailable(error) ? "doing without a kind" : "cannot follow a kind; retrying",
-               {{"kind", kind}, {"cause", problem_}});
+    return retry_.delay(loop_, error);
   }
-  return error.retry_delay(
-      loop_, is_unavailable(error) && !first ? absent_kind_interval : backoff_.next());
+  const log::Level level =
+      retry_.record(fmt::format("cannot read {}: {}{}", kind, error.message,
+                                error.not_found() ? " (is its CRD installed?)" : ""));
+  const bool is_news = level == log::Level::warn || unavailable_ != was_unavailable;
+  log::write(is_news && !options_.only_saves_polls ? log::Level::warn : log::Level::debug,
+             unavailable_ ? "doing without a kind" : "cannot follow a kind; retrying",
+             {{"kind", kind}, {"cause", problem()}});
+  // A kind that has only just gone may be back at once, so it is tried as after any failure.
+  const bool just_gone = !was_unavailable || (last_list_ && refused_since_ &&
+                                              loop_.now() < *refused_since_ + refusal_patience);
+  const bool is_in_no_hurry = refused_since_ && (options_.only_saves_polls || !just_gone);
+  return retry_.delay(loop_, error, unavailable_ && is_in_no_hurry ? unavailable_interval : 0s);
+}
+
+// Deleting a CRD deletes its objects first, so an empty kind is given up at once. One that still
+// has objects is kept for a while, since a wrong guess would lose them.
+bool Reflector::proves_unavailable(const ApiError& error, bool was_listing) {
+  const bool is_refusal =
+      error.not_found() || (error.forbidden() && (was_listing || options_.only_saves_polls));
+  if (!is_refusal || !(options_.optional || options_.only_saves_polls)) {
+    refused_since_.reset();
+    return false;
+  }
+  refused_since_ = refused_since_.value_or(loop_.now());
+  return sink_.empty() || options_.only_saves_polls ||
+         loop_.now() >= *refused_since_ + refusal_patience;
+}
+
+void Reflector::do_without() {
+  version_ = {};
+  unavailable_ = true;
+  if (listed_.is_set()) {
+    listed_ = Latch(loop_);
+  }
+  sink_.begin_list();
+  sink_.end_list();
+  synced_.set();
+  following_.set();
 }
 
 void Reflector::on_success() {
   heard_ = loop_.now();
-  backoff_.reset();
   following_.set();
-  if (!std::exchange(problem_, {}).empty()) {
+  if (retry_.reset()) {
     log::info("following a kind again", {{"kind", options_.resource.plural}});
   }
 }

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
-#include "common/async/backoff.h"
 #include "common/formats/json.h"
-#include "k8s/client.h"
-#include "k8s/object.h"
+#include "k8s/retry.h"
 
 namespace autoscaler::k8s {
 
@@ -14,6 +13,8 @@ namespace autoscaler::k8s {
 class WatchSink {
  public:
   virtual ~WatchSink() = default;
+
+  virtual bool empty() const = 0;
 
   // Whatever is not put between these two no longer exists. A list that fails has no end.
   virtual void begin_list() = 0;
@@ -26,9 +27,12 @@ class WatchSink {
 struct WatchOptions {
   Resource resource;
   Namespace ns;  // Empty for all.
-  // If its CRD is not installed or we may not read it, the kind starts out empty.
+  // While its CRD is not installed or we may not list it, the kind counts as empty.
   bool optional = false;
   std::string label_selector;
+  ObjectName name;  // If set, only objects of this name are followed.
+  // Its owner also polls, so the kind is optional, and a refusal to watch it is no fault either.
+  bool only_saves_polls = false;
   bool metadata_only = false;
   // Small enough that a page's JSON stays within a few megabytes.
   int page_size = 250;
@@ -39,47 +43,58 @@ struct WatchOptions {
 class Reflector {
  public:
   Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink& sink);
+  ~Reflector();
+  Reflector(const Reflector&) = delete;
+  Reflector& operator=(const Reflector&) = delete;
 
-  // Running it again starts over with a list, and drops whatever the earlier run still brings.
-  Task<> run();
+  // Calling it again starts over with a list, and drops whatever the earlier run still brings.
+  void start();
 
-  // Set once this run's first list is in, or an optional kind turns out to be out of reach.
+  const Resource& resource() const { return options_.resource; }
+
+  // Set once this run's first list is in, or an optional kind turns out to be unavailable.
   const Latch& synced() const { return synced_; }
 
-  // Set once the first list is in.
+  // Set by a list. It is replaced when the kind becomes unavailable.
   const Latch& listed() const { return listed_; }
 
   // Not set while the kind is known to be stale. Each failure brings a new latch.
   const Latch& following() const { return following_; }
 
+  // Whether an optional kind counts as empty, because it is not installed or may not be read.
+  bool unavailable() const { return unavailable_; }
+
   // Why the last attempt failed, or "".
-  const std::string& problem() const { return problem_; }
-  // When the server last showed that the kind is current, or else when this was made.
+  const std::string& problem() const { return retry_.problem(); }
+  // When the server last showed that the kind is current, or else when it was started.
   MonoTime heard() const { return heard_; }
 
  private:
-  Task<> follow(int run);
-  Task<ApiResult<>> list(int run);
-  Task<ApiResult<>> watch(int run);
+  Task<> follow(TaskHandle earlier_run);
+  Task<ApiResult<>> list();
+  Task<ApiResult<>> watch();
   ApiResult<> handle_event(std::string_view line);
   std::string path_with(const std::string& query) const;
-  bool is_unavailable(const ApiError& error) const;
-  Duration on_failure(const ApiError& error);
+  Duration on_failure(const ApiError& error, bool was_listing);
+  bool proves_unavailable(const ApiError& error, bool was_listing);
+  void do_without();
   void on_success();
 
   Loop& loop_;
   Client& client_;
   WatchOptions options_;
   WatchSink& sink_;
-  int run_ = 0;
+  TaskHandle run_;
   Latch synced_;
   Latch listed_;
   Latch following_;
+  bool unavailable_ = false;
   ResourceVersion version_;  // Where to resume; empty when a list is needed.
-  std::string problem_;
-  MonoTime heard_ = loop_.now();
+  MonoTime heard_;
+  std::optional<MonoTime> last_list_;
+  std::optional<MonoTime> refused_since_;  // The first of an unbroken run of refused lists.
   // The cap bounds how long the cache stays stale after the API server returns.
-  Backoff backoff_{100ms, 5s};
+  Retry retry_{100ms, 5s};
 };
 
 }  // namespace autoscaler::k8s

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "k8s/codec.h"
+#include "k8s/patches.h"
 
 namespace autoscaler::k8s {
 
@@ -50,6 +51,11 @@ Task<ApiResult<>> ObjectStore::patch(ObjectKey key, std::string patch, Part part
   }
   const MonoTime asked = loop_.now();
   const Latch done = patching_.try_emplace(key, loop_).first->second;
+  const auto end_turn = [&] {
+    patching_.erase(key);
+    done.set();
+  };
+  const OnCancel cancelled(end_turn);
   const std::string path = resource_.object_path(key) + (part == Part::status ? "/status" : "");
   auto result =
       take_reply(key, co_await client_.merge_patch(path, std::move(patch), deadline), asked);
@@ -58,14 +64,14 @@ Task<ApiResult<>> ObjectStore::patch(ObjectKey key, std::string patch, Part part
       result = std::move(refreshed);
     }
   }
-  patching_.erase(key);
-  done.set();
+  end_turn();
   co_return result;
 }
 
 Task<ApiResult<>> ObjectStore::create(ObjectKey key, std::string object, MonoTime deadline) {
   const std::uint64_t list = list_;
   creating_.insert(key);
+  const OnCancel cancelled([&] { creating_.erase(key); });
   const auto body =
       co_await client_.create(resource_.collection_path(key.ns), std::move(object), deadline);
   // A list that began meanwhile may have passed over both its creation and its removal.
@@ -113,7 +119,7 @@ ApiResult<> ObjectStore::take_reply(const ObjectKey& key, const ApiResult<std::s
     entry.confirmed = std::max(entry.confirmed, asked);
     if (version_of(document->root()).newer_than(entry.object->version)) {
       adopt(entry, document->root());
-      notify(key);
+      changed.emit(key);
     }
   }
   return Ok{};
@@ -134,7 +140,7 @@ void ObjectStore::end_list() {
   }
   for (const ObjectKey& key : gone) {
     entries_.erase(key);
-    notify(key);
+    changed.emit(key);
   }
 }
 
@@ -151,7 +157,7 @@ void ObjectStore::put(json::Value object) {
     return;
   }
   adopt(entry, object);
-  notify(key);
+  changed.emit(key);
 }
 
 void ObjectStore::erase(json::Value object) {
@@ -161,7 +167,7 @@ void ObjectStore::erase(json::Value object) {
   // A read may already have brought a new object of the same name.
   if (found != entries_.end() && !found->second.object->version.newer_than(version_of(object))) {
     entries_.erase(found);
-    notify(key);
+    changed.emit(key);
   }
 }
 
@@ -189,7 +195,7 @@ ApiResult<> ObjectStore::draft(const ObjectKey& key, const std::string& patch) {
   std::string& changes = entry.draft->changes;
   changes = changes.empty() ? patch : json::merge(changes, patch);
   entry.object = drafted(*entry.draft);
-  notify(key);
+  changed.emit(key);
   return Ok{};
 }
 
@@ -197,12 +203,6 @@ ObjectStore::ObjectPtr ObjectStore::drafted(const Draft& draft) const {
   // The patches name older versions, but the watch goes by the server's.
   const std::string changes = json::merge(draft.changes, version_patch(draft.stored->version));
   return decode_(json::Document::parse(json::merge(draft.stored_json, changes))->root());
-}
-
-void ObjectStore::notify(const ObjectKey& key) const {
-  for (const auto& observer : observers_) {
-    observer(key);
-  }
 }
 
 }  // namespace autoscaler::k8s

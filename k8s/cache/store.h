@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "common/async/signal.h"
 #include "k8s/cache/reflector.h"
 
 namespace autoscaler::k8s {
@@ -21,21 +22,18 @@ enum class Part : std::uint8_t { object, status };
 class ObjectStore : private WatchSink {
  public:
   // Starts following the kind. Calling it again lists anew, and resets synced().
-  void start() { loop_.spawn(reflector_.run()); }
+  void start() { reflector_.start(); }
   const Latch& synced() const { return reflector_.synced(); }
   const Latch& listed() const { return reflector_.listed(); }
   const Latch& following() const { return reflector_.following(); }
-  bool unavailable() const { return synced().is_set() && !listed().is_set(); }
+  bool unavailable() const { return reflector_.unavailable(); }
   const std::string& problem() const { return reflector_.problem(); }
-  MonoTime heard() const { return reflector_.heard(); }
   const Resource& resource() const { return resource_; }
 
   std::vector<ObjectKey> keys() const;
 
-  // `observer` is called after an object is added, changed or removed.
-  void observe(std::function<void(const ObjectKey&)> observer) {
-    observers_.push_back(std::move(observer));
-  }
+  // Emitted after an object is added, changed or removed.
+  Signal<ObjectKey> changed;
 
   // Reads the object from the API server. A read never adds or removes one.
   Task<ApiResult<>> refresh(ObjectKey key);
@@ -79,6 +77,7 @@ class ObjectStore : private WatchSink {
     MonoTime confirmed = MonoTime::min();
   };
 
+  bool empty() const override { return entries_.empty(); }
   void begin_list() override;
   void end_list() override;
   void put(json::Value object) override;
@@ -88,7 +87,6 @@ class ObjectStore : private WatchSink {
   void adopt(Entry& entry, json::Value object) const;
   ApiResult<> draft(const ObjectKey& key, const std::string& patch);
   ObjectPtr drafted(const Draft& draft) const;
-  void notify(const ObjectKey& key) const;
 
   Loop& loop_;
   Client& client_;
@@ -100,7 +98,6 @@ class ObjectStore : private WatchSink {
   std::set<ObjectKey> creating_;  // Until the reply comes, or the watch removes the object.
   std::uint64_t list_ = 0;
   std::optional<MonoTime> list_began_;  // Set while a list is under way.
-  std::vector<std::function<void(const ObjectKey&)>> observers_;
 };
 
 template <typename View>

@@ -10,35 +10,34 @@ constexpr Duration call_timeout = 4s;
 
 }  // namespace
 
-LeaderElection::LeaderElection(Loop& loop, Client& client, ObjectKey lease, HolderIdentity identity,
-                               std::function<void()> on_change)
+LeaderElection::LeaderElection(Loop& loop, Client& client, ObjectKey lease, HolderIdentity identity)
     : loop_(loop),
       client_(client),
       identity_(std::move(identity)),
-      on_change_(std::move(on_change)),
-      bell_(loop, client),
-      lease_{.key = std::move(lease)} {
-  loop.spawn(run());
-  loop.spawn(bell_.listen(lease_.key));
+      watch_(watch_leases(loop, client, lease)),
+      lease_{.key = std::move(lease)},
+      controller_(loop, {"compete for a Lease"}, [this](const ObjectKey&) { return step(); }) {
+  // What a leader hears of is its own renewals.
+  controller_.watches(watch_.changed, [this](const ObjectKey& key) {
+    return leads() ? std::nullopt : std::optional(key);
+  });
+  controller_.add(lease_.key);
+  watch_.start();
 }
 
-Task<> LeaderElection::run() {
-  while (!withdrawn_) {
-    const MonoTime began = loop_.now();
-    const auto tried = co_await acquire_or_renew();
-    const bool failed = !tried && !tried.error().conflict();  // A conflict is a race that we lost.
-    if (!std::exchange(failing_, failed) && failed) {
-      log::warn("cannot take or renew the leader's Lease; retrying",
-                {{"lease", lease_.key.str()}, {"cause", tried.error().message}});
-    }
-    announce();
-    const MonoTime next = began + retry_period;
-    if (leads()) {
-      co_await loop_.sleep(std::chrono::ceil<Duration>(next - loop_.now()));
-    } else {
-      co_await bell_.pause_until(is_taken() ? std::min(next, seen_ + lease_.duration) : next);
-    }
+Task<StepResult> LeaderElection::step() {
+  if (withdrawn_) {
+    co_return Done{};
   }
+  const MonoTime next = loop_.now() + retry_period;
+  const auto tried = co_await acquire_or_renew();
+  const bool failed = !tried && !tried.error().conflict();  // A conflict is a race that we lost.
+  if (!std::exchange(failing_, failed) && failed) {
+    log::warn("cannot take or renew the leader's Lease; retrying",
+              {{"lease", lease_.key.str()}, {"cause", tried.error().message}});
+  }
+  announce();
+  co_return requeue_at(loop_, is_taken() ? std::min(next, seen_ + lease_.duration) : next);
 }
 
 Lease LeaderElection::claimed(Lease lease, const HolderIdentity& holder, WallTime now) {
@@ -141,7 +140,7 @@ void LeaderElection::announce() {
   log::write(announced_ || withdrawn_ ? log::Level::info : log::Level::warn,
              announced_ ? "leading" : "no longer leading",
              {{"lease", lease_.key.str()}, {"identity", identity_.str()}});
-  on_change_();
+  changed.emit();
 }
 
 }  // namespace autoscaler::k8s

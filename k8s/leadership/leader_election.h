@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
+#include "k8s/controller/controller.h"
 #include "k8s/leadership/lease.h"
 
 namespace autoscaler::k8s {
@@ -19,9 +19,10 @@ class LeaderElection {
   // The Lease as `holder` writes it to take or renew it.
   static Lease claimed(Lease lease, const HolderIdentity& holder, WallTime now);
 
-  // `on_change` is called after leads() has changed.
-  LeaderElection(Loop& loop, Client& client, ObjectKey lease, HolderIdentity identity,
-                 std::function<void()> on_change);
+  LeaderElection(Loop& loop, Client& client, ObjectKey lease, HolderIdentity identity);
+
+  // Emitted after leads() has changed.
+  Signal<> changed;
 
   // It goes by the clock, so it is right even in a process that has just been unfrozen.
   bool leads() const { return loop_.now() < renewed_ + renew_deadline; }
@@ -36,7 +37,7 @@ class LeaderElection {
   Task<> release();
 
  private:
-  Task<> run();
+  Task<StepResult> step();
   Task<ApiResult<>> acquire_or_renew();
   Task<ApiResult<>> read();
   Task<ApiResult<>> write(Lease lease);
@@ -47,15 +48,15 @@ class LeaderElection {
   Loop& loop_;
   Client& client_;
   HolderIdentity identity_;
-  std::function<void()> on_change_;
-  LeaseBell bell_;
+  Store<Object> watch_;
   Lease lease_;                         // As last read or written.
   MonoTime seen_;                       // When it was first seen so.
   MonoTime renewed_ = MonoTime::min();  // When our last good write of it began.
   std::optional<Latch> writing_;
-  bool announced_ = false;  // What leads() was at the last call of on_change_.
+  bool announced_ = false;  // What leads() was when `changed` was last emitted.
   bool failing_ = false;
   bool withdrawn_ = false;
+  Controller controller_;
 };
 
 }  // namespace autoscaler::k8s

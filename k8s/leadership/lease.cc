@@ -9,10 +9,6 @@
 namespace autoscaler::k8s {
 namespace {
 
-constexpr Duration watch_length = 5min;
-constexpr Duration watch_retry = 2s;
-constexpr Duration forbidden_retry = 1min;
-
 void write_map(json::Writer& out, std::string_view name, const Labels& map) {
   out.key(name).begin_object();
   for (const auto& [key, value] : map) {
@@ -92,25 +88,15 @@ Task<ApiResult<Lease>> write_lease(Client* client, Lease lease, MonoTime deadlin
           : client->replace(lease_resource.object_path(lease.key), encode(lease), deadline)));
 }
 
-Task<> LeaseBell::listen(ObjectKey key) {
-  const std::string path =
-      fmt::format("{}?watch=true&timeoutSeconds={}&fieldSelector=metadata.name%3D{}",
-                  lease_resource.collection_path(key.ns), watch_length / 1s, key.name.str());
-  while (true) {
-    listening_ = true;
-    const auto ended = co_await client_.stream(path, {}, watch_length + 30s, [this](auto) {
-      rung_.set();
-      return true;
-    });
-    listening_ = false;
-    rung_.set();
-    co_await loop_.sleep(!ended && ended.error().forbidden() ? forbidden_retry : watch_retry);
-  }
-}
-
-Task<> LeaseBell::pause_until(MonoTime limit) {
-  co_await rung_.wait_until(limit);
-  rung_ = Latch(loop_);
+Store<Object> watch_leases(Loop& loop, Client& client, const ObjectKey& key) {
+  return {loop,
+          client,
+          {.resource = lease_resource,
+           .ns = key.ns,
+           .name = key.name,
+           .only_saves_polls = true,
+           .metadata_only = true},
+          with_metadata<Object>};
 }
 
 }  // namespace autoscaler::k8s

@@ -3,13 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "k8s/client.h"
+#include "k8s/cache/store.h"
+#include "k8s/resources.h"
 
 namespace autoscaler::k8s {
-
-inline constexpr Resource lease_resource{"/apis/coordination.k8s.io/v1", "leases"};
-
-using HolderIdentity = Name<struct HolderIdentityTag>;
 
 // The fields that client-go's leader election reads and writes.
 struct Lease {
@@ -39,26 +36,8 @@ Task<ApiResult<std::vector<Lease>>> list_leases_named(Client* client, ObjectName
 // patch, which roles written for client-go lack.
 Task<ApiResult<Lease>> write_lease(Client* client, Lease lease, MonoTime deadline);
 
-// Cuts a poll's pause short when a Lease changes. It needs the right to watch, and does without.
-// `client` must outlive it.
-class LeaseBell {
- public:
-  LeaseBell(Loop& loop, Client& client) : loop_(loop), client_(client), rung_(loop) {}
-
-  // Listens for good. With no namespace, `key` names a Lease in any.
-  Task<> listen(ObjectKey key);
-
-  // False while a change could go unheard.
-  bool listening() const { return listening_; }
-
-  // Returns at `limit`, or once the bell has rung since the last pause.
-  Task<> pause_until(MonoTime limit);
-
- private:
-  Loop& loop_;
-  Client& client_;
-  Latch rung_;
-  bool listening_ = false;
-};
+// Follows the Leases of one name, so that their owner's polls need not be frequent. With no
+// namespace, `key` names a Lease in any. It needs the rights to list and watch, and does without.
+Store<Object> watch_leases(Loop& loop, Client& client, const ObjectKey& key);
 
 }  // namespace autoscaler::k8s

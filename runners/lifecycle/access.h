@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runners/summerwind/views.h"
+#include "runners/lifecycle/registration.h"
 #include "scaling/accounts.h"
 
 namespace autoscaler::runners {

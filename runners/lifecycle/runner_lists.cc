@@ -31,9 +31,10 @@ std::optional<Sighting> RunnerLists::sight(const RegistrationScope& registration
   if (list == lists_.end() || !list->second.listed) {
     return std::nullopt;
   }
-  const auto runner = list->second.runners.find(name);
-  return Sighting{*list->second.listed, runner != list->second.runners.end()
-                                            ? std::optional(runner->second)
+  const auto& runners = *list->second.runners;
+  const auto runner = std::ranges::lower_bound(runners, name, {}, &github::Runner::name);
+  return Sighting{*list->second.listed, runner != runners.end() && runner->name == name
+                                            ? std::optional(*runner)
                                             : std::nullopt};
 }
 
@@ -59,29 +60,26 @@ Task<> RunnerLists::keep(RegistrationScope registration) {
     for (const auto& then : waiters) {
       then();
     }
+    constexpr std::size_t page_size = github::RunnerCache::page_size;
+    const std::size_t pages = list.runners ? (list.runners->size() + page_size - 1) / page_size : 0;
     co_await loop_.sleep(std::min(pause_per_page, access_.poll_period()) *
-                         std::max<std::int64_t>(std::ssize(list.listing.pages), 1));
+                         std::max(static_cast<int>(pages), 1));
   }
   lists_.erase(key);
 }
 
 Task<Result<>> RunnerLists::read(RegistrationScope registration, CachedList* list) {
-  const Timestamp began = to_timestamp(loop_.wall_now());
+  const Timestamp began = loop_.timestamp();
   const auto account = co_await access_.open(registration);
   if (!account) {
     co_return account.error();
   }
-  auto listing =
-      co_await github::fetch_runners(&(*account)->client, registration.scope, list->listing);
-  if (!listing) {
-    co_return Error{listing.error().message};
+  const auto runners = co_await (*account)->runners.get(registration.scope, loop_.now());
+  if (!runners) {
+    co_return Error{runners.error().message};
   }
-  list->listing = std::move(*listing);
+  list->runners = *runners;
   list->listed = began;
-  list->runners.clear();
-  for (const github::Runner& runner : list->listing.items()) {
-    list->runners.emplace(runner.name, runner);
-  }
   co_return Ok{};
 }
 

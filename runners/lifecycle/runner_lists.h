@@ -4,11 +4,10 @@
 #include <map>
 
 #include "runners/lifecycle/access.h"
-#include "runners/summerwind/rules/runner_plan.h"
 
 namespace autoscaler::runners {
 
-// GitHub's list of each scope's runners, read only while someone asks, and shared. Its arguments
+// The last good list of each scope's runners, read again only while someone asks. Its arguments
 // must outlive it.
 class RunnerLists {
  public:
@@ -30,8 +29,7 @@ class RunnerLists {
   struct CachedList {
     Latch asked;
     std::vector<std::function<void()>> waiters;
-    github::Listing<github::Runner> listing;
-    std::map<github::RunnerName, github::Runner> runners;
+    std::shared_ptr<const std::vector<github::Runner>> runners;  // By name. Set with `listed`.
     std::optional<Timestamp> listed;
     MonoTime tried = MonoTime::min();
     bool failing = false;

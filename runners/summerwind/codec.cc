@@ -4,19 +4,15 @@
 #include "k8s/codec.h"
 #include "runners/summerwind/render/content.h"
 #include "runners/summerwind/render/pod.h"
-#include "scaling/hra/rules/routing/pool.h"
+#include "scaling/rules/tenancy.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 // Ten times what a runner group may have. It bounds what a slip of the hand can cost.
 constexpr std::int64_t max_replicas = 100'000;
 // Comparing a template takes far more memory than its text.
 constexpr std::size_t max_template_bytes = 256UL * 1024;
-
-std::optional<Timestamp> time_of(json::Value value) {
-  return parse_timestamp(value.string().value_or(""));
-}
 
 int count_of(json::Value value, int fallback = 0) {
   return static_cast<int>(
@@ -32,34 +28,13 @@ json::Value named(json::Value list, std::string_view name, std::string_view fiel
   return last;
 }
 
-Kind kind_of(json::Value reference) {
-  const std::string api = reference["apiVersion"].text();
-  for (const Kind kind :
-       {Kind::deployment, Kind::replica_set, Kind::runner_set, Kind::runner, Kind::stateful_set}) {
-    if (reference["kind"].string() == name_of(kind) &&
-        api == (kind == Kind::stateful_set ? "apps/v1" : k8s::actions_version)) {
-      return kind;
-    }
-  }
-  return Kind::other;
-}
-
 template <typename View>
 View with_metadata(json::Value object) {
   const json::Value metadata = object["metadata"];
   View view;
-  k8s::decode_metadata(object, view);
-  for (const json::Value reference : metadata["ownerReferences"].items()) {
-    if (reference["controller"].boolean() == true) {
-      view.owner = {kind_of(reference), k8s::ObjectName(reference["name"].text()),
-                    k8s::Uid(reference["uid"].text())};
-    }
-  }
-  std::ranges::transform(metadata["finalizers"].items(), std::back_inserter(view.finalizers),
-                         &json::Value::text);
-  view.deleted = time_of(metadata["deletionTimestamp"]);
+  k8s::decode_metadata(object, view, owner_resources);
   if (const json::Value retired = metadata["annotations"][annotation::retired]; retired.present()) {
-    view.retired = time_of(retired).value_or(view.created);
+    view.retired = k8s::decode_time(retired).value_or(view.created);
   }
   view.hash_label = Hash(metadata["labels"][label::template_hash].text());
   return view;
@@ -144,6 +119,28 @@ void read_environment(json::Value object, Pod& pod) {
       parse_integer(value("STARTUP_DELAY_IN_SECONDS")).value_or(0), 0, 24h / 1s));
 }
 
+// Why a pod that has not begun to run is held up, or "".
+std::string trouble_of(json::Value status) {
+  const auto described = [](json::Value state) {
+    return state["message"].text().empty()
+               ? state["reason"].text()
+               : state["reason"].text() + ": " + state["message"].text();
+  };
+  for (const json::Value condition : status["conditions"].items()) {
+    if (condition["type"].string() == "PodScheduled" && condition["status"].string() == "False") {
+      return described(condition);
+    }
+  }
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const json::Value container : status[list].items()) {
+      if (const json::Value waiting = container["state"]["waiting"]; waiting.present()) {
+        return described(waiting);
+      }
+    }
+  }
+  return status["phase"].string() == "Pending" ? "Pending" : "";
+}
+
 std::string ending_of(json::Value status, json::Value exit) {
   std::vector<std::string> parts{status["reason"].text(), status["message"].text()};
   if (exit.present()) {
@@ -158,7 +155,7 @@ void read_progress(json::Value object, Pod& pod) {
   const json::Value status = object["status"];
   const json::Value state = named(status["containerStatuses"], runner_container)["state"];
   const json::Value exit = state["terminated"];
-  const k8s::RunnerState summary = k8s::decode_runner_state(object);
+  const scaling::RunnerState summary = decode_runner_state(object);
   pod.status = {.phase = status["phase"].text(),
                 .ready = named(status["conditions"], "Ready", "type")["status"].string() == "True",
                 .reason = status["reason"].text(),
@@ -166,13 +163,13 @@ void read_progress(json::Value object, Pod& pod) {
   // A sidecar that cannot start keeps the pod Pending, though its runner may take a job.
   if (state["running"].present() || exit.present() ||
       (pod.status.phase == "Running" && !state["waiting"].present())) {
-    pod.started = time_of((exit.present() ? exit : state["running"])["startedAt"])
-                      .value_or(time_of(status["startTime"]).value_or(pod.created));
+    pod.started = k8s::decode_time((exit.present() ? exit : state["running"])["startedAt"])
+                      .value_or(k8s::decode_time(status["startTime"]).value_or(pod.created));
   }
   // The grace period becomes 0 once the kubelet is done with the pod, or is overruled.
   pod.stopped = summary.stopped || object["metadata"]["deletionGracePeriodSeconds"].integer() == 0;
   if (exit.present() ? exit["exitCode"].integer() == 0 : pod.status.phase == "Succeeded") {
-    const auto finished = time_of(exit["finishedAt"]);
+    const auto finished = k8s::decode_time(exit["finishedAt"]);
     pod.ran_for = finished && pod.started ? *finished - *pod.started : 0s;
   }
   pod.ending = pod.stopped ? ending_of(status, exit) : "";
@@ -188,20 +185,20 @@ Workload decode_workload(json::Value object, Kind kind,
   const json::Value spec = object["spec"];
   workload.kind = kind;
   workload.replicas = count_of(spec["replicas"], 1);
-  workload.effective_time = time_of(spec["effectiveTime"]);
+  workload.effective_time = k8s::decode_time(spec["effectiveTime"]);
   workload.selector = json::Text(spec["selector"]).str();
 
-  const json::Value settings = kind == Kind::runner_set ? spec : spec["template"]["spec"];
+  const json::Value settings = kind == kinds::runner_set ? spec : spec["template"]["spec"];
   json::Object runner = json::object_of(settings);
   runner.erase("replicas");
   runner.erase("effectiveTime");
-  if (kind != Kind::replica_set && !common_labels.empty()) {
+  if (kind != kinds::replica_set && !common_labels.empty()) {
     json::Array labels = json::array_of(settings["labels"]);
     std::ranges::transform(common_labels, std::back_inserter(labels), &github::Label::str);
     runner["labels"] = labels;
   }
   workload.source = make_template(workload.key.ns, spec["template"]["metadata"], runner,
-                                  kind == Kind::runner_set);
+                                  kind == kinds::runner_set);
   if (const json::Value status = object["status"]; status["replicas"].present()) {
     workload.status = {count_of(status["replicas"]), count_of(status["readyReplicas"]),
                        count_of(status["updatedReplicas"]), count_of(status["desiredReplicas"])};
@@ -237,10 +234,25 @@ Pod decode_pod(json::Value object) {
   return pod;
 }
 
+scaling::RunnerState decode_runner_state(json::Value pod_or_runner) {
+  const json::Value status = pod_or_runner["status"];
+  // A sidecar can keep the pod Running after its runner has exited.
+  const bool exited =
+      std::ranges::any_of(status["containerStatuses"].items(), [](json::Value each) {
+        return each["name"].string() == runner_container && each["state"]["terminated"].present();
+      });
+  const json::Value annotations = pod_or_runner["metadata"]["annotations"];
+  return {.name = k8s::key_of(pod_or_runner).name,
+          .stopped = exited || status["phase"].string() == "Succeeded" ||
+                     status["phase"].string() == "Failed",
+          .refused_removal = !annotations[annotation::refused].text().empty(),
+          .trouble = trouble_of(status)};
+}
+
 TokenSecret decode_token_secret(json::Value object) {
   auto secret = with_metadata<TokenSecret>(object);
-  secret.renew_at =
-      time_of(object["metadata"]["annotations"][annotation::renew_at]).value_or(Timestamp());
+  secret.renew_at = k8s::decode_time(object["metadata"]["annotations"][annotation::renew_at])
+                        .value_or(Timestamp());
   return secret;
 }
 
@@ -262,4 +274,4 @@ Volume decode_volume(json::Value object) {
   return volume;
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -1,40 +1,47 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
 #include "k8s/resources.h"
+#include "scaling/rules/arc.h"
 
 // The kinds, labels, annotations and finalizers of runners. All that lack our prefix are ARC's, so
 // that either program can go on with the other's objects.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
-enum class Kind : std::uint8_t { deployment, replica_set, runner_set, runner, stateful_set, other };
+using k8s::Kind;
+using scaling::arc::legacy_api;
 
-constexpr std::string_view name_of(Kind kind) {
-  constexpr std::array<std::string_view, 6> names{
-      "RunnerDeployment", "RunnerReplicaSet", "RunnerSet", "Runner", "StatefulSet", ""};
-  return names.at(static_cast<std::size_t>(kind));
-}
+inline constexpr k8s::Resource deployment_resource{legacy_api, "runnerdeployments",
+                                                   Kind("RunnerDeployment")};
+inline constexpr k8s::Resource replica_set_resource{legacy_api, "runnerreplicasets",
+                                                    Kind("RunnerReplicaSet")};
+inline constexpr k8s::Resource runner_set_resource{legacy_api, "runnersets", Kind("RunnerSet")};
+inline constexpr k8s::Resource runner_resource{legacy_api, "runners", Kind("Runner")};
+inline constexpr std::string_view api_version = runner_resource.api_version();
+
+namespace kinds {
+inline constexpr Kind deployment = deployment_resource.kind;
+inline constexpr Kind replica_set = replica_set_resource.kind;
+inline constexpr Kind runner_set = runner_set_resource.kind;
+inline constexpr Kind runner = runner_resource.kind;
+inline constexpr Kind stateful_set = k8s::stateful_set_resource.kind;
+}  // namespace kinds
 
 // The kinds that have replicas and a template.
-inline constexpr std::array workload_kinds{Kind::deployment, Kind::replica_set, Kind::runner_set};
+inline constexpr std::array workload_kinds{kinds::deployment, kinds::replica_set,
+                                           kinds::runner_set};
 
-inline constexpr std::string_view rbac_api = "/apis/rbac.authorization.k8s.io/v1";
-inline constexpr k8s::Resource replica_set_resource{k8s::actions_api, "runnerreplicasets"};
-inline constexpr k8s::Resource stateful_set_resource{"/apis/apps/v1", "statefulsets"};
-inline constexpr k8s::Resource claim_resource{"/api/v1", "persistentvolumeclaims"};
-inline constexpr k8s::Resource volume_resource{"/api/v1", "persistentvolumes"};
-inline constexpr k8s::Resource account_resource{"/api/v1", "serviceaccounts"};
-inline constexpr k8s::Resource role_resource{rbac_api, "roles"};
-inline constexpr k8s::Resource binding_resource{rbac_api, "rolebindings"};
+// All that can own a runner's objects.
+inline constexpr std::array owner_resources{deployment_resource, replica_set_resource,
+                                            runner_set_resource, runner_resource,
+                                            k8s::stateful_set_resource};
 
-// `kind` is one of workload_kinds.
+// `kind` is that of one of those.
 constexpr k8s::Resource resource_of(Kind kind) {
-  if (kind == Kind::replica_set) {
-    return replica_set_resource;
-  }
-  return kind == Kind::deployment ? k8s::runner_deployment_resource : k8s::runner_set_resource;
+  return *std::ranges::find(owner_resources, kind, &k8s::Resource::kind);
 }
 
 namespace label {
@@ -88,4 +95,4 @@ inline k8s::ObjectKey without_suffix(const k8s::ObjectKey& key, std::string_view
              : key;
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

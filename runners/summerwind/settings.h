@@ -5,7 +5,7 @@
 
 #include "common/time.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // What a pod gets where its template is silent.
 struct PodDefaults {
@@ -22,4 +22,4 @@ struct Settings {
   Duration registration_timeout = 10min;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

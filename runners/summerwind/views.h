@@ -7,41 +7,22 @@
 #include <vector>
 
 #include "github/types.h"
+#include "k8s/owned.h"
+#include "runners/lifecycle/registration.h"
 #include "runners/summerwind/names.h"
+#include "scaling/rules/pool_id.h"
 
 // Typed views of the objects that make up runners. The rules include this, so it includes no I/O.
 // A runner goes by its pod's key, whichever of its objects exist.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 using Hash = Name<struct HashTag>;
 
-struct Owner {
-  Kind kind = Kind::other;
-  k8s::ObjectName name;
-  k8s::Uid uid;
-};
+using k8s::Owner;
 
-struct Owned : k8s::Object {
-  bool has_finalizer(std::string_view name) const {
-    return std::ranges::count(finalizers, name) > 0;
-  }
-  bool is_owned_by(const k8s::Object& other) const { return owner && owner->uid == other.uid; }
-  Owner as_owner(Kind kind) const { return {kind, key.name, uid}; }
-
-  std::optional<Owner> owner;  // Its controller.
-  std::vector<std::string> finalizers;
-  std::optional<Timestamp> deleted;  // For a pod, when its grace period ends.
+struct Owned : k8s::Owned {
   std::optional<Timestamp> retired;  // When it was asked to unregister.
   Hash hash_label;
-};
-
-// Where a runner registers, and with whose credentials.
-struct RegistrationScope {
-  k8s::Namespace ns;
-  github::Scope scope;
-  std::optional<k8s::ObjectKey> credentials;
-
-  auto operator<=>(const RegistrationScope&) const = default;
 };
 
 // What runners are made from.
@@ -68,7 +49,7 @@ struct Counts {
 
 // A RunnerDeployment, a RunnerReplicaSet or a RunnerSet.
 struct Workload : Owned {
-  Kind kind = Kind::deployment;
+  Kind kind = kinds::deployment;
   int replicas = 1;
   std::optional<Timestamp> effective_time;
   std::string selector;  // JSON.
@@ -88,7 +69,7 @@ struct RunnerStatus {
 
 struct Runner : Owned {
   // Otherwise it is someone's own, and outlasts its pods.
-  bool is_pooled() const { return owner && owner->kind == Kind::replica_set; }
+  bool is_pooled() const { return owner && owner->kind == kinds::replica_set; }
 
   Template source;
   RunnerStatus status;
@@ -149,12 +130,6 @@ struct RunnerObjects {
 };
 
 // The topmost owner of a runner, which may be its own Runner.
-struct PoolId {
-  Kind kind = Kind::other;
-  k8s::ObjectKey key;
+using scaling::PoolId;
 
-  std::string str() const { return fmt::format("{} {}", name_of(kind), key.str()); }
-  auto operator<=>(const PoolId&) const = default;
-};
-
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -5,48 +5,55 @@
 namespace autoscaler::scaling {
 namespace {
 
-using k8s::WorkQueue;
-
 constexpr std::size_t max_concurrent_budgets = 8;
 
 // A target that names no count has one replica.
-int replicas_of(const std::shared_ptr<const k8s::Target>& target) {
+int replicas_of(const std::optional<BudgetedPool::Target>& target) {
   return target ? std::max(target->replicas.value_or(1), 0) : 0;
 }
 
 }  // namespace
 
-Budgets::Budgets(Loop& loop, k8s::Client& client, Cluster& cluster, Pools& pools,
-                 Authority& authority, Stats& stats)
+Budgets::Budgets(Loop& loop, k8s::Client& client, k8s::Gate& gate, const Latch& pools_ready,
+                 WriteCounts& writes)
     : loop_(loop),
-      cluster_(cluster),
-      pools_(pools),
-      authority_(authority),
-      selection_(
-          loop, client, [this](const k8s::Namespace& ns) { on_selection_change(ns); },
-          pools.ready()),
-      statuses_(loop, selection_.store(), authority, stats),
+      pools_ready_(pools_ready),
+      selection_(loop, client, pools_ready),
+      statuses_(loop, selection_.store(), gate, writes),
       term_began_(loop.now()),
-      queue_(
-          loop, "share out a budget", max_concurrent_budgets,
-          [this](k8s::ObjectKey key) { return step(std::move(key)); }, "budget") {
-  pools.observe([this](const k8s::ObjectKey& pool) { on_pool_change(pool); });
-  authority.observe([this] { on_new_term(); });
-  selection_.store().observe([this](const k8s::ObjectKey& budget) {
-    groups_[budget].shared_out = false;
-    queue_.add(budget);
-  });
+      controller_(loop, {"share out a budget", max_concurrent_budgets, "budget"},
+                  std::bind_front(&Budgets::step, this)) {
+  selection_.changed.subscribe(std::bind_front(&Budgets::on_selection_change, this));
+  selection_.store().changed.subscribe(
+      [this](const k8s::ObjectKey& budget) { groups_[budget].shared_out = false; });
+  gate.changed.subscribe([this] { begin_term(); });
+  controller_.watches(selection_.store().changed)
+      .gated_by(gate, [this](const k8s::ObjectKey& budget) { forget_if_gone(budget); });
 }
 
-std::optional<Ceiling> Budgets::ceiling_for(Claim claim) {
-  const k8s::ObjectKey pool = claim.pool;
+void Budgets::put(const PoolId& pool, std::optional<BudgetedPool> state) {
+  if (state) {
+    pools_.insert_or_assign(pool, std::move(*state));
+  } else {
+    pools_.erase(pool);
+  }
+  assign(pool);
+}
+
+BudgetSelection::Choice Budgets::budget_of(const PoolId& pool) const {
+  const auto found = pools_.find(pool);
+  return found != pools_.end() ? selection_.choose(pool.key.ns, found->second.labels)
+                               : BudgetSelection::Choice{.known = true};
+}
+
+std::optional<Ceiling> Budgets::ceiling_for(const PoolId& pool, Claim claim) {
   const k8s::ObjectKey& budget = budget_of_.at(pool);
   Group& group = groups_.at(budget);
   Member& member = group.members.at(pool);
   if (member.claim != claim) {
     member.claim = std::move(claim);
     group.shared_out = false;
-    queue_.add(budget);
+    controller_.add(budget);
   }
   if (!share_out(budget, group)) {
     member.told.reset();
@@ -58,7 +65,8 @@ std::optional<Ceiling> Budgets::ceiling_for(Claim claim) {
   return Ceiling{budget.name, *member.told};
 }
 
-void Budgets::expect(const k8s::ObjectKey& pool, const k8s::Target& target, int replicas) {
+void Budgets::expect(const PoolId& pool, int replicas) {
+  const BudgetedPool::Target& target = target_of(pool).value();
   const auto budget = budget_of_.find(pool);
   if (budget == budget_of_.end() || replicas <= target.replicas.value_or(0)) {
     return;
@@ -66,62 +74,58 @@ void Budgets::expect(const k8s::ObjectKey& pool, const k8s::Target& target, int 
   std::optional<Raise>& raise = groups_.at(budget->second).members.at(pool).raise;
   const int earlier = raise && raise->version == target.version ? raise->replicas : 0;
   raise = {target.version, std::max(earlier, replicas), loop_.now() + k8s::Client::write_timeout};
-  queue_.add(budget->second);
+  controller_.add(budget->second);
 }
 
 void Budgets::on_selection_change(const k8s::Namespace& ns) {
-  if (!pools_.ready().is_set()) {
-    return;
-  }
-  const auto& all = pools_.all();
-  for (auto it = all.lower_bound({.ns = ns}); it != all.end() && (ns.empty() || it->first.ns == ns);
-       ++it) {
-    on_pool_change(it->first);
-    observer_(it->first);
+  for (auto it = pools_.lower_bound({.key = {.ns = ns}});
+       it != pools_.end() && (ns.empty() || it->first.key.ns == ns); ++it) {
+    assign(it->first);
+    changed.emit(it->first);
   }
 }
 
-void Budgets::on_pool_change(const k8s::ObjectKey& pool) {
-  const PoolState* state = pools_.find(pool);
-  const auto [known, budget] =
-      state != nullptr ? selection_.choose(*state->hra) : BudgetSelection::Choice{.known = true};
+// Moves the pool to the budget that selects it.
+void Budgets::assign(const PoolId& pool) {
+  const auto [known, budget] = budget_of(pool);
   if (!known) {
     undecided_.insert(pool);
   } else if (undecided_.erase(pool) > 0 && undecided_.empty()) {
     for (const auto& [key, group] : groups_) {
-      queue_.add(key);
+      controller_.add(key);
     }
   }
   if (const auto old = budget_of_.find(pool); old != budget_of_.end() && old->second != budget) {
     Group& group = groups_.at(old->second);
     group.members.erase(pool);
     group.shared_out = false;
-    queue_.add(old->second);
+    controller_.add(old->second);
     budget_of_.erase(old);
   }
-  if (state == nullptr || !budget) {
+  if (!budget) {
     return;
   }
   budget_of_[pool] = *budget;
   Group& group = groups_[*budget];
   const auto [member, joined] = group.members.try_emplace(pool);
-  if (!state->drives_target) {
+  const bool adjustable = pools_.at(pool).adjustable;
+  if (!adjustable) {
     // We cannot change what it has, so the others share the rest.
     const int fixed = replicas_of(target_of(pool));
-    member->second = {.claim = Claim{pool, fixed, fixed, fixed, fixed}};
+    member->second = {.claim = Claim{pool.key, fixed, fixed, fixed, fixed}};
   }
-  group.shared_out = group.shared_out && !joined && state->drives_target;
-  queue_.add(*budget);
+  group.shared_out = group.shared_out && !joined && adjustable;
+  controller_.add(*budget);
 }
 
-void Budgets::on_new_term() {
+void Budgets::begin_term() {
   term_began_ = loop_.now();
   for (auto& [budget, group] : groups_) {
     for (auto& [pool, member] : group.members) {
       member = {.raise = member.raise};
     }
     group.shared_out = false;
-    queue_.add(budget);
+    controller_.add(budget);
   }
   on_selection_change({});
 }
@@ -159,50 +163,46 @@ Budgets::Use Budgets::use_of(const Group& group) const {
   return use;
 }
 
-int Budgets::use_of(const k8s::ObjectKey& pool, const Member& member) const {
-  const auto target = target_of(pool);
+int Budgets::use_of(const PoolId& pool, const Member& member) const {
+  const auto& target = target_of(pool);
   const bool rising = target && member.raise && member.raise->version == target->version;
   return std::max(replicas_of(target), rising ? member.raise->replicas : 0);
 }
 
-int Budgets::ceiling_of(const k8s::ObjectKey& pool, const Group& group, const Use& use) const {
+int Budgets::ceiling_of(const PoolId& pool, const Group& group, const Use& use) const {
   const Member& member = group.members.at(pool);
-  const auto target = target_of(pool);
+  const auto& target = target_of(pool);
   const int own = target ? std::max(target->replicas.value_or(0), 0) : 0;
   return scaling::ceiling_of(
       member.share, own, use.certain ? use.replicas - use_of(pool, member) : group.cap, group.cap);
 }
 
-Task<WorkQueue::Outcome> Budgets::step(k8s::ObjectKey budget) {
+Task<k8s::StepResult> Budgets::step(k8s::ObjectKey budget) {
+  if (forget_if_gone(budget) || !pools_ready_.is_set()) {
+    co_return k8s::Done{};
+  }
   Group& group = groups_.at(budget);
-  if (!selection_.store().find(budget) && group.members.empty()) {
-    groups_.erase(budget);
-    co_return WorkQueue::Done{};
-  }
-  if (!authority_.may_scale() || !pools_.ready().is_set()) {
-    co_return WorkQueue::Done{};
-  }
   // Lowering needs no certainty, so it does not wait for these reads.
   tell(budget, group);
-  for (const k8s::TargetRef& target : targets_in_doubt(group)) {
-    if (const auto read = co_await cluster_.targets(target.kind).refresh(target.key); !read) {
+  for (const BudgetedPool::Target& target : targets_in_doubt(group)) {
+    if (const auto read = co_await target.store->refresh(target.key); !read) {
       co_return read.error();
     }
   }
   const auto next = forget_settled_raises(group);
   tell(budget, group);
   if (next) {
-    co_return WorkQueue::Later{std::chrono::ceil<Duration>(*next - loop_.now())};
+    co_return k8s::requeue_at(loop_, *next);
   }
-  co_return WorkQueue::Done{};
+  co_return k8s::Done{};
 }
 
-std::vector<k8s::TargetRef> Budgets::targets_in_doubt(const Group& group) const {
-  std::vector<k8s::TargetRef> targets;
+std::vector<BudgetedPool::Target> Budgets::targets_in_doubt(const Group& group) const {
+  std::vector<BudgetedPool::Target> targets;
   for (const auto& [pool, member] : group.members) {
     const bool overdue = member.raise && member.raise->over_by <= loop_.now();
     if (!is_confirmed(pool, overdue ? std::max(member.raise->over_by, term_began_) : term_began_)) {
-      targets.push_back(pools_.find(pool)->hra->target);
+      targets.push_back(*target_of(pool));
     }
   }
   return targets;
@@ -230,11 +230,11 @@ void Budgets::tell(const k8s::ObjectKey& budget, Group& group) {
     return;
   }
   const Use use = use_of(group);
-  k8s::BudgetStatus status{.pools = std::ssize(group.members)};
+  BudgetStatus status{.pools = std::ssize(group.members)};
   for (const auto& [pool, member] : group.members) {
     const int ceiling = ceiling_of(pool, group, use);
-    if (member.told != ceiling && pools_.find(pool)->drives_target) {
-      observer_(pool);
+    if (member.told != ceiling && pools_.at(pool).adjustable) {
+      changed.emit(pool);
     }
     const int replicas = replicas_of(target_of(pool));
     const int free = std::max(replicas - member.claim->running, 0);
@@ -244,17 +244,18 @@ void Budgets::tell(const k8s::ObjectKey& budget, Group& group) {
   statuses_.set(budget, status);
 }
 
-std::shared_ptr<const k8s::Target> Budgets::target_of(const k8s::ObjectKey& pool) const {
-  const PoolState* state = pools_.find(pool);
-  return state != nullptr && pools_.owner_of(state->hra->target) == state
-             ? cluster_.target_of(*state->hra)
-             : nullptr;
+bool Budgets::is_confirmed(const PoolId& pool, MonoTime since) const {
+  const auto& target = target_of(pool);
+  return !target || target->store->confirmed_since(target->key, since);
 }
 
-bool Budgets::is_confirmed(const k8s::ObjectKey& pool, MonoTime since) const {
-  const auto target = target_of(pool);
-  return !target ||
-         cluster_.targets(pools_.find(pool)->hra->target.kind).confirmed_since(target->key, since);
+// Returns whether it was.
+bool Budgets::forget_if_gone(const k8s::ObjectKey& budget) {
+  const auto group = groups_.find(budget);
+  if (group != groups_.end() && !selection_.store().find(budget) && group->second.members.empty()) {
+    groups_.erase(group);
+  }
+  return !groups_.contains(budget);
 }
 
 }  // namespace autoscaler::scaling

@@ -5,38 +5,61 @@
 #include <optional>
 #include <set>
 
-#include "scaling/authority.h"
+#include "k8s/leadership/gate.h"
 #include "scaling/budgets/selection.h"
 #include "scaling/budgets/status_writer.h"
-#include "scaling/hra/pools.h"
-#include "scaling/hra/rules/replicas.h"
+#include "scaling/rules/pool_id.h"
 #include "scaling/rules/shares.h"
 
 namespace autoscaler::scaling {
+
+// A pool of any kind, as budgets see it.
+struct BudgetedPool {
+  // The object that holds its count.
+  struct Target {
+    k8s::ObjectStore* store;
+    k8s::ObjectKey key;
+    k8s::ResourceVersion version;
+    std::optional<int> replicas;
+  };
+
+  k8s::Labels labels;
+  std::optional<Target> target;
+  bool adjustable = false;  // Its module sets its count, and so makes claims. It has a target.
+};
 
 // Keeps the pools of each RunnerBudget under its cap. It writes no target: each pool states its
 // claim and is told its ceiling, which rises only once the places are seen to be free. Its
 // arguments must outlive it.
 class Budgets {
  public:
-  Budgets(Loop& loop, k8s::Client& client, Cluster& cluster, Pools& pools, Authority& authority,
-          Stats& stats);
+  // Every pool must have been put by the time that `pools_ready` is set.
+  Budgets(Loop& loop, k8s::Client& client, k8s::Gate& gate, const Latch& pools_ready,
+          WriteCounts& writes);
 
-  BudgetSelection::Choice budget_of(const k8s::Hra& hra) const { return selection_.choose(hra); }
+  // Call it whenever the pool changes, and with nothing once it is gone.
+  void put(const PoolId& pool, std::optional<BudgetedPool> state);
+
+  BudgetSelection::Choice budget_of(const PoolId& pool) const;
 
   // For a pool in a budget. Nothing until all its pools have made their claims.
-  std::optional<Ceiling> ceiling_for(Claim claim);
+  std::optional<Ceiling> ceiling_for(const PoolId& pool, Claim claim);
 
-  // Call it before writing `replicas` to `target`. From then on, those places count as used.
-  void expect(const k8s::ObjectKey& pool, const k8s::Target& target, int replicas);
+  // Call it before writing `replicas` to the pool's target. From then on, those places count as
+  // used.
+  void expect(const PoolId& pool, int replicas);
 
-  // `observer` gets each pool that would now be told something else.
-  void observe(std::function<void(const k8s::ObjectKey&)> observer) {
-    observer_ = std::move(observer);
+  // Forgets the claims, and reads the targets again before any is raised. Call it when another
+  // program may have had its turn to write them.
+  void begin_term();
+
+  // Emitted for each pool that would now be told something else.
+  Signal<PoolId> changed;
+
+  // It is not while pools wait for the first lists of budgets.
+  bool idle() const {
+    return controller_.idle() && (selection_.has_listed() || !pools_ready_.is_set());
   }
-
-  bool has_listed() const { return selection_.has_listed(); }
-  bool idle() const { return queue_.idle(); }
 
  private:
   // A write that may yet take effect, as long as the target is still at `version`.
@@ -52,7 +75,7 @@ class Budgets {
     std::optional<Raise> raise;
   };
   struct Group {
-    std::map<k8s::ObjectKey, Member> members;
+    std::map<PoolId, Member> members;
     bool shared_out = false;  // The members' shares follow from their present claims.
     std::int64_t cap = 0;     // Above `concurrent` when running jobs are.
   };
@@ -62,33 +85,39 @@ class Budgets {
     bool certain = true;  // False while a pool, or the last leader's writes, may be missing.
   };
 
+  // So that a namespace's pools are side by side.
+  struct ByKey {
+    bool operator()(const PoolId& a, const PoolId& b) const {
+      return std::tie(a.key, a.kind) < std::tie(b.key, b.kind);
+    }
+  };
+
   void on_selection_change(const k8s::Namespace& ns);
-  void on_pool_change(const k8s::ObjectKey& pool);
-  void on_new_term();
+  void assign(const PoolId& pool);
+  bool forget_if_gone(const k8s::ObjectKey& budget);
   bool share_out(const k8s::ObjectKey& budget, Group& group);
   Use use_of(const Group& group) const;
-  int use_of(const k8s::ObjectKey& pool, const Member& member) const;
-  int ceiling_of(const k8s::ObjectKey& pool, const Group& group, const Use& use) const;
-  Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey budget);
-  std::vector<k8s::TargetRef> targets_in_doubt(const Group& group) const;
+  int use_of(const PoolId& pool, const Member& member) const;
+  int ceiling_of(const PoolId& pool, const Group& group, const Use& use) const;
+  Task<k8s::StepResult> step(k8s::ObjectKey budget);
+  std::vector<BudgetedPool::Target> targets_in_doubt(const Group& group) const;
   std::optional<MonoTime> forget_settled_raises(Group& group) const;
   void tell(const k8s::ObjectKey& budget, Group& group);
-  // Null unless the pool's HRA owns a target.
-  std::shared_ptr<const k8s::Target> target_of(const k8s::ObjectKey& pool) const;
-  bool is_confirmed(const k8s::ObjectKey& pool, MonoTime since) const;
+  const std::optional<BudgetedPool::Target>& target_of(const PoolId& pool) const {
+    return pools_.at(pool).target;
+  }
+  bool is_confirmed(const PoolId& pool, MonoTime since) const;
 
   Loop& loop_;
-  Cluster& cluster_;
-  const Pools& pools_;
-  const Authority& authority_;
+  Latch pools_ready_;
   BudgetSelection selection_;
   BudgetStatusWriter statuses_;
   MonoTime term_began_;
-  std::map<k8s::ObjectKey, k8s::ObjectKey> budget_of_;  // For the pools that are in one.
-  std::map<k8s::ObjectKey, Group> groups_;              // Only its own step removes one.
-  std::set<k8s::ObjectKey> undecided_;                  // Pools that may be in any.
-  k8s::WorkQueue queue_;
-  std::function<void(const k8s::ObjectKey&)> observer_;
+  std::map<PoolId, BudgetedPool, ByKey> pools_;
+  std::map<PoolId, k8s::ObjectKey> budget_of_;  // For the pools that are in one.
+  std::map<k8s::ObjectKey, Group> groups_;      // Only its own step removes one.
+  std::set<PoolId> undecided_;                  // Pools that may be in any.
+  k8s::Controller controller_;
 };
 
 }  // namespace autoscaler::scaling

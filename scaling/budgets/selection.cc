@@ -1,41 +1,46 @@
 #include "scaling/budgets/selection.h"
 
 #include "k8s/codec.h"
+#include "k8s/resources.h"
 
 namespace autoscaler::scaling {
 
-BudgetSelection::BudgetSelection(Loop& loop, k8s::Client& client,
-                                 std::function<void(const k8s::Namespace&)> on_change, Latch begin)
+BudgetSelection::BudgetSelection(Loop& loop, k8s::Client& client, Latch begin)
     : loop_(loop),
       begin_(std::move(begin)),
-      on_change_(std::move(on_change)),
-      store_(loop, client, {.resource = k8s::budget_resource, .optional = true},
-             k8s::decode_budget),
+      store_(loop, client, {.resource = budget_resource, .optional = true}, decode_budget),
       namespaces_(loop, client,
                   {.resource = k8s::namespace_resource, .optional = true, .metadata_only = true},
-                  k8s::decode_namespace) {
-  store_.observe([this](const k8s::ObjectKey& key) { on_budget_change(key); });
-  namespaces_.observe(
-      [this](const k8s::ObjectKey& key) { on_change_(k8s::Namespace(key.name.str())); });
+                  decode_namespace) {
+  store_.changed.subscribe([this](const k8s::ObjectKey& key) { on_budget_change(key); });
+  namespaces_.changed.subscribe(
+      [this](const k8s::ObjectKey& key) { changed.emit(k8s::Namespace(key.name.str())); });
   loop.spawn(start(&store_, &knows_budgets_));
 }
 
-BudgetSelection::Choice BudgetSelection::choose(const k8s::Hra& hra) const {
+BudgetSelection::NamespaceView BudgetSelection::decode_namespace(json::Value object) {
+  auto view = k8s::with_metadata<NamespaceView>(object);
+  view.labels = k8s::decode_labels(object["metadata"]["labels"]);
+  return view;
+}
+
+BudgetSelection::Choice BudgetSelection::choose(const k8s::Namespace& ns,
+                                                const k8s::Labels& labels) const {
   if (!knows_budgets_) {
     return {};
   }
   for (const auto& [key, budget] : budgets_) {
-    if (!budget->selector.matches(hra.labels)) {
+    if (!budget->selector.matches(labels)) {
       continue;
     }
     if (budget->namespace_selector.requirements.empty()) {
       return {true, key};
     }
-    const auto labels = labels_of(hra.key.ns);
-    if (!labels) {
+    const auto namespace_labels = labels_of(ns);
+    if (!namespace_labels) {
       return {};
     }
-    if (budget->namespace_selector.matches(*labels)) {
+    if (budget->namespace_selector.matches(*namespace_labels)) {
       return {true, key};
     }
   }
@@ -53,7 +58,7 @@ void BudgetSelection::on_budget_change(const k8s::ObjectKey& key) {
   }
   // Most changes are our own, to the status.
   if (!before || !after || before->uid != after->uid || before->generation != after->generation) {
-    on_change_({});
+    changed.emit({});
   }
 }
 
@@ -62,7 +67,7 @@ Task<> BudgetSelection::start(k8s::ObjectStore* store, bool* known) {
   store->start();
   co_await store->synced().wait();
   *known = true;
-  on_change_({});
+  changed.emit({});
 }
 
 // Nothing while they are on their way.

@@ -5,24 +5,22 @@
 namespace autoscaler::scaling {
 namespace {
 
-using k8s::WorkQueue;
-
 constexpr std::size_t max_concurrent_writes = 2;
 constexpr Duration rest = 1s;
 
 }  // namespace
 
-BudgetStatusWriter::BudgetStatusWriter(Loop& loop, k8s::Store<k8s::Budget>& budgets,
-                                       Authority& authority, Stats& stats)
+BudgetStatusWriter::BudgetStatusWriter(Loop& loop, k8s::Store<Budget>& budgets, k8s::Gate& gate,
+                                       WriteCounts& writes)
     : loop_(loop),
       budgets_(budgets),
-      authority_(authority),
-      stats_(stats),
-      queue_(
-          loop, "write the status", max_concurrent_writes,
-          [this](k8s::ObjectKey key) { return step(std::move(key)); }, "budget") {
-  authority.observe([this] { wanted_.clear(); });
-  budgets.observe([this](const k8s::ObjectKey& key) {
+      gate_(gate),
+      writes_(writes),
+      controller_(loop, {"write the status", max_concurrent_writes, "budget"},
+                  std::bind_front(&BudgetStatusWriter::step, this)) {
+  controller_.gated_by(gate);
+  gate.changed.subscribe([this] { wanted_.clear(); });
+  budgets.changed.subscribe([this](const k8s::ObjectKey& key) {
     if (!budgets_.find(key)) {
       wanted_.erase(key);
     }
@@ -31,7 +29,7 @@ BudgetStatusWriter::BudgetStatusWriter(Loop& loop, k8s::Store<k8s::Budget>& budg
 
 // It writes only when our own figures change. A service for another namespace may have other ones,
 // and the two must not overwrite each other for ever.
-void BudgetStatusWriter::set(const k8s::ObjectKey& budget, const k8s::BudgetStatus& status) {
+void BudgetStatusWriter::set(const k8s::ObjectKey& budget, const BudgetStatus& status) {
   const auto object = budgets_.find(budget);
   if (!object) {
     return;
@@ -39,28 +37,27 @@ void BudgetStatusWriter::set(const k8s::ObjectKey& budget, const k8s::BudgetStat
   Wanted& wanted = wanted_[budget];
   if (wanted.uid != object->uid || wanted.status != status) {
     wanted = {object->uid, status, wanted.rests_until};
-    queue_.add(budget);
+    controller_.add(budget);
   }
 }
 
-Task<WorkQueue::Outcome> BudgetStatusWriter::step(k8s::ObjectKey key) {
+Task<k8s::StepResult> BudgetStatusWriter::step(k8s::ObjectKey key) {
   const auto budget = budgets_.find(key);
   const auto found = wanted_.find(key);
-  if (found == wanted_.end() || !budget || budget->status == found->second.status ||
-      !authority_.may_scale()) {
-    co_return WorkQueue::Done{};
+  if (found == wanted_.end() || !budget || budget->status == found->second.status) {
+    co_return k8s::Done{};
   }
   Wanted& wanted = found->second;
   if (loop_.now() < wanted.rests_until) {
-    co_return WorkQueue::Later{std::chrono::ceil<Duration>(wanted.rests_until - loop_.now())};
+    co_return k8s::requeue_at(loop_, wanted.rests_until);
   }
   wanted.rests_until = loop_.now() + rest;
-  const auto written = co_await authority_.patch(
-      &budgets_, key, k8s::budget_status_patch(budget->version, wanted.status), k8s::Part::status);
-  if (!stats_.count(written, &Stats::budget_writes)) {
+  const auto written = co_await gate_.patch(
+      &budgets_, key, budget_status_patch(budget->version, wanted.status), k8s::Part::status);
+  if (!writes_.count(budget_writes, written)) {
     co_return written.error();
   }
-  co_return WorkQueue::Done{};
+  co_return k8s::Done{};
 }
 
 }  // namespace autoscaler::scaling

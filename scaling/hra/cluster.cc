@@ -2,44 +2,37 @@
 
 #include <algorithm>
 
-#include "k8s/codec.h"
+#include "scaling/hra/codec.h"
 #include "scaling/hra/rules/ledger.h"
 
-namespace autoscaler::scaling {
-namespace {
+namespace autoscaler::scaling::hra {
 
-k8s::Hra decode_without_unnamed_jobs(json::Value object) {
-  k8s::Hra hra = k8s::decode_hra(object);
-  std::erase_if(hra.reservations, [](const k8s::Reservation& reservation) {
-    return Ledger::Entry{reservation}.is_unnamed_job();
-  });
+Cluster::Cluster(Loop& loop, k8s::Client& client, Targets& targets, const k8s::Namespace& ns,
+                 bool optional)
+    : targets_(targets),
+      hras_(loop, client, {hra_resource, ns, optional}, std::bind_front(&Cluster::decode, this)) {}
+
+Hra Cluster::decode(json::Value object) const {
+  Hra hra = decode_hra(object);
+  hra.target.kind = targets_.kind_named(target_kind_in(object));
+  if (hides_unnamed_jobs_) {
+    std::erase_if(hra.reservations, [](const Reservation& reservation) {
+      return Ledger::Entry{reservation}.is_unnamed_job();
+    });
+  }
   return hra;
 }
 
-}  // namespace
-
-Cluster::Cluster(Loop& loop, k8s::Client& client, const k8s::Namespace& ns, UnnamedJobs unnamed)
-    : loop_(loop),
-      hras_(loop, client, {k8s::hra_resource, ns},
-            unnamed == UnnamedJobs::seen ? k8s::decode_hra : decode_without_unnamed_jobs),
-      runner_deployments_(loop, client, {k8s::runner_deployment_resource, ns},
-                          k8s::decode_runner_deployment),
-      runner_sets_(loop, client, {.resource = k8s::runner_set_resource, .ns = ns, .optional = true},
-                   k8s::decode_runner_set),
-      synced_(loop) {}
-
-void Cluster::start() {
+Task<> Cluster::watch() {
+  for (const TargetKind& kind : targets_.kinds()) {
+    stores_.push_back(&targets_.store(kind.resource.kind));
+  }
   for (k8s::ObjectStore* store : stores_) {
     store->start();
   }
-  loop_.spawn(await_first_lists());
-}
-
-Task<> Cluster::await_first_lists() {
   for (const k8s::ObjectStore* store : stores_) {
     co_await store->synced().wait();
   }
-  synced_.set();
 }
 
 bool Cluster::following() const {
@@ -62,4 +55,4 @@ std::string Cluster::problem() const {
   return "the lists from the API server are not in yet";
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -1,26 +1,26 @@
 #pragma once
 
-#include <string>
+#include <vector>
 
-#include "k8s/cache/store.h"
-#include "k8s/resources.h"
+#include "scaling/hra/rules/hra.h"
+#include "scaling/targets.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
-// The kinds that scaling follows. `client` must outlive it.
+// The HRAs and their targets. Its arguments must outlive it.
 class Cluster {
  public:
+  // `ns` is empty for all namespaces. With `optional`, there are no HRAs while their CRD is
+  // missing.
+  Cluster(Loop& loop, k8s::Client& client, Targets& targets, const k8s::Namespace& ns,
+          bool optional);
+
   // A dry run hears of the same jobs as ARC's webhook server, so it must not see those entries too.
-  enum class UnnamedJobs : std::uint8_t { seen, hidden };
+  // Call it before watch().
+  void hide_unnamed_jobs() { hides_unnamed_jobs_ = true; }
 
-  // `ns` is empty for all namespaces.
-  Cluster(Loop& loop, k8s::Client& client, const k8s::Namespace& ns,
-          UnnamedJobs unnamed = UnnamedJobs::seen);
-
-  void start();
-
-  // Set once the first list of every kind is in. Until then, an absent object proves nothing.
-  const Latch& synced() const { return synced_; }
+  // Returns once the first list of every kind is in. Until then, an absent object proves nothing.
+  Task<> watch();
 
   // Whether no watch is known to be broken. While one is, an absent object proves nothing either.
   bool following() const;
@@ -30,28 +30,21 @@ class Cluster {
   std::string problem() const;
 
   const std::vector<k8s::ObjectStore*>& stores() const { return stores_; }
-  k8s::Store<k8s::Hra>& hras() { return hras_; }
-  k8s::Store<k8s::Target>& targets(k8s::TargetKind kind) {
-    return kind == k8s::TargetKind::runner_set ? runner_sets_ : runner_deployments_;
-  }
-  const k8s::Store<k8s::Target>& targets(k8s::TargetKind kind) const {
-    return kind == k8s::TargetKind::runner_set ? runner_sets_ : runner_deployments_;
-  }
+  k8s::Store<Hra>& hras() { return hras_; }
+  Targets& targets() const { return targets_; }
 
   // Null if there is no such target.
-  std::shared_ptr<const k8s::Target> target_of(const k8s::Hra& hra) const {
-    return targets(hra.target.kind).find(hra.target.key);
+  std::shared_ptr<const Target> target_of(const Hra& hra) const {
+    return targets_.find(hra.target);
   }
 
  private:
-  Task<> await_first_lists();
+  Hra decode(json::Value object) const;
 
-  Loop& loop_;
-  k8s::Store<k8s::Hra> hras_;
-  k8s::Store<k8s::Target> runner_deployments_;
-  k8s::Store<k8s::Target> runner_sets_;
-  std::vector<k8s::ObjectStore*> stores_{&hras_, &runner_deployments_, &runner_sets_};
-  Latch synced_;
+  Targets& targets_;
+  k8s::Store<Hra> hras_;
+  std::vector<k8s::ObjectStore*> stores_{&hras_};
+  bool hides_unnamed_jobs_ = false;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -6,7 +6,7 @@
 #include "scaling/hra/ledger_format.h"
 #include "scaling/hra/rules/waiting.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using Type = k8s::EventRecorder::Type;
@@ -25,24 +25,25 @@ constexpr std::chrono::seconds clock_allowance = 30s;
 }  // namespace
 
 EventRecorder::EventRecorder(Loop& loop, k8s::Client& client, const Cluster& cluster, Pools& pools,
-                             const Authority& authority, bool sets_replicas, Faults faults)
+                             k8s::Gate& leader_gate, std::function<bool()> sets_replicas,
+                             Faults faults)
     : loop_(loop),
       cluster_(cluster),
       pools_(pools),
-      authority_(authority),
-      sets_replicas_(sets_replicas),
+      leader_gate_(leader_gate),
+      sets_replicas_(std::move(sets_replicas)),
       faults_(std::move(faults)),
       events_(loop, client) {
-  pools.observe([this](const k8s::ObjectKey& pool) { on_pool_change(pool); });
-  loop.spawn(record_faults());
+  pools.changed.subscribe([this](const k8s::ObjectKey& pool) { on_pool_change(pool); });
+  leader_gate.run_while_open([this] { return record_faults(); });
 }
 
-void EventRecorder::on_scaled(const k8s::Hra& hra, const ReplicaController::Scaling& scaling) {
+void EventRecorder::on_scaled(const Hra& hra, const ReplicaController::Scaling& scaling) {
   // A target that names no count has one replica.
   const bool up = scaling.to >= scaling.from.value_or(1);
   events_.record(
-      hra, Type::normal, up ? "ScaledUp" : "ScaledDown",
-      fmt::format("{} {} from {} to {}: {}", name_of(hra.target.kind), hra.target.key.name.str(),
+      hra_resource, hra, Type::normal, up ? "ScaledUp" : "ScaledDown",
+      fmt::format("{} {} from {} to {}: {}", hra.target.kind.str(), hra.target.key.name.str(),
                   scaling.from ? std::to_string(*scaling.from) : "unset", scaling.to,
                   scaling.reason));
   if (const auto& culprit = scaling.reverted_by) {
@@ -55,23 +56,20 @@ Task<> EventRecorder::record_faults() {
   co_await pools_.ready().wait();
   while (true) {
     co_await loop_.sleep(fault_check_interval);
-    if (!authority_.leads()) {
-      continue;
-    }
-    for (auto& [pool, told] : told_) {
+    for (auto& [pool, recorded] : recorded_) {
       auto faults = faults_(*pools_.find(pool));
-      if (faults.empty() && !told.faults.empty()) {
-        events_.record(*told.hra, Type::normal, "Healthy", "its faults are gone");
+      if (faults.empty() && !recorded.faults.empty()) {
+        events_.record(hra_resource, *recorded.hra, Type::normal, "Healthy", "its faults are gone");
       }
-      const bool reminds =
-          told.faults.empty() || loop_.now() >= told.faults_told + fault_reminder_interval;
-      told.faults_told = reminds ? loop_.now() : told.faults_told;
+      const bool reminds = recorded.faults.empty() ||
+                           loop_.now() >= recorded.faults_recorded + fault_reminder_interval;
+      recorded.faults_recorded = reminds ? loop_.now() : recorded.faults_recorded;
       for (const std::string& fault : faults) {
-        if (reminds || std::ranges::count(told.faults, fault) == 0) {
-          events_.record(*told.hra, Type::warning, "NeedsAttention", fault);
+        if (reminds || std::ranges::count(recorded.faults, fault) == 0) {
+          events_.record(hra_resource, *recorded.hra, Type::warning, "NeedsAttention", fault);
         }
       }
-      told.faults = std::move(faults);
+      recorded.faults = std::move(faults);
     }
   }
 }
@@ -79,56 +77,57 @@ Task<> EventRecorder::record_faults() {
 void EventRecorder::on_pool_change(const k8s::ObjectKey& pool) {
   const PoolState* state = pools_.find(pool);
   if (state == nullptr) {
-    told_.erase(pool);
+    recorded_.erase(pool);
     return;
   }
-  Told& told = told_[pool];
-  const auto before = std::exchange(told.hra, state->hra);
-  if (before && before->uid != told.hra->uid) {
-    told = {.hra = state->hra};
-  } else if (before && before != told.hra && authority_.leads() && lost_jobs(*before, *told.hra)) {
-    on_revert(*told.hra, "something keeps removing jobs from spec.capacityReservations");
+  Recorded& recorded = recorded_[pool];
+  const auto before = std::exchange(recorded.hra, state->hra);
+  if (before && before->uid != recorded.hra->uid) {
+    recorded = {.hra = state->hra};
+  } else if (before && before != recorded.hra && leader_gate_.is_open() &&
+             lost_jobs(*before, *recorded.hra)) {
+    on_revert(*recorded.hra, "something keeps removing jobs from spec.capacityReservations");
   }
-  follow_others_scaling(*state, told);
+  follow_others_scaling(*state, recorded);
 }
 
 // ARC's manager writes no such Event itself.
-void EventRecorder::follow_others_scaling(const PoolState& state, Told& told) {
+void EventRecorder::follow_others_scaling(const PoolState& state, Recorded& recorded) {
   const auto target = state.drives_target ? cluster_.target_of(*state.hra) : nullptr;
-  const auto before = std::exchange(told.replicas, target ? target->replicas : std::nullopt);
-  if (!before || !told.replicas || before == told.replicas || target->replicas_manager.empty() ||
-      !authority_.leads() || (sets_replicas_ && authority_.may_scale())) {
+  const auto before = std::exchange(recorded.replicas, target ? target->replicas : std::nullopt);
+  if (!before || !recorded.replicas || before == recorded.replicas ||
+      target->replicas_manager.empty() || !leader_gate_.is_open() || sets_replicas_()) {
     return;
   }
-  const JobCounts jobs = count_jobs(state.ledger, to_timestamp(loop_.wall_now()));
+  const JobCounts jobs = count_jobs(state.ledger, loop_.timestamp());
   on_scaled(*state.hra,
-            {before, *told.replicas,
+            {before, *recorded.replicas,
              fmt::format("set by \"{}\", with {} jobs running, {} waiting and {} in the backlog",
                          target->replicas_manager, jobs.running, jobs.waiting, jobs.backlog)});
 }
 
-bool EventRecorder::lost_jobs(const k8s::Hra& before, const k8s::Hra& after) const {
+bool EventRecorder::lost_jobs(const Hra& before, const Hra& after) const {
   // We change the annotation along with the list; others leave it as it was, or remove it.
   const auto annotation = after.annotation(ledger_annotation);
   const bool rewritten = annotation && annotation != before.annotation(ledger_annotation);
   if (rewritten || before.reservations == after.reservations ||
-      pools_.find(after.key)->ledger.list_only) {
+      pools_.has_newer_ledger(after.key)) {
     return false;
   }
-  const Timestamp soon = to_timestamp(loop_.wall_now()) + clock_allowance;
+  const Timestamp soon = loop_.timestamp() + clock_allowance;
   return std::ranges::any_of(read_ledger(before).ledger.entries, [&](const Ledger::Entry& entry) {
     return entry.job && !entry.job->guessed && entry.reservation.live_at(soon) &&
            pools_.jobs().copies(entry.job->id).empty();
   });
 }
 
-void EventRecorder::on_revert(const k8s::Hra& hra, const std::string& what) {
+void EventRecorder::on_revert(const Hra& hra, const std::string& what) {
   ++reverts_;
-  const auto told = told_.find(hra.key);
-  if (told == told_.end()) {
+  const auto recorded = recorded_.find(hra.key);
+  if (recorded == recorded_.end()) {
     return;  // The HRA was deleted during the write.
   }
-  auto& reverts = told->second.reverts;
+  auto& reverts = recorded->second.reverts;
   std::erase_if(reverts, [this](MonoTime at) { return at + revert_window <= loop_.now(); });
   const bool news = reverts.size() + 1 == reverts_that_persist;
   if (reverts.size() == reverts_that_persist) {
@@ -138,10 +137,10 @@ void EventRecorder::on_revert(const k8s::Hra& hra, const std::string& what) {
   if (reverts.size() == reverts_that_persist) {
     const std::string message =
         what + "; if Argo CD or Flux manages it, have it leave that field alone";
-    events_.record(hra, Type::warning, "FieldsReverted", message);
+    events_.record(hra_resource, hra, Type::warning, "FieldsReverted", message);
     log::write(news ? log::Level::warn : log::Level::debug, "pool needs attention",
                {{"pool", hra.key.str()}, {"reason", message}});
   }
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

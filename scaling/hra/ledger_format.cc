@@ -6,9 +6,9 @@
 #include <map>
 
 #include "common/formats/json.h"
-#include "k8s/codec.h"
+#include "scaling/hra/codec.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 constexpr std::int64_t format_version = 1;
@@ -168,14 +168,14 @@ void write_finished(json::Writer& out, std::span<const FinishedJob> finished) {
 
 }  // namespace
 
-StoredLedger read_ledger(const k8s::Hra& hra) {
+StoredLedger read_ledger(const Hra& hra) {
   StoredLedger stored;
   const auto text = hra.annotation(ledger_annotation);
   const auto records = text ? read_annotation(*text, stored) : std::map<github::JobId, JobRecord>();
 
   std::vector<github::JobId> held;
   stored.ledger.entries.reserve(hra.reservations.size());
-  for (const k8s::Reservation& reservation : hra.reservations) {
+  for (const Reservation& reservation : hra.reservations) {
     Ledger::Entry& entry = stored.ledger.entries.emplace_back(Ledger::Entry{reservation});
     if (const auto id = job_named(reservation.name)) {
       const auto record = records.find(*id);
@@ -220,8 +220,8 @@ std::string empty_annotation() {
   return json::Writer().begin_object().key("v").integer(format_version).end_object().str();
 }
 
-std::string ledger_patch(const k8s::Hra& hra, const Ledger& ledger) {
-  std::vector<k8s::Reservation> reservations;
+std::string ledger_patch(const Hra& hra, const Ledger& ledger) {
+  std::vector<Reservation> reservations;
   reservations.reserve(ledger.entries.size());
   for (const Ledger::Entry& entry : ledger.entries) {
     reservations.push_back(entry.reservation);
@@ -234,7 +234,7 @@ std::string ledger_patch(const k8s::Hra& hra, const Ledger& ledger) {
         ledger_annotation,
         encode_annotation(ledger, max_annotation_bytes - std::min(others, max_annotation_bytes))};
   }
-  return k8s::reservations_patch(hra.version, reservations, annotation);
+  return reservations_patch(hra.version, reservations, annotation);
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -6,7 +6,7 @@
 
 // A ledger as it is stored: the HRA's reservations and one annotation. Users' clusters hold this
 // format, so every later version must read it. docs/reliability.md describes it.
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 inline constexpr std::string_view ledger_annotation = "ledger";
 
@@ -17,7 +17,7 @@ struct StoredLedger {
 
 // Every reservation comes back, whatever the annotation holds. Where the two disagree about a held
 // job, the list wins.
-StoredLedger read_ledger(const k8s::Hra& hra);
+StoredLedger read_ledger(const Hra& hra);
 
 // Kubernetes' limit on all of an object's annotations, less some for a user's next edit.
 inline constexpr std::size_t max_annotation_bytes = 250'000;
@@ -30,6 +30,6 @@ std::string encode_annotation(const Ledger& ledger, std::size_t room = max_annot
 std::string empty_annotation();
 
 // The merge patch that stores `ledger`, if the HRA is still as given.
-std::string ledger_patch(const k8s::Hra& hra, const Ledger& ledger);
+std::string ledger_patch(const Hra& hra, const Ledger& ledger);
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -4,11 +4,12 @@
 
 #include "scaling/hra/rules/waiting.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
-Monitor::Monitor(Loop& loop, const Cluster& cluster, Pools& pools, const Authority& authority)
-    : loop_(loop), cluster_(cluster), pools_(pools), authority_(authority) {
-  pools.observe([this](const k8s::ObjectKey& pool) { on_pool_change(pool); });
+Monitor::Monitor(Loop& loop, const Cluster& cluster, Pools& pools,
+                 const k8s::Leadership& leadership)
+    : loop_(loop), cluster_(cluster), pools_(pools), leadership_(leadership) {
+  pools.changed.subscribe([this](const k8s::ObjectKey& pool) { on_pool_change(pool); });
 }
 
 std::vector<History::Sample> Monitor::last_hour(const k8s::ObjectKey& pool) const {
@@ -26,7 +27,7 @@ void Monitor::on_pool_change(const k8s::ObjectKey& pool) {
   Seen& seen = seen_[pool];
   const auto target = cluster_.target_of(*state->hra);
   seen.history.record({target ? target->replicas.value_or(0) : 0,
-                       count_jobs(state->ledger, to_timestamp(loop_.wall_now())).total()},
+                       count_jobs(state->ledger, loop_.timestamp()).total()},
                       loop_.now());
   if (seen.hra != state->hra) {
     time_jobs(*state, seen);
@@ -49,7 +50,7 @@ void Monitor::time_jobs(const PoolState& state, Seen& seen) {
       job.started = loop_.now();
       // Otherwise it was first heard of when it started.
       if (was_here || entry.job->moves > 0) {
-        report(pool, Phase::queued, loop_.wall_now() - entry.job->queued_at);
+        report(pool, JobState::placed, loop_.wall_now() - entry.job->queued_at);
       }
     }
   }
@@ -57,16 +58,16 @@ void Monitor::time_jobs(const PoolState& state, Seen& seen) {
   for (const Job& job : seen.jobs) {
     if (job.started && !std::ranges::binary_search(jobs, job.id, {}, &Job::id) &&
         std::ranges::count(state.ledger.finished, job.id, &FinishedJob::id) > 0) {
-      report(pool, Phase::running, std::chrono::floor<Duration>(loop_.now() - *job.started));
+      report(pool, JobState::running, std::chrono::floor<Duration>(loop_.now() - *job.started));
     }
   }
   seen.jobs = std::move(jobs);
 }
 
-void Monitor::report(const k8s::ObjectKey& pool, Phase phase, Duration duration) const {
-  if (observer_ && authority_.leads()) {
-    observer_(pool, phase, std::max(duration, Duration::zero()));
+void Monitor::report(const k8s::ObjectKey& pool, JobState state, Duration duration) const {
+  if (leadership_.leads()) {
+    timed.emit(pool, state, std::max(duration, Duration::zero()));
   }
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

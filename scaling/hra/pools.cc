@@ -4,9 +4,10 @@
 
 #include "common/log.h"
 #include "scaling/hra/ledger_format.h"
+#include "scaling/hra/rules/replicas.h"
 #include "scaling/rules/schedule.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 void log_new_problems(const PoolState& state, const std::vector<std::string>& logged) {
@@ -38,13 +39,34 @@ github::Job PoolState::job_of(
 }
 
 Pools::Pools(Loop& loop, Cluster& cluster, const Settings& settings)
-    : cluster_(cluster), settings_(settings), ready_(loop) {
-  cluster.hras().observe([this](const k8s::ObjectKey& key) { on_hra_change(key); });
-  for (const auto kind : k8s::target_kinds) {
-    cluster.targets(kind).observe(
-        [this, kind](const k8s::ObjectKey& key) { reassess_claimants({kind, key}); });
+    : loop_(loop), cluster_(cluster), settings_(settings), ready_(loop) {
+  cluster.hras().changed.subscribe(std::bind_front(&Pools::on_hra_change, this));
+  cluster.targets().changed.subscribe(std::bind_front(&Pools::reassess_claimants, this));
+}
+
+std::vector<k8s::ObjectKey> Pools::keys() const {
+  return ready_.is_set() ? cluster_.hras().keys() : std::vector<k8s::ObjectKey>();
+}
+
+std::optional<Load> Pools::load_on(const TargetRef& target) const {
+  const PoolState* state = owner_of(target);
+  if (state == nullptr || !state->drives_target) {
+    return std::nullopt;
   }
-  loop.spawn(begin_when_synced());
+  return load_of(*state->hra, state->ledger, state->zone, loop_.timestamp());
+}
+
+bool Pools::holds_job(const TargetRef& target, const github::RunnerName& runner) const {
+  const PoolState* state = owner_of(target);
+  return state != nullptr && !runner.empty() &&
+         std::ranges::any_of(state->ledger.entries, [&](const Ledger::Entry& entry) {
+           return entry.job && entry.job->runner == runner;
+         });
+}
+
+bool Pools::has_newer_ledger(const k8s::ObjectKey& pool) const {
+  const PoolState* state = find(pool);
+  return state != nullptr && state->ledger.list_only;
 }
 
 const PoolState* Pools::find(const k8s::ObjectKey& key) const {
@@ -60,8 +82,8 @@ std::optional<Pools::Held> Pools::find_held(github::JobId job) const {
                                         : std::nullopt;
 }
 
-Task<> Pools::begin_when_synced() {
-  co_await cluster_.synced().wait();
+Task<> Pools::watch() {
+  co_await cluster_.watch();
   ready_.set();
   for (const auto& [key, state] : states_) {
     log_new_problems(state, {});
@@ -101,24 +123,24 @@ void Pools::on_hra_change(const k8s::ObjectKey& key) {
   }
 }
 
-const PoolState* Pools::owner_of(const k8s::TargetRef& target) const {
+const PoolState* Pools::owner_of(const TargetRef& target) const {
   const auto found = claimants_.find(target);
   if (found == claimants_.end() || found->second.empty()) {
     return nullptr;
   }
   return find(*std::ranges::min_element(
       found->second, has_prior_claim,
-      [this](const k8s::ObjectKey& key) -> const k8s::Hra& { return *states_.at(key).hra; }));
+      [this](const k8s::ObjectKey& key) -> const Hra& { return *states_.at(key).hra; }));
 }
 
 // Pools are indexed as the first lists come in, while the API server is what we wait for. Their
 // problems are logged only afterwards: a missing target may be on the next page.
-void Pools::reassess_claimants(const k8s::TargetRef& target) {
+void Pools::reassess_claimants(const TargetRef& target) {
   const PoolState* owner = owner_of(target);
   if (owner == nullptr) {
     return;
   }
-  const auto object = cluster_.targets(target.kind).find(target.key);
+  const auto object = cluster_.targets().find(target);
   for (const k8s::ObjectKey& key : claimants_.at(target)) {
     PoolState& state = states_.at(key);
     Assessment assessment = assess(*state.hra, object.get(), owner->hra->key,
@@ -161,15 +183,14 @@ void Pools::read_schedules(PoolState& state, std::vector<std::string>& problems)
           fmt::format("{}time-zone is ignored: {}", k8s::annotation_prefix, zone.error().message));
     }
   }
-  std::ranges::move(schedule_problems(*state.hra, state.zone), std::back_inserter(problems));
+  std::ranges::move(schedule_problems(state.hra->schedules, state.zone),
+                    std::back_inserter(problems));
 }
 
 void Pools::notify(const k8s::ObjectKey& key) const {
   if (ready_.is_set()) {
-    for (const auto& observer : observers_) {
-      observer(key);
-    }
+    changed.emit(key);
   }
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

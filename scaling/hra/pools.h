@@ -9,9 +9,14 @@
 #include "scaling/hra/cluster.h"
 #include "scaling/hra/rules/job_index.h"
 #include "scaling/hra/rules/routing/pool_index.h"
+#include "scaling/rules/pool_id.h"
 #include "scaling/settings.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
+
+inline PoolId id_of(const k8s::ObjectKey& hra) {
+  return {hra_resource.kind, hra};
+}
 
 // An HRA with what follows from it and its target.
 struct PoolState {
@@ -24,7 +29,7 @@ struct PoolState {
   github::Job job_of(const Ledger::Entry& entry,
                      const std::optional<github::EnterpriseSlug>& default_enterprise) const;
 
-  std::shared_ptr<const k8s::Hra> hra;
+  std::shared_ptr<const Hra> hra;
   Ledger ledger;
   PoolPtr pool;  // Null when it is not in the index.
   bool drives_target = false;
@@ -35,17 +40,18 @@ struct PoolState {
 
 // Keeps the indexes in step with the cluster, and logs each HRA's problems once. Its arguments must
 // outlive it.
-class Pools {
+class Pools final : public TargetDriver {
  public:
   Pools(Loop& loop, Cluster& cluster, const Settings& settings);
+
+  // Starts the cluster's watches, and returns once it is ready.
+  Task<> watch();
 
   // Set once every HRA of the first lists is indexed. Until then, what is here is partial.
   const Latch& ready() const { return ready_; }
 
-  // From then on, `observer` is called for each pool that may need work, or is gone.
-  void observe(std::function<void(const k8s::ObjectKey&)> observer) {
-    observers_.push_back(std::move(observer));
-  }
+  // From then on, it is emitted for each pool that may need work, or is gone.
+  Signal<k8s::ObjectKey> changed;
 
   // Null if there is no such HRA. The pointer does not last across a wait.
   const PoolState* find(const k8s::ObjectKey& key) const;
@@ -60,28 +66,35 @@ class Pools {
   std::optional<Held> find_held(github::JobId job) const;
 
   // The HRA that owns the target; null if none names it.
-  const PoolState* owner_of(const k8s::TargetRef& target) const;
+  const PoolState* owner_of(const TargetRef& target) const;
 
+  std::optional<Load> load_on(const TargetRef& target) const override;
+  bool holds_job(const TargetRef& target, const github::RunnerName& runner) const override;
+
+  // Whether a newer version keeps the pool's ledger. We can then record no more of a job than its
+  // reservation, so a copy there would lose to any other.
+  bool has_newer_ledger(const k8s::ObjectKey& pool) const;
+
+  std::vector<k8s::ObjectKey> keys() const;
   const std::map<k8s::ObjectKey, PoolState>& all() const { return states_; }
   const PoolIndex& index() const { return index_; }
   const JobIndex& jobs() const { return jobs_; }
 
  private:
-  Task<> begin_when_synced();
   void on_hra_change(const k8s::ObjectKey& key);
-  void reassess_claimants(const k8s::TargetRef& target);
+  void reassess_claimants(const TargetRef& target);
   void set_pool(PoolState& state, std::optional<Pool> pool);
   void read_schedules(PoolState& state, std::vector<std::string>& problems) const;
   void notify(const k8s::ObjectKey& key) const;
 
+  Loop& loop_;
   Cluster& cluster_;
   const Settings& settings_;
   Latch ready_;
   std::map<k8s::ObjectKey, PoolState> states_;
-  std::map<k8s::TargetRef, std::set<k8s::ObjectKey>> claimants_;  // The HRAs that name each target.
+  std::map<TargetRef, std::set<k8s::ObjectKey>> claimants_;  // The HRAs that name each target.
   PoolIndex index_;
   JobIndex jobs_;
-  std::vector<std::function<void(const k8s::ObjectKey&)>> observers_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

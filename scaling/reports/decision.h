@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "scaling/hra/rules/routing/router.h"
+#include "github/types.h"
+#include "scaling/rules/refusal.h"
 
 namespace autoscaler::scaling {
 

@@ -61,7 +61,7 @@ int periods_between(LocalTime from, LocalTime to, const Frequency& frequency) {
   return static_cast<int>((month_of(to) - month_of(from)) / frequency.months);
 }
 
-Result<Rule> rule_of(const k8s::ScheduledOverride& entry, const TimeZone& zone) {
+Result<Rule> rule_of(const ScheduledOverride& entry, const TimeZone& zone) {
   if (!entry.start || !entry.end) {
     return Error{"it needs a startTime and an endTime in RFC 3339"};
   }
@@ -143,10 +143,11 @@ std::string summarise(const Occurrences& found, int own_minimum) {
 
 }  // namespace
 
-ScheduleState schedule_at(const k8s::Hra& hra, const TimeZone& zone, Timestamp now) {
+ScheduleState schedule_at(std::span<const ScheduledOverride> schedule, int own_minimum,
+                          const TimeZone& zone, Timestamp now) {
   ScheduleState state;
   Occurrences shown;
-  for (const k8s::ScheduledOverride& entry : hra.schedules) {
+  for (const ScheduledOverride& entry : schedule) {
     const auto rule = rule_of(entry, zone);
     if (!rule) {
       continue;
@@ -170,14 +171,15 @@ ScheduleState schedule_at(const k8s::Hra& hra, const TimeZone& zone, Timestamp n
       shown.next = next;
     }
   }
-  state.summary = summarise(shown, hra.min_replicas.value_or(0));
+  state.summary = summarise(shown, own_minimum);
   return state;
 }
 
-std::vector<std::string> schedule_problems(const k8s::Hra& hra, const TimeZone& zone) {
+std::vector<std::string> schedule_problems(std::span<const ScheduledOverride> schedule,
+                                           const TimeZone& zone) {
   std::vector<std::string> problems;
-  for (std::size_t i = 0; i < hra.schedules.size(); ++i) {
-    if (const auto rule = rule_of(hra.schedules[i], zone); !rule) {
+  for (std::size_t i = 0; i < schedule.size(); ++i) {
+    if (const auto rule = rule_of(schedule[i], zone); !rule) {
       problems.push_back(
           fmt::format("scheduledOverrides[{}] is skipped: {}", i, rule.error().message));
     }

@@ -48,28 +48,6 @@ void fill(std::vector<int>& shares, std::span<const Claim> claims, int Claim::* 
 
 }  // namespace
 
-Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int held,
-               Timestamp now) {
-  Claim claim{.pool = pool, .demand = demand, .held = held};
-  for (const Ledger::Entry& entry : ledger.entries) {
-    if (!entry.reservation.live_at(now) || !entry.is_job()) {
-      continue;
-    }
-    if (!entry.job) {
-      claim.waiting.emplace_back(entry.reservation.effective_time.value_or(Timestamp()),
-                                 github::JobId());
-    } else if (entry.job->state == JobState::running) {
-      ++claim.running;
-    } else {
-      claim.waiting.emplace_back(entry.job->queued_at, entry.job->id);
-    }
-  }
-  std::ranges::sort(claim.waiting);
-  claim.running = std::min(claim.running, demand);
-  claim.jobs = std::min(claim.running + static_cast<int>(claim.waiting.size()), demand);
-  return claim;
-}
-
 std::vector<int> share_out(int concurrent, std::span<const Claim> claims) {
   std::vector<int> shares;
   std::ranges::transform(claims, std::back_inserter(shares), &Claim::running);

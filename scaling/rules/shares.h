@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "scaling/hra/rules/ledger.h"
+#include "github/types.h"
+#include "k8s/object.h"
 
 // How the pools of a RunnerBudget share its cap.
 namespace autoscaler::scaling {
@@ -25,9 +26,11 @@ struct Claim {
   bool operator==(const Claim&) const = default;
 };
 
-// `demand` and `held` are the pool's replicas without a cap, before and after the delay.
-Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int held,
-               Timestamp now);
+// The most replicas that a budget allows a pool for now.
+struct Ceiling {
+  k8s::ObjectName budget;
+  int replicas = 0;
+};
 
 // Each claim's share, in the same order. Running jobs keep their places, even beyond the cap. Then,
 // for each further count of a Claim in turn, the next place goes to the pool that has the fewest,

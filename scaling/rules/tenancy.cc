@@ -1,6 +1,7 @@
 #include "scaling/rules/tenancy.h"
 
 #include <algorithm>
+#include <array>
 
 namespace autoscaler::scaling {
 namespace {
@@ -18,6 +19,26 @@ std::string format_scope(const github::Scope& scope) {
     return organization->str();
   }
   return fmt::format("{}/{}", enterprises, std::get<github::EnterpriseSlug>(scope).str());
+}
+
+Result<github::Scope> scope_named(const std::string& repository, const std::string& organization,
+                                  const std::string& enterprise) {
+  const std::array named{!repository.empty(), !organization.empty(), !enterprise.empty()};
+  if (std::ranges::count(named, true) != 1) {
+    return Error{"must name exactly one of repository, organization and enterprise"};
+  }
+  if (!organization.empty()) {
+    return github::Scope(github::Owner(organization));
+  }
+  if (!enterprise.empty()) {
+    return github::Scope(github::EnterpriseSlug(enterprise));
+  }
+  const auto parts = split(repository, '/');
+  if (parts.size() != 2) {
+    return Error{"has a repository that is not OWNER/NAME"};
+  }
+  return github::Scope(
+      github::Repository{github::Owner(parts[0]), github::RepositoryName(parts[1])});
 }
 
 Result<ScopeGrant> ScopeGrant::parse(std::string_view text) {

@@ -22,6 +22,10 @@ struct ScopeGrant {
 std::string tenancy_refusal(std::span<const ScopeGrant> grants, const k8s::Namespace& ns,
                             const github::Scope& scope);
 
+// From a runner's three fields. The error completes "it ...".
+Result<github::Scope> scope_named(const std::string& repository, const std::string& organization,
+                                  const std::string& enterprise);
+
 // As --allow-scope takes it.
 std::string format_scope(const github::Scope& scope);
 

@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
-#include "common/http/message.h"
 #include "server/cli/webhook_secrets.h"
 
 namespace autoscaler::server {
 namespace {
 
 Result<> read_duration(const Setting& setting, Duration& into) {
-  const auto duration = parse_duration(trim(setting.value));
+  const auto duration = setting.as_duration();
   if (!duration) {
-    return setting.blame(duration.error());
-  }
-  if (*duration < Duration::zero()) {
-    return setting.blame({"it must not be negative; use 0 for none"});
+    return duration.error();
   }
   into = *duration;
   return Ok{};
@@ -64,17 +60,43 @@ Result<> read_listeners(const Flags& flags, Config& config) {
   return read_duration(flags["shutdown-delay"], config.shutdown_delay);
 }
 
-Result<> read_controllers(const Flags& flags, Config& config) {
-  auto names = split(flags["controllers"].value, ',');
-  config.scaling.keeps_ledger = std::erase(names, "webhook") > 0;
-  config.scaling.sets_replicas = std::erase(names, "autoscaler") > 0;
-  config.scaling.makes_runners = std::erase(names, "runners") > 0;
-  if (!names.empty() || (!config.scaling.keeps_ledger && !config.scaling.sets_replicas &&
-                         !config.scaling.makes_runners)) {
-    return flags["controllers"].blame(
-        failure("there is no controller \"{}\"; choose among webhook, autoscaler and runners",
-                names.empty() ? "" : printable(names.front(), 40)));
+Result<> read_controllers(const Flags& flags, ModuleTypes modules, Config& config) {
+  std::vector<std::string> known;
+  for (const scaling::ModuleType& module : modules) {
+    for (const auto& controller : module.controllers) {
+      known.push_back(controller.name.str());
+    }
   }
+  const auto no_such = [&](std::string_view name) {
+    return flags["controllers"].blame(
+        failure("there is no controller \"{}\"; choose among {} and {}", printable(name, 40),
+                join({known.begin(), known.end() - 1}, ", "), known.back()));
+  };
+  for (const std::string& name : split(flags["controllers"].value, ',')) {
+    if (std::ranges::count(known, name) == 0) {
+      return no_such(name);
+    }
+    config.scaling.controllers.emplace(name);
+  }
+  if (config.scaling.controllers.empty()) {
+    return no_such("");
+  }
+  const auto runs = [&](const scaling::ControllerName& name) { return config.scaling.runs(name); };
+  for (const scaling::ModuleType& module : modules) {
+    // A bad value is an error even in a flag that nothing will read.
+    auto factory = module.configure(flags);
+    if (!factory) {
+      return factory.error();
+    }
+    if (std::ranges::any_of(module.controllers, runs, &scaling::ModuleType::Controller::name) ||
+        std::ranges::any_of(module.needed_by, runs)) {
+      config.modules.push_back(std::move(*factory));
+    }
+  }
+  return Ok{};
+}
+
+Result<> read_mode(const Flags& flags, Config& config) {
   const auto dry_run = flags["dry-run"].as_switch();
   if (!dry_run) {
     return dry_run.error();
@@ -133,36 +155,6 @@ Result<> read_scaling(const Flags& flags, Config& config) {
   }
   if (settings.sync_period == Duration::zero()) {
     return flags["sync-period"].blame({"it must be above 0, such as 1m"});
-  }
-  return Ok{};
-}
-
-Result<> read_runners(const Flags& flags, Config& config) {
-  const auto hook = flags["runner-status-update-hook"].as_switch();
-  if (!hook) {
-    return hook.error();
-  }
-  const auto text = [&](const std::string& flag) { return std::string(trim(flags[flag].value)); };
-  for (const char* flag : {"runner-image", "docker-image"}) {
-    if (!http::is_valid_token(text(flag))) {
-      return flags[flag].blame({"it must name an image; omit it for the default"});
-    }
-  }
-  if (parse_integer(text("docker-gid")).value_or(-1) < 0) {
-    return flags["docker-gid"].blame({"it must be a group's number, such as 1001"});
-  }
-  config.runners.pods = {.runner_image = text("runner-image"),
-                         .docker_image = text("docker-image"),
-                         .docker_gid = text("docker-gid"),
-                         .docker_registry_mirror = text("docker-registry-mirror"),
-                         .image_pull_secrets = split(text("runner-image-pull-secret"), ','),
-                         .status_update_hook = *hook};
-  const Setting& timeout = flags["runner-registration-timeout"];
-  if (auto read = read_duration(timeout, config.runners.registration_timeout); !read) {
-    return read;
-  }
-  if (config.runners.registration_timeout == Duration::zero()) {
-    return timeout.blame({"it must be above 0, such as 10m"});
   }
   return Ok{};
 }
@@ -245,7 +237,7 @@ Result<> read_github(const Flags& flags, Config& config) {
 }  // namespace
 
 Result<> require_secret(const Config& config) {
-  if (config.scaling.keeps_ledger && config.webhook_secrets.empty() &&
+  if (config.scaling.takes_deliveries() && config.webhook_secrets.empty() &&
       config.webhook_secret_file.empty() && !config.allows_unsigned) {
     return Error{
         "no webhook secret, so anyone could start runners; set GITHUB_WEBHOOK_SECRET_TOKEN, "
@@ -260,13 +252,17 @@ k8s::Namespace own_namespace(const Config& config, const k8s::Config& cluster) {
   return ns.empty() ? k8s::Namespace("default") : ns;
 }
 
-Result<Config> make_config(const Flags& flags, const Environment& environment) {
+Result<Config> make_config(const Flags& flags, const Environment& environment,
+                           ModuleTypes modules) {
   Config config{.unknown_variables = flags.unknown_variables,
                 .kubernetes = {.kubeconfig = flags["kubeconfig"].value,
                                .context = flags["context"].value,
                                .environment = environment}};
-  for (const auto read : {read_logging, read_listeners, read_controllers, read_scaling,
-                          read_runners, read_tenancy, read_leases, read_secrets, read_github}) {
+  if (const auto done = read_controllers(flags, modules, config); !done) {
+    return done.error();
+  }
+  for (const auto read : {read_logging, read_listeners, read_mode, read_scaling, read_tenancy,
+                          read_leases, read_secrets, read_github}) {
     if (const auto done = read(flags, config); !done) {
       return done.error();
     }

@@ -7,7 +7,7 @@
 #include "common/log.h"
 #include "github/config.h"
 #include "k8s/auth/config.h"
-#include "runners/summerwind/settings.h"
+#include "scaling/module_type.h"
 #include "scaling/settings.h"
 #include "server/cli/flags.h"
 #include "server/http/listen_address.h"
@@ -30,11 +30,13 @@ struct Config {
   k8s::ConfigSearch kubernetes;
   std::optional<github::Config> github;  // Absent without credentials.
   scaling::Settings scaling;
-  runners::Settings runners;
+  std::vector<scaling::ModuleFactory> modules;  // Those that the controllers need.
 };
 
+using ModuleTypes = std::span<const scaling::ModuleType>;
+
 // Each error names the flag or variable, the cause and the fix. They block to read keys.
-Result<Config> make_config(const Flags& flags, const Environment& environment);
+Result<Config> make_config(const Flags& flags, const Environment& environment, ModuleTypes modules);
 Result<github::Site> make_github_site(const Flags& flags);
 Result<std::optional<github::Config>> make_github_config(const Flags& flags);
 

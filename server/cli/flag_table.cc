@@ -1,108 +1,105 @@
 #include "server/cli/flag_table.h"
 
-#include <array>
+#include <algorithm>
 
 namespace autoscaler::server {
 namespace {
 
-constexpr auto all_flags = std::to_array<Flag>({
-    {"Serving", "webhook-addr", "ADDRESS", ":8000", "Where to take deliveries"},
-    {"Serving", "metrics-addr", "ADDRESS", ":8080",
-     "Where to serve /metrics and /status; 0 for nowhere"},
-    {"Serving", "tls-cert-file", "FILE", "", "Serve HTTPS with this PEM certificate chain"},
-    {"Serving", "tls-private-key-file", "FILE", "", "The certificate's key"},
-    {"Serving", "github-webhook-secret-token", "SECRET", "", "The webhook's secret",
-     "GITHUB_WEBHOOK_SECRET_TOKEN"},
-    {"Serving", "github-webhook-secret-file", "FILE", "", "Secrets, one a line; any may sign"},
-    {"Serving", "allow-unsigned", "", "false", "Start without a secret, and trust every sender"},
-    {"Serving", "queue-limit", "COUNT", "10000", "Raise the bound on deliveries awaiting a write"},
-    {"Serving", "shutdown-delay", "DURATION", "0s", "How long to go on serving after SIGTERM"},
-    {"Serving", "log-level", "LEVEL", "info", "debug, info, warn, error or a number"},
-    {"Serving", "log-format", "FORMAT", "text", "text or json"},
+std::vector<Flag> shared_flags() {
+  return {
+      {"Serving", "webhook-addr", "ADDRESS", ":8000", "Where to take deliveries"},
+      {"Serving", "metrics-addr", "ADDRESS", ":8080",
+       "Where to serve /metrics and /status; 0 for nowhere"},
+      {"Serving", "tls-cert-file", "FILE", "", "Serve HTTPS with this PEM certificate chain"},
+      {"Serving", "tls-private-key-file", "FILE", "", "The certificate's key"},
+      {"Serving", "github-webhook-secret-token", "SECRET", "", "The webhook's secret",
+       "GITHUB_WEBHOOK_SECRET_TOKEN"},
+      {"Serving", "github-webhook-secret-file", "FILE", "", "Secrets, one a line; any may sign"},
+      {"Serving", "allow-unsigned", "", "false", "Start without a secret, and trust every sender"},
+      {"Serving", "queue-limit", "COUNT", "10000",
+       "Raise the bound on deliveries awaiting a write"},
+      {"Serving", "shutdown-delay", "DURATION", "0s", "How long to go on serving after SIGTERM"},
+      {"Serving", "log-level", "LEVEL", "info", "debug, info, warn, error or a number"},
+      {"Serving", "log-format", "FORMAT", "text", "text or json"},
 
-    {"Kubernetes", "kubeconfig", "FILE", "", "Else KUBECONFIG, in-cluster, then ~/.kube/config"},
-    {"Kubernetes", "context", "NAME", "", "The kubeconfig's context to use"},
-    {"Kubernetes", "watch-namespace", "NAME", "", "Handle the pools of this namespace only"},
-    {"Kubernetes", "allow-scope", "LIST", "",
-     "NAMESPACE=SCOPE; once given, a namespace serves only its scopes"},
-    {"Kubernetes", "enable-leader-election", "", "false",
-     "Let one replica at a time scale and recover"},
-    {"Kubernetes", "leader-election-id", "NAME", "runner-autoscaler",
-     "The name of the leader's Lease"},
-    {"Kubernetes", "leader-election-namespace", "NAME", "", "Its namespace, if not our own"},
-    {"Kubernetes", "arc-lease", "LEASE", "",
-     "NAMESPACE/NAME of ARC's Lease, or none; else it is looked for"},
+      {"Kubernetes", "kubeconfig", "FILE", "", "Else KUBECONFIG, in-cluster, then ~/.kube/config"},
+      {"Kubernetes", "context", "NAME", "", "The kubeconfig's context to use"},
+      {"Kubernetes", "watch-namespace", "NAME", "", "Handle the pools of this namespace only"},
+      {"Kubernetes", "allow-scope", "LIST", "",
+       "NAMESPACE=SCOPE; once given, a namespace serves only its scopes"},
+      {"Kubernetes", "enable-leader-election", "", "false",
+       "Let one replica at a time scale and recover"},
+      {"Kubernetes", "leader-election-id", "NAME", "runner-autoscaler",
+       "The name of the leader's Lease"},
+      {"Kubernetes", "leader-election-namespace", "NAME", "", "Its namespace, if not our own"},
+      {"Kubernetes", "arc-lease", "LEASE", "",
+       "NAMESPACE/NAME of ARC's Lease, or none; else it is looked for"},
 
-    {"Scaling", "controllers", "LIST", "webhook,autoscaler",
-     "webhook keeps reservations; autoscaler sets replicas; runners makes pods"},
-    {"Scaling", "dry-run", "", "false", "Write nothing, and show what would be done"},
-    {"Scaling", "default-scale-down-delay", "DURATION", "10m",
-     "How long a scale-up holds, unless the HRA says"},
-    {"Scaling", "sync-period", "DURATION", "1m",
-     "How often to poll an HRA's metrics, or a busy runner"},
-    {"Scaling", "common-runner-labels", "LIST", "", "Labels that every pool's runners have"},
-    {"Scaling", "runner-group-cache-ttl", "DURATION", "1m",
-     "How long to trust a repository's runner groups"},
-    {"Scaling", "enterprise-slug", "SLUG", "", "The enterprise of payloads that name none"},
-    {"Scaling", "max-job-duration", "DURATION", "6h",
-     "How long a running job is held with no news"},
-    {"Scaling", "recovery-interval", "DURATION", "1m",
-     "How often to ask GitHub what was missed; 0 for never"},
-    {"Scaling", "github-hook", "LIST", "",
-     "Replay what it missed: app, orgs/ORG/hooks/ID or repos/OWNER/REPO/hooks/ID"},
+      {"Scaling", "controllers", "LIST", "webhook,autoscaler", ""},
+      {"Scaling", "dry-run", "", "false", "Write nothing, and show what would be done"},
+      {"Scaling", "default-scale-down-delay", "DURATION", "10m",
+       "How long a scale-up holds, unless the HRA says"},
+      {"Scaling", "sync-period", "DURATION", "1m",
+       "How often to poll an HRA's metrics, or a busy runner"},
+      {"Scaling", "common-runner-labels", "LIST", "", "Labels that every pool's runners have"},
+      {"Scaling", "runner-group-cache-ttl", "DURATION", "1m",
+       "How long to trust a repository's runner groups"},
+      {"Scaling", "enterprise-slug", "SLUG", "", "The enterprise of payloads that name none"},
+      {"Scaling", "max-job-duration", "DURATION", "6h",
+       "How long a running job is held with no news"},
+      {"Scaling", "recovery-interval", "DURATION", "1m",
+       "How often to ask GitHub what was missed; 0 for never"},
+      {"Scaling", "github-hook", "LIST", "",
+       "Replay what it missed: app, orgs/ORG/hooks/ID or repos/OWNER/REPO/hooks/ID"},
 
-    {"Runners", "runner-image", "IMAGE", "summerwind/actions-runner:latest",
-     "The runner's image, unless its template says"},
-    {"Runners", "runner-image-pull-secret", "LIST", "",
-     "Image pull Secrets, unless the template has any"},
-    {"Runners", "docker-image", "IMAGE", "docker:dind", "The Docker sidecar's image"},
-    {"Runners", "docker-gid", "NUMBER", "1001",
-     "The group of Docker's socket, unless the image's name tells"},
-    {"Runners", "docker-registry-mirror", "URL", "", "Docker's mirror, unless the template says"},
-    {"Runners", "runner-status-update-hook", "", "false",
-     "Let runners report their phase and job in their Runner"},
-    {"Runners", "runner-registration-timeout", "DURATION", "10m",
-     "How long a started runner may take to register"},
-
-    {"GitHub", "github-app-id", "ID", "", "The App's id or client id", "GITHUB_APP_ID"},
-    {"GitHub", "github-app-installation-id", "ID", "", "Else it is found for each organization",
-     "GITHUB_APP_INSTALLATION_ID"},
-    {"GitHub", "github-app-private-key", "KEY", "", "The App's key: a path, or the PEM itself",
-     "GITHUB_APP_PRIVATE_KEY"},
-    {"GitHub", "github-token", "TOKEN", "", "A token; it overrides the App", "GITHUB_TOKEN"},
-    {"GitHub", "github-basicauth-username", "NAME", "", "Basic auth; it overrides the token",
-     "GITHUB_BASICAUTH_USERNAME"},
-    {"GitHub", "github-basicauth-password", "SECRET", "", "Its password",
-     "GITHUB_BASICAUTH_PASSWORD"},
-    {"GitHub", "github-enterprise-url", "URL", "", "An Enterprise Server, or https://SUB.ghe.com",
-     "GITHUB_ENTERPRISE_URL"},
-    {"GitHub", "github-url", "URL", "https://api.github.com/", "The root of the REST API",
-     "GITHUB_URL"},
-    {"GitHub", "github-ca-file", "FILE", "", "More certificate authorities to trust for GitHub"},
-    {"GitHub", "allowed-github-hosts", "LIST", "",
-     "Other hosts that an HRA's own credentials may name"},
-    {"GitHub", "github-upload-url", "URL", "", "Accepted as in ARC; nothing is uploaded",
-     "GITHUB_UPLOAD_URL"},
-    {"GitHub", "runner-github-url", "URL", "", "Where runners register, if not the API's own site",
-     "GITHUB_RUNNER_GIT_HUB_URL"},
-});
-
-constexpr Flag own(std::string_view name, std::string_view value_name, std::string_view help,
-                   std::string_view default_value = "") {
-  return {own_group, name, value_name, default_value, help};
+      {"GitHub", "github-app-id", "ID", "", "The App's id or client id", "GITHUB_APP_ID"},
+      {"GitHub", "github-app-installation-id", "ID", "", "Else it is found for each organization",
+       "GITHUB_APP_INSTALLATION_ID"},
+      {"GitHub", "github-app-private-key", "KEY", "", "The App's key: a path, or the PEM itself",
+       "GITHUB_APP_PRIVATE_KEY"},
+      {"GitHub", "github-token", "TOKEN", "", "A token; it overrides the App", "GITHUB_TOKEN"},
+      {"GitHub", "github-basicauth-username", "NAME", "", "Basic auth; it overrides the token",
+       "GITHUB_BASICAUTH_USERNAME"},
+      {"GitHub", "github-basicauth-password", "SECRET", "", "Its password",
+       "GITHUB_BASICAUTH_PASSWORD"},
+      {"GitHub", "github-enterprise-url", "URL", "", "An Enterprise Server, or https://SUB.ghe.com",
+       "GITHUB_ENTERPRISE_URL"},
+      {"GitHub", "github-url", "URL", "https://api.github.com/", "The root of the REST API",
+       "GITHUB_URL"},
+      {"GitHub", "github-ca-file", "FILE", "", "More certificate authorities to trust for GitHub"},
+      {"GitHub", "allowed-github-hosts", "LIST", "",
+       "Other hosts that an HRA's own credentials may name"},
+      {"GitHub", "github-upload-url", "URL", "", "Accepted as in ARC; nothing is uploaded",
+       "GITHUB_UPLOAD_URL"},
+      {"GitHub", "runner-github-url", "URL", "",
+       "Where runners register, if not the API's own site", "GITHUB_RUNNER_GIT_HUB_URL"},
+  };
 }
 
-constexpr Flag output = own("output", "FORMAT", "text or json; also -o", "text");
-constexpr Flag as =
-    own("as", "USER", "Act as this user, such as system:serviceaccount:NAMESPACE:NAME");
-constexpr Flag repo = own("repo", "OWNER/NAME", "The job's repository");
-constexpr Flag labels = own("labels", "LIST", "The labels in its runs-on");
-constexpr Flag is_public = own("public", "", "Its repository is public", "false");
+Flag own(std::string_view name, std::string_view value_name, std::string help,
+         std::string_view default_value = "") {
+  return {own_group, name, value_name, default_value, std::move(help)};
+}
+
+const Flag output = own("output", "FORMAT", "text or json; also -o", "text");
+const Flag as = own("as", "USER", "Act as this user, such as system:serviceaccount:NAMESPACE:NAME");
+const Flag repo = own("repo", "OWNER/NAME", "The job's repository");
+const Flag labels = own("labels", "LIST", "The labels in its runs-on");
+const Flag is_public = own("public", "", "Its repository is public", "false");
 
 }  // namespace
 
-std::span<const Flag> service_flags() {
-  return all_flags;
+std::vector<Flag> service_flags(std::span<const scaling::ModuleType> modules) {
+  std::vector<Flag> flags = shared_flags();
+  std::vector<std::string> controllers;
+  for (const scaling::ModuleType& module : modules) {
+    std::ranges::copy(module.flags, std::back_inserter(flags));
+    for (const auto& [name, does] : module.controllers) {
+      controllers.push_back(fmt::format("{} {}", name.str(), does));
+    }
+  }
+  std::ranges::find(flags, "controllers", &Flag::name)->help = join(controllers, "; ");
+  return flags;
 }
 
 const std::vector<Subcommand>& subcommands() {

@@ -4,18 +4,9 @@
 #include <string_view>
 #include <vector>
 
+#include "scaling/module_type.h"
+
 namespace autoscaler::server {
-
-struct Flag {
-  bool is_switch() const { return value_name.empty(); }
-
-  std::string_view group;
-  std::string_view name;
-  std::string_view value_name;
-  std::string_view default_value;
-  std::string_view help;
-  std::string_view arc_variable;
-};
 
 // The group of a subcommand's own flags, which no variable sets.
 inline constexpr std::string_view own_group = "Its own flags";
@@ -27,7 +18,8 @@ struct Subcommand {
   std::vector<Flag> flags;
 };
 
-std::span<const Flag> service_flags();
+// Those of the service itself, then those of its modules.
+std::vector<Flag> service_flags(std::span<const scaling::ModuleType> modules);
 const std::vector<Subcommand>& subcommands();
 
 }  // namespace autoscaler::server

@@ -5,7 +5,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "common/files.h"
 #include "common/http/message.h"
 #include "server/cli/flag_table.h"
 
@@ -49,14 +48,14 @@ struct Grammar {
   std::vector<Flag> flags;
 };
 
-Grammar grammar_for(std::span<const std::string> arguments) {
+Grammar grammar_for(std::span<const std::string> arguments, std::span<const Flag> service_flags) {
   Grammar grammar;
   for (const Subcommand& subcommand : subcommands()) {
     if (arguments.size() > 1 && arguments[1] == subcommand.name) {
       grammar = {&subcommand, subcommand.flags};
     }
   }
-  std::ranges::copy(service_flags(), std::back_inserter(grammar.flags));
+  std::ranges::copy(service_flags, std::back_inserter(grammar.flags));
   return grammar;
 }
 
@@ -184,13 +183,14 @@ Setting from_environment(const Flag& flag, const Environment& environment) {
   return {std::string(flag.default_value), fmt::format("--{}", flag.name)};
 }
 
-std::vector<std::string> unknown_variables(const Environment& environment) {
+std::vector<std::string> unknown_variables(const Environment& environment,
+                                           std::span<const Flag> service_flags) {
   std::vector<std::string> unknown;
   for (const auto& [name, value] : environment) {
     // Kubernetes sets these for a Service that has our name.
     const bool is_link = name.find("_PORT") != std::string::npos || name.ends_with("_SERVICE_HOST");
     if (name.starts_with(variable_prefix) && !is_link &&
-        std::ranges::count(service_flags(), name, variable_of) == 0) {
+        std::ranges::count(service_flags, name, variable_of) == 0) {
       unknown.push_back(name);
     }
   }
@@ -199,32 +199,9 @@ std::vector<std::string> unknown_variables(const Environment& environment) {
 
 }  // namespace
 
-Result<std::string> Setting::value_or_file() const {
-  const std::string path(trim(value));
-  if (!path.starts_with('/')) {
-    return value;
-  }
-  // A path is easy to guess, so it must never stand in for the file that is missing.
-  auto text = read_file(path);
-  return text ? text
-              : blame(failure("{}; a value that begins with / is a path, so if the secret itself "
-                              "begins with /, put it in a file and give that file's path",
-                              text.error().message));
-}
-
-Result<bool> Setting::as_switch() const {
-  const std::string word = to_lower(trim(value));
-  if (word == "true" || word == "t" || word == "1") {
-    return true;
-  }
-  if (word == "false" || word == "f" || word == "0") {
-    return false;
-  }
-  return blame({"it must be true or false"});
-}
-
-Result<Flags> parse_flags(std::span<const std::string> arguments, const Environment& environment) {
-  const Grammar grammar = grammar_for(arguments);
+Result<Flags> parse_flags(std::span<const std::string> arguments, const Environment& environment,
+                          std::span<const Flag> service_flags) {
+  const Grammar grammar = grammar_for(arguments, service_flags);
   auto line = read_command_line(grammar, {arguments.begin(), arguments.end()});
   if (!line) {
     for (const Subcommand& late : subcommands()) {
@@ -237,7 +214,7 @@ Result<Flags> parse_flags(std::span<const std::string> arguments, const Environm
   Flags flags{.text_to_print = line->text_to_print,
               .subcommand = grammar.subcommand_name(),
               .operand = line->operand,
-              .unknown_variables = unknown_variables(environment)};
+              .unknown_variables = unknown_variables(environment, service_flags)};
   for (const Flag& flag : grammar.flags) {
     const std::string option = fmt::format("--{}", flag.name);
     const auto& given = line->values[std::string(flag.name)];

@@ -1,45 +1,15 @@
 #pragma once
 
-#include <map>
 #include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "common/environment.h"
-#include "common/result.h"
+#include "common/flags.h"
 
 namespace autoscaler::server {
 
-// A flag's value as text, and where it came from.
-struct Setting {
-  // Prefixes the message with the flag or variable that the user has to change.
-  Error blame(const Error& error) const { return failure("{}: {}", source, error.message); }
-
-  // For a secret: the value or, if that begins with /, the content of that file. It blocks.
-  Result<std::string> value_or_file() const;
-
-  Result<bool> as_switch() const;
-
-  std::string value;
-  std::string source;
-  std::vector<std::string> given;  // Each of its values on the command line.
-};
-
-// Every flag's value: from the command line, else RUNNER_AUTOSCALER_<FLAG>, else ARC's variable for
-// it, else its default. An empty variable counts as unset.
-struct Flags {
-  // Asking for a flag that does not exist is a bug, and throws.
-  const Setting& operator[](const std::string& name) const { return settings.at(name); }
-
-  std::map<std::string, Setting> settings;
-  std::string text_to_print;  // Set by --help and --version, which end the program.
-  std::string subcommand;     // Empty to serve.
-  std::string operand;
-  std::vector<std::string> unknown_variables;  // They look like ours, and set no flag.
-};
-
 // `arguments` starts with the program's name. Errors never quote a value, which may be a secret.
-Result<Flags> parse_flags(std::span<const std::string> arguments, const Environment& environment);
+Result<Flags> parse_flags(std::span<const std::string> arguments, const Environment& environment,
+                          std::span<const Flag> service_flags);
 
 }  // namespace autoscaler::server

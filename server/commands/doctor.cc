@@ -1,6 +1,7 @@
+#include "server/commands/doctor.h"
+
 #include <algorithm>
 
-#include "server/commands/checkup.h"
 #include "server/commands/commands.h"
 #include "server/commands/output.h"
 
@@ -69,16 +70,14 @@ Result<Report> doctor(Invocation& invocation) {
     checkup.warn(name, "this variable sets no flag",
                  "correct its spelling; --help lists the flags");
   }
-  PoolStates states;
+  std::vector<scaling::PoolReport> pools;
   if (check_cluster(invocation, checkup)) {
-    check_pools(invocation, checkup);
-    check_cutover(invocation, checkup);
-    if (invocation.settings().makes_runners) {
-      check_runners(invocation, checkup);
+    for (const auto& module : invocation.manager().modules()) {
+      module->examine(checkup);
     }
-    states = invocation.pools().all();
+    pools = invocation.manager().pools();
   }
-  check_github(invocation, states, checkup);
+  check_github(invocation, pools, checkup);
   return Report{invocation.wants_json() ? as_json(checkup) : as_text(checkup),
                 count_of(checkup, Severity::error) > 0 ? 1 : 0};
 }

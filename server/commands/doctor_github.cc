@@ -5,19 +5,20 @@
 #include "github/setup.h"
 #include "github/webhooks/delivery_log.h"
 #include "server/cli/webhook_secrets.h"
-#include "server/commands/checkup.h"
+#include "server/commands/doctor.h"
 
 namespace autoscaler::server {
 namespace {
 
-using scaling::PoolPtr;
+using scaling::PoolReport;
+using Pools = std::vector<PoolReport>;
 
 // The pools that are asked about with one set of credentials.
-using Scopes = std::map<github::Scope, std::vector<PoolPtr>>;
+using Scopes = std::map<github::Scope, std::vector<const PoolReport*>>;
 
 void check_secret(const Config& config, Checkup& checkup) {
   checkup.begin("secret");
-  if (!config.scaling.keeps_ledger) {
+  if (!config.scaling.takes_deliveries()) {
     return;
   }
   const std::string fix =
@@ -77,7 +78,7 @@ void check_app(Invocation& invocation, github::Client& client, const github::Own
 }
 
 void check_groups(Invocation& invocation, github::Client& client, const github::Scope& scope,
-                  const std::vector<PoolPtr>& pools, Checkup& checkup) {
+                  const std::vector<const PoolReport*>& pools, Checkup& checkup) {
   const bool is_enterprise = std::holds_alternative<github::EnterpriseSlug>(scope);
   const std::string name = scaling::format_scope(scope);
   const auto listing = invocation.wait(github::list_groups(&client, scope));
@@ -98,13 +99,13 @@ void check_groups(Invocation& invocation, github::Client& client, const github::
       names.push_back(group.name.str());
     }
   }
-  for (const PoolPtr& pool : pools) {
-    if (!pool->group.empty() && !groups.contains(pool->group)) {
-      checkup.fail(
-          pool->key.str(),
-          fmt::format("its runner group \"{}\" does not exist in {}", pool->group.str(), name),
-          fmt::format("create the group in GitHub, or have {} name one of: {}", pool->target.str(),
-                      printable(join(names, ", "), 400)));
+  for (const PoolReport* pool : pools) {
+    if (const github::GroupName& group = pool->registration->group;
+        !group.empty() && !groups.contains(group)) {
+      checkup.fail(pool->id.key.str(),
+                   fmt::format("its runner group \"{}\" does not exist in {}", group.str(), name),
+                   fmt::format("create the group in GitHub, or have {} name one of: {}",
+                               pool->target, printable(join(names, ", "), 400)));
     }
   }
 }
@@ -116,16 +117,17 @@ bool check_account(Invocation& invocation, github::Client& client, const std::st
     checkup.fail(
         subject, verified.error().message,
         verified.error().status == 0
-            ? "check the GitHub URL and the proxy; for a private authority, give --github-ca-file"
+            ? "check the GitHub URL and the proxy; for a private gate, give --github-ca-file"
             : "check the App's id and key, or the token, and the GitHub URL");
     return false;
   }
   std::map<github::Owner, bool> owners;  // Whether each has pools in groups.
   for (const auto& [scope, pools] : scopes) {
+    const bool has_groups = !std::holds_alternative<github::Repository>(scope);
     if (!std::holds_alternative<github::EnterpriseSlug>(scope)) {
-      owners[owner_of(scope)] |= pools.front()->has_group();
+      owners[owner_of(scope)] |= has_groups;
     }
-    if (pools.front()->has_group()) {
+    if (has_groups) {
       check_groups(invocation, client, scope, pools, checkup);
     }
   }
@@ -138,28 +140,27 @@ bool check_account(Invocation& invocation, github::Client& client, const std::st
 }
 
 // Returns whether the service has credentials of its own that work.
-bool check_credentials(Invocation& invocation, const PoolStates& states, Checkup& checkup) {
+bool check_credentials(Invocation& invocation, const Pools& pools, Checkup& checkup) {
   checkup.begin("github");
   Scopes own;
   std::map<k8s::ObjectKey, Scopes> by_secret;
-  for (const auto& [key, state] : states) {
-    if (!state.pool || state.pool->scope_forbidden) {
+  for (const PoolReport& pool : pools) {
+    if (!pool.registration || pool.registration->forbidden) {
       continue;
     }
-    const auto& secret = state.hra->credentials;
-    (secret && invocation.settings().sets_replicas ? by_secret[*secret] : own)[state.pool->scope]
-        .push_back(state.pool);
-    if (!secret && !state.hra->metrics.empty() && invocation.github() == nullptr &&
-        invocation.settings().sets_replicas) {
-      checkup.warn(key.str(), "its metrics cannot be polled without GitHub credentials",
+    const auto& secret = pool.registration->credentials;
+    Scopes& scopes = secret && invocation.settings().reads_secrets() ? by_secret[*secret] : own;
+    scopes[pool.registration->scope].push_back(&pool);
+    if (!secret && pool.polls_github && invocation.github() == nullptr) {
+      checkup.warn(pool.id.key.str(), "its metrics cannot be polled without GitHub credentials",
                    "give the service some, or the HRA githubAPICredentialsFrom");
     }
   }
   for (const auto& [secret, scopes] : by_secret) {
-    if (const auto account = invocation.wait(invocation.accounts().await(secret))) {
+    if (const auto account = invocation.wait(invocation.manager().accounts().await(secret))) {
       check_account(invocation, (*account)->client, "Secret " + secret.str(), scopes, checkup);
     } else {
-      checkup.fail(scopes.begin()->second.front()->key.str(), account.error().message,
+      checkup.fail(scopes.begin()->second.front()->id.key.str(), account.error().message,
                    "mend the Secret and its role, as in deploy/examples/credentials.yaml");
     }
   }
@@ -207,7 +208,7 @@ std::string hook_flags_for(Invocation& invocation, const github::Owner& owner) {
   return "pass --github-hook " + join(paths, " or ") + ", if that posts to this service";
 }
 
-void check_hooks(Invocation& invocation, const PoolStates& states, Checkup& checkup) {
+void check_hooks(Invocation& invocation, const Pools& pools, Checkup& checkup) {
   checkup.begin("hooks");
   const auto& hooks = invocation.settings().hooks;
   if (invocation.settings().recovery_interval == Duration::zero()) {
@@ -218,11 +219,11 @@ void check_hooks(Invocation& invocation, const PoolStates& states, Checkup& chec
     check_log(invocation, hook, checkup);
   }
   std::set<github::Scope> unread;
-  for (const auto& [key, state] : states) {
-    if (!state.pool || !state.hra->job_trigger) {
+  for (const PoolReport& pool : pools) {
+    if (!pool.registration || !pool.takes_deliveries) {
       continue;
     }
-    const github::Scope& scope = state.pool->scope;
+    const github::Scope& scope = pool.registration->scope;
     const bool is_enterprise = std::holds_alternative<github::EnterpriseSlug>(scope);
     // Any organization's hook may be the one that brings an enterprise's jobs.
     if (std::ranges::none_of(hooks, [&](const github::Hook& hook) {
@@ -247,10 +248,10 @@ void check_hooks(Invocation& invocation, const PoolStates& states, Checkup& chec
 
 }  // namespace
 
-void check_github(Invocation& invocation, const PoolStates& states, Checkup& checkup) {
+void check_github(Invocation& invocation, const Pools& pools, Checkup& checkup) {
   check_secret(invocation.config(), checkup);
-  if (check_credentials(invocation, states, checkup) && invocation.settings().keeps_ledger) {
-    check_hooks(invocation, states, checkup);
+  if (check_credentials(invocation, pools, checkup) && invocation.settings().takes_deliveries()) {
+    check_hooks(invocation, pools, checkup);
   }
 }
 

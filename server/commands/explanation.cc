@@ -1,11 +1,12 @@
 #include "server/commands/explanation.h"
 
 #include "common/formats/json.h"
-#include "scaling/hra/rules/routing/router.h"
 #include "server/commands/output.h"
 
 namespace autoscaler::server {
 namespace {
+
+using scaling::Explanation;
 
 void write_labels(json::Writer& out, const std::vector<github::Label>& labels) {
   out.begin_array();
@@ -18,17 +19,16 @@ void write_labels(json::Writer& out, const std::vector<github::Label>& labels) {
 void write_held(json::Writer& out, const Explanation::Held& held) {
   out.begin_object()
       .key("pool")
-      .string(held.pool.str())
+      .string(held.pool.key.str())
+      .key("kind")
+      .string(held.pool.kind.str())
       .key("state")
-      .string(name_of(held.record.state));
+      .string(name_of(held.state));
   out.key("position");
-  held.wait.position > 0 ? out.integer(static_cast<std::int64_t>(held.wait.position)) : out.null();
-  out.key("line").integer(static_cast<std::int64_t>(held.wait.line));
-  out.key("waitsFor")
-      .string(shown(held.wait.reason))
-      .key("runner")
-      .string(shown(held.record.runner.str()));
-  out.key("queuedAt").string(format_timestamp(held.record.queued_at));
+  held.position > 0 ? out.integer(static_cast<std::int64_t>(held.position)) : out.null();
+  out.key("line").integer(static_cast<std::int64_t>(held.line));
+  out.key("waitsFor").string(shown(held.waits_for)).key("runner").string(shown(held.runner.str()));
+  out.key("queuedAt").string(format_timestamp(held.queued_at));
   out.key("expiresAt").string(format_timestamp(held.expires)).end_object();
 }
 
@@ -52,30 +52,28 @@ std::string as_text(const Explanation& explanation, Timestamp now) {
        fmt::format("{}{}{}", job.id.value() > 0 ? job.display_name() : job.repository.full_name(),
                    job.is_public ? " (public)" : "",
                    explanation.has_labels
-                       ? " with " + scaling::format_labels(job.labels, std::string::npos)
+                       ? " with " + github::format_labels(job.labels, std::string::npos)
                        : "")},
-      {"Pool:", fmt::format("{}: {}", explanation.chosen ? explanation.chosen->str() : "none",
+      {"Pool:", fmt::format("{}: {}", explanation.chosen ? explanation.chosen->key.str() : "none",
                             explanation.reason)}};
   if (const auto& held = explanation.held) {
     const std::string place =
-        held->wait.position > 0
-            ? fmt::format(", number {} of {} in line", held->wait.position, held->wait.line)
-            : "";
-    const std::string runner =
-        held->record.runner.empty() ? "" : " on " + held->record.runner.str();
+        held->position > 0 ? fmt::format(", number {} of {} in line", held->position, held->line)
+                           : "";
+    const std::string runner = held->runner.empty() ? "" : " on " + held->runner.str();
     facts.push_back({"State:", fmt::format("{}{}{}; queued {} ago, and reserved for {} more",
-                                           name_of(held->record.state), runner, place,
-                                           format_age(now - held->record.queued_at),
+                                           name_of(held->state), runner, place,
+                                           format_age(now - held->queued_at),
                                            format_age(held->expires - now))});
-    facts.push_back({"Waits for:", held->wait.reason});
+    facts.push_back({"Waits for:", held->waits_for});
   }
   for (const std::string& note : explanation.notes) {
     facts.push_back({"Note:", note});
   }
   std::vector<std::vector<std::string>> pools{{"POOL", "VERDICT", "REASON"}};
   for (const Explanation::Candidate& candidate : explanation.candidates) {
-    pools.push_back(
-        {candidate.pool.str(), std::string(verdict_on(candidate, explanation)), candidate.reason});
+    pools.push_back({candidate.pool.key.str(), std::string(verdict_on(candidate, explanation)),
+                     candidate.reason});
   }
   return table(facts) + (explanation.candidates.empty() ? "" : '\n' + table(pools));
 }
@@ -92,14 +90,16 @@ std::string as_json(const Explanation& explanation) {
       .key("labels");
   explanation.has_labels ? write_labels(out, job.labels) : static_cast<void>(out.null());
   out.end_object().key("chosen");
-  explanation.chosen ? out.string(explanation.chosen->str()) : out.null();
+  explanation.chosen ? out.string(explanation.chosen->key.str()) : out.null();
   out.key("reason").string(shown(explanation.reason)).key("held");
   explanation.held ? write_held(out, *explanation.held) : static_cast<void>(out.null());
   out.key("candidates").begin_array();
   for (const Explanation::Candidate& candidate : explanation.candidates) {
     out.begin_object()
         .key("pool")
-        .string(candidate.pool.str())
+        .string(candidate.pool.key.str())
+        .key("kind")
+        .string(candidate.pool.kind.str())
         .key("verdict")
         .string(verdict_on(candidate, explanation));
     out.key("reason").string(shown(candidate.reason));

@@ -1,30 +1,12 @@
-#include "scaling/hra/rules/handback.h"
-
-#include <algorithm>
-
-#include "k8s/codec.h"
 #include "k8s/leadership/lease.h"
-#include "scaling/hra/ledger_format.h"
 #include "server/commands/commands.h"
-#include "server/commands/handback_runners.h"
-#include "server/commands/hra_edit.h"
+#include "server/commands/invocation.h"
 #include "server/commands/output.h"
 
 namespace autoscaler::server {
 namespace {
 
-std::string handback_patch(const scaling::PoolState& state, Timestamp now) {
-  const k8s::Hra& hra = *state.hra;
-  const scaling::Ledger ledger = hand_back(state.ledger, scaling::trigger_duration(hra), now);
-  const bool is_as_it_was = std::ranges::equal(ledger.entries, hra.reservations, {},
-                                               &scaling::Ledger::Entry::reservation);
-  if (is_as_it_was && !hra.annotation(scaling::ledger_annotation) &&
-      !hra.annotation(scaling::places_annotation)) {
-    return "";
-  }
-  return json::merge(ledger_patch(hra, ledger),
-                     k8s::annotation_patch(hra.version, {scaling::places_annotation}));
-}
+using scaling::Handback;
 
 // A service that still runs would write its state again. Only one that holds a Lease can be seen.
 std::string running_service(Invocation& invocation) {
@@ -50,7 +32,7 @@ std::string running_service(Invocation& invocation) {
 }
 
 // Adds them to both forms of the report, and returns whether none failed.
-bool report_runners(const std::vector<HandedBack>& objects, std::string_view changed_word,
+bool report_runners(const std::vector<Handback::Object>& objects, std::string_view changed_word,
                     std::vector<std::vector<std::string>>& rows, json::Writer& out) {
   out.begin_array();
   for (const auto& [object, error, advice] : objects) {
@@ -61,50 +43,35 @@ bool report_runners(const std::vector<HandedBack>& objects, std::string_view cha
     (error.empty() ? out.null() : out.string(shown(error))).end_object();
   }
   out.end_array();
-  return std::ranges::all_of(objects, &std::string::empty, &HandedBack::error);
+  return std::ranges::all_of(objects, &std::string::empty, &Handback::Object::error);
 }
 
 }  // namespace
 
 Result<Report> handback(Invocation& invocation) {
-  if (const auto prepared = prepare_to_edit(invocation); !prepared) {
+  if (const auto prepared = invocation.prepare_to_edit(); !prepared) {
     return prepared.error();
   }
-  std::vector<k8s::ObjectKey> pools;
-  for (const auto& [key, state] : invocation.pools().all()) {
-    pools.push_back(key);
+  Handback done;
+  for (const auto& module : invocation.manager().modules()) {
+    module->hand_back(done);
   }
+
   const bool dry_run = invocation.settings().dry_run;
   const std::string_view changed_word = dry_run ? "would be handed back" : "handed back";
   Report report;
   std::vector<std::vector<std::string>> rows{{"POOL", "RESERVATIONS", "RESULT"}};
   json::Writer out;
   out.begin_object().key("dryRun").boolean(dry_run).key("pools").begin_array();
-  for (const k8s::ObjectKey& pool : pools) {
-    bool changed = false;
-    // One HRA that cannot be written must not keep the others from ARC.
-    const auto edited = edit_hra(invocation, pool, [&](const scaling::PoolState& state) {
-      std::string patch = handback_patch(state, invocation.now());
-      changed = !patch.empty();
-      return patch;
-    });
-    const scaling::PoolState* state = invocation.pools().find(pool);
-    const std::int64_t kept = state != nullptr ? std::ssize(state->hra->reservations) : 0;
+  for (const auto& [pool, kept, changed, error] : done.pools) {
     const std::string result(changed ? changed_word : "needs no change");
-    rows.push_back({pool.str(), std::to_string(kept), edited ? result : edited.error().message});
-    out.begin_object()
-        .key("pool")
-        .string(pool.str())
-        .key("reservations")
-        .integer(kept)
-        .key("changed")
-        .boolean(changed && edited)
-        .key("error");
-    (edited ? out.null() : out.string(shown(edited.error().message))).end_object();
-    report.exit_code = edited ? report.exit_code : 2;
+    rows.push_back({pool.key.str(), std::to_string(kept), error.empty() ? result : error});
+    out.begin_object().key("pool").string(pool.key.str()).key("kind").string(pool.kind.str());
+    out.key("reservations").integer(kept).key("changed").boolean(changed).key("error");
+    (error.empty() ? out.null() : out.string(shown(error))).end_object();
+    report.exit_code = error.empty() ? report.exit_code : 2;
   }
-  if (!report_runners(hand_back_runners(invocation), changed_word, rows,
-                      out.end_array().key("runners"))) {
+  if (!report_runners(done.runners, changed_word, rows, out.end_array().key("runners"))) {
     report.exit_code = 2;
   }
   const std::string warning = shown(running_service(invocation));

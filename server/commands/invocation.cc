@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <boost/asio/io_context.hpp>
-
 #include "common/http/curl_transport.h"
-#include "k8s/saved_cluster.h"
 
 namespace autoscaler::server {
 namespace {
 
-constexpr Duration check_interval = 5ms;
 constexpr Duration list_limit = 2min;
 
 // As kubectl, it takes a folder's own manifests by their names' endings.
@@ -45,11 +41,6 @@ Result<> add_file(k8s::SavedCluster& saved, const std::string& file) {
   return Ok{};
 }
 
-Task<> then_stop(Task<> task, Loop* loop) {
-  co_await std::move(task);
-  loop->stop();
-}
-
 }  // namespace
 
 Invocation::Invocation(const Flags& flags, const Config& config)
@@ -78,56 +69,58 @@ Result<> Invocation::connect() {
   settings_.own_namespace = own_namespace(config_, cluster->config);
   cluster_name_ = cluster->config.server;
   kubernetes_.emplace(loop_, *transport_, cluster->config, cluster->identity);
+  make_modules(transport_.get());
   return Ok{};
 }
 
 Result<> Invocation::open_saved(const std::vector<std::string>& paths) {
-  auto saved = std::make_unique<k8s::SavedCluster>(loop_, own_namespace(config_, {}));
+  saved_.emplace(loop_, own_namespace(config_, {}));
+  kubernetes_.emplace(loop_, *saved_, k8s::Config(), k8s::Identity());
+  make_modules(nullptr);
+  saved_->install(manager_->definitions());
   for (const std::string& path : paths) {
     for (const std::string& file : files_at(path)) {
-      if (auto added = add_file(*saved, file); !added) {
+      if (auto added = add_file(*saved_, file); !added) {
         return added;
       }
     }
   }
-  saved_ = std::move(saved);
-  kubernetes_.emplace(loop_, *saved_, k8s::Config(), k8s::Identity());
   return Ok{};
+}
+
+void Invocation::make_modules(http::Transport* github_transport) {
+  manager_.emplace(loop_, *kubernetes_, github_.get(), github_transport, settings_);
+  for (const scaling::ModuleFactory& make : config_.modules) {
+    manager_->add(make(*manager_));
+  }
 }
 
 Result<> Invocation::read_pools() {
-  cluster_.emplace(loop_, *kubernetes_, settings_.watch_namespace);
-  pools_.emplace(loop_, *cluster_, settings_);
-  accounts_.emplace(
-      loop_, *kubernetes_, *pools_, github_.get(),
-      (settings_.sets_replicas || settings_.makes_runners) && !saved_ ? transport_.get() : nullptr,
-      settings_);
-  cluster_->start();
+  manager_->watch();
   // A watch that fails does no harm here, so the right to list is enough.
-  const auto& stores = cluster_->stores();
-  const auto unlisted = [](const k8s::ObjectStore* store) {
-    return !store->synced().is_set() && !store->problem().empty();
+  const auto cannot_list = [](const k8s::Reflector* watch) {
+    return !watch->synced().is_set() && !watch->problem().empty();
   };
-  wait_until([&] { return pools_->ready().is_set() || std::ranges::any_of(stores, unlisted); },
-             list_limit);
-  if (!pools_->ready().is_set()) {
-    const auto failed = std::ranges::find_if(stores, unlisted);
-    return Error{failed != stores.end() ? (*failed)->problem() : cluster_->problem()};
-  }
-  return Ok{};
+  block_until(
+      loop_,
+      [&] {
+        return manager_->ready().is_set() ||
+               std::ranges::any_of(kubernetes_->watches(), cannot_list);
+      },
+      list_limit);
+  const auto failed = std::ranges::find_if(kubernetes_->watches(), cannot_list);
+  return failed != kubernetes_->watches().end() ? Error{(*failed)->problem()}
+                                                : manager_->readiness();
 }
 
-bool Invocation::wait_until(const std::function<bool()>& condition, Duration limit) {
-  for (const MonoTime end = loop_.now() + limit; !condition() && loop_.now() < end;) {
-    run(loop_.sleep(check_interval));
+Result<> Invocation::prepare_to_edit() {
+  if (auto connected = connect(); !connected) {
+    return connected;
   }
-  return condition();
-}
-
-void Invocation::run(Task<> task) {
-  loop_.context().restart();
-  loop_.spawn(then_stop(std::move(task), &loop_));
-  loop_.run();
+  if (settings_.dry_run) {
+    kubernetes_->set_read_only();
+  }
+  return read_pools();
 }
 
 }  // namespace autoscaler::server

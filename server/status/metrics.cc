@@ -1,97 +1,113 @@
 #include "server/status/metrics.h"
 
 #include <malloc.h>
+#include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
-#include "server/status/metric_family.h"
-
 namespace autoscaler::server {
-using prometheus::MetricType;
-
 namespace {
+
+using scaling::JobState;
+using scaling::Metrics;
 
 std::size_t heap_in_use() {
   const struct mallinfo2 heap = mallinfo2();
   return heap.uordblks + heap.hblkhd;  // Small blocks, and those that are mapped one by one.
 }
 
-}  // namespace
-
-std::string render_metrics(const DeliveryCounts& deliveries, const scaling::Engine& engine) {
-  const scaling::Stats& stats = engine.stats();
-  const scaling::Engine::Counts counts = engine.counts();
-  std::map<std::string_view, std::uint64_t> watch_ages;
-  std::map<std::string_view, std::uint64_t> watches_up;
-  for (const k8s::ObjectStore* store : engine.cluster().stores()) {
-    if (!store->unavailable()) {
-      const std::string_view kind = store->resource().plural;
-      watch_ages[kind] = static_cast<std::uint64_t>((engine.clock().now() - store->heard()) / 1s);
-      watches_up[kind] = store->listed().is_set() && store->following().is_set() ? 1 : 0;
+// A kind may have several watches, and is as good as the worst.
+void add_watches(Metrics& metrics, const k8s::Client& client, MonoTime now) {
+  Metrics::Tally up;
+  Metrics::Tally ages;
+  for (const k8s::Reflector* watch : client.watches()) {
+    if (!watch->unavailable()) {
+      const std::string_view kind = watch->resource().plural;
+      const bool works = watch->listed().is_set() && watch->following().is_set();
+      up.try_emplace(kind, 1).first->second &= works ? 1U : 0U;
+      ages[kind] = std::max(ages[kind], static_cast<std::uint64_t>((now - watch->heard()) / 1s));
     }
   }
-  return prometheus::TextSerializer().Serialize({
-      family(MetricType::Counter, "deliveries_total", "Deliveries answered.", "outcome",
-             deliveries),
-      family(MetricType::Counter, "writes_total", "Successful writes to the API server.", "kind",
-             {{"ledger", stats.ledger_writes},
-              {"replicas", stats.replica_writes},
-              {"status", stats.status_writes},
-              {"places", stats.places_writes},
-              {"budget", stats.budget_writes},
-              {"event", counts.event_writes}}),
-      family(MetricType::Counter, "reverts_total", "Writes of ours that something else undid.", "",
-             {{"", counts.reverts}}),
-      family(MetricType::Counter, "visibility_cache_total",
-             "Look-ups of a repository's runner groups.", "result",
-             {{"hit", counts.cache_hits}, {"miss", counts.cache_misses}}),
-      family(MetricType::Gauge, "watch_up", "1 while a kind is listed and its watch works.", "kind",
-             watches_up),
-      family(MetricType::Gauge, "watch_age_seconds",
-             "Time since the API server last showed that a kind is current.", "kind", watch_ages),
-      family(MetricType::Gauge, "dry_run", "1 if writes are only counted, and not made.", "",
-             {{"", engine.settings().dry_run ? 1 : 0}}),
-      family(MetricType::Counter, "write_conflicts_total",
-             "Writes that met a newer version of the object.", "", {{"", stats.conflicts}}),
-      family(MetricType::Counter, "visibility_guesses_total",
-             "Jobs routed as if every group were visible, because GitHub gave no answer.", "",
-             {{"", stats.visibility_guesses}}),
-      family(MetricType::Counter, "overflows_total",
-             "Jobs that went to another pool because their own was full.", "",
-             {{"", stats.overflows}}),
-      family(MetricType::Counter, "failed_polls_total",
-             "Polls of a pool's metrics that gave no demand.", "", {{"", stats.failed_polls}}),
-      family(MetricType::Gauge, "leader", "1 while this replica leads.", "",
-             {{"", engine.authority().leads() ? 1 : 0}}),
-      family(MetricType::Gauge, "arc_lease_held",
-             "1 while ARC's manager holds its Lease, so that nothing is scaled.", "",
-             {{"", engine.authority().arc_is_running() ? 1 : 0}}),
-      family(MetricType::Gauge, "pools", "HorizontalRunnerAutoscalers being followed.", "",
-             {{"", engine.pools().all().size()}}),
-      family(MetricType::Gauge, "heap_bytes", "Memory that is allocated and not yet freed.", "",
-             {{"", heap_in_use()}}),
-      family(MetricType::Counter, "recovered_deliveries_total",
-             "Missed deliveries that were replayed.", "", {{"", stats.recovered_deliveries}}),
-      family(MetricType::Gauge, "recovery_backlog", "Missed deliveries that await their replay.",
-             "", {{"", engine.recovery_backlog()}}),
-      family(MetricType::Gauge, "recovery_lag_seconds",
-             "Time since every delivery log was last read and replayed in full.", "",
-             {{"", static_cast<std::uint64_t>(engine.recovery_lag() / 1s)}}),
-  });
+  metrics.gauge("watch_up", "1 while a kind is listed and its watches work.").add_each(up, "kind");
+  metrics
+      .gauge("watch_age_seconds", "Time since the API server last showed that a kind is current.")
+      .add_each(ages, "kind");
 }
 
-std::string render_github_metrics(const github::CallMeter& meter) {
-  std::vector families{family(MetricType::Counter, "github_calls_total", "Calls to GitHub.",
-                              "result", meter.calls())};
-  if (const auto& quota = meter.quota()) {
-    // Under ARC's names.
-    add_sample(
-        families.emplace_back("github_rate_limit", "Calls allowed in an hour.", MetricType::Gauge),
-        {}, static_cast<double>(quota->limit));
-    add_sample(families.emplace_back("github_rate_limit_remaining", "Calls left in this hour.",
-                                     MetricType::Gauge),
-               {}, static_cast<double>(quota->remaining));
+void add_pool(Metrics& metrics, const scaling::PoolReport& pool) {
+  const Metrics::Labels labels = labels_of(pool.id);
+  for (const auto& [state, count] : {std::pair{JobState::running, pool.jobs.running},
+                                     {JobState::placed, pool.jobs.waiting},
+                                     {JobState::backlog, pool.jobs.backlog}}) {
+    Metrics::Labels with_state = labels;
+    with_state.emplace_back("state", name_of(state));
+    metrics.gauge("jobs", "Jobs that hold a reservation.").add(count, std::move(with_state));
   }
-  return prometheus::TextSerializer().Serialize(families);
+  if (pool.replicas) {
+    metrics.gauge("replicas", "The spec.replicas of the pool's target.")
+        .add(*pool.replicas, labels);
+  }
+  metrics.gauge("faults", "What needs attention in the pool.").add(pool.faults.size(), labels);
+  metrics.gauge("longest_wait_seconds", "The age of the oldest job that has not started.")
+      .add(pool.longest_wait.count(), labels);
+}
+
+}  // namespace
+
+Metrics::Labels labels_of(const scaling::PoolId& pool) {
+  return {{"namespace", pool.key.ns.str()},
+          {"pool", pool.key.name.str()},
+          {"kind", std::string(pool.kind.str())}};
+}
+
+void collect(scaling::Manager& manager, Metrics& metrics) {
+  metrics.counter("writes_total", "Successful writes to the API server.")
+      .add_each(manager.writes().successes, "kind");
+  metrics.counter("write_conflicts_total", "Writes that met a newer version of the object.")
+      .add(manager.writes().conflicts);
+  add_watches(metrics, manager.kubernetes(), manager.loop().now());
+  metrics.gauge("dry_run", "1 if writes are only counted, and not made.")
+      .add(manager.settings().dry_run);
+  metrics.gauge("leader", "1 while this replica leads.").add(manager.leadership().leads());
+  // Before the reports, which take memory of their own.
+  metrics.gauge("heap_bytes", "Memory that is allocated and not yet freed.").add(heap_in_use());
+
+  const std::vector<scaling::PoolReport> pools = manager.pools();
+  metrics.gauge("pools", "Pools being followed.").add(pools.size());
+  for (const scaling::PoolReport& pool : pools) {
+    add_pool(metrics, pool);
+  }
+  for (const auto& module : manager.modules()) {
+    module->collect(metrics);
+  }
+}
+
+void collect(const github::CallMeter& meter, Metrics& metrics) {
+  metrics.counter("github_calls_total", "Calls to GitHub.").add_each(meter.calls(), "result");
+  if (const auto& quota = meter.quota()) {
+    metrics.foreign_gauge("github_rate_limit", "Calls allowed in an hour.").add(quota->limit);
+    metrics.foreign_gauge("github_rate_limit_remaining", "Calls left in this hour.")
+        .add(quota->remaining);
+  }
+}
+
+std::string render(const Metrics& metrics) {
+  using prometheus::MetricType;
+  std::string text;
+  // One at a time, since the library's samples are large.
+  for (const Metrics::Family& ours : metrics.families()) {
+    std::vector<prometheus::MetricFamily> family{
+        {ours.name, ours.help,
+         ours.type == Metrics::Type::counter ? MetricType::Counter : MetricType::Gauge}};
+    for (const auto& [labels, value] : ours.samples) {
+      prometheus::ClientMetric& sample = family.front().metric.emplace_back();
+      sample.counter.value = sample.gauge.value = value;
+      for (const auto& [name, label] : labels) {
+        sample.label.push_back({name, label});
+      }
+    }
+    text += prometheus::TextSerializer().Serialize(family);
+  }
+  return text;
 }
 
 }  // namespace autoscaler::server

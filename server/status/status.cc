@@ -17,44 +17,33 @@ bool is_about(std::string_view name, const Status& filter) {
          is_whole_or_end(filter.job, name, '#');
 }
 
-std::vector<std::string> notices_of(const scaling::Engine& engine) {
+std::vector<std::string> notices_of(const scaling::Manager& manager) {
   std::vector<std::string> notices;
-  const scaling::Settings& settings = engine.settings();
-  if (settings.dry_run) {
+  if (manager.settings().dry_run) {
     notices.emplace_back(
         "This is a dry run: nothing is written, and the counts are what they would be.");
   }
-  if (!engine.readiness() || !engine.cluster().following()) {
-    notices.push_back("The pools are not known to be current: " + engine.cluster().problem());
-  }
-  if (!settings.sets_replicas) {
-    notices.emplace_back(
-        "This process only keeps reservations. Another, such as ARC's manager, must turn them into "
-        "replicas.");
-  } else if (const std::string obstacle = engine.authority().arc_obstacle(); !obstacle.empty()) {
-    notices.push_back("This process sets no replicas: " + obstacle);
-  } else if (!engine.authority().leads()) {
-    notices.emplace_back(
-        "This replica does not lead. The leader sets the replicas, and knows why.");
+  for (const auto& module : manager.modules()) {
+    if (const std::string problem = module->problem(); !problem.empty()) {
+      notices.push_back("The pools are not known to be current: " + problem);
+    }
+    std::ranges::move(module->notices(), std::back_inserter(notices));
   }
   return notices;
 }
 
-Status collect(const scaling::Engine& engine, std::string_view query) {
+Status collect(scaling::Manager& manager, std::string_view query) {
   const auto parameter = [&](std::string_view name) {
     return printable(trim(form_field(query, name).value_or("")), 250);
   };
-  Status status{.now = to_timestamp(engine.clock().wall_now()),
-                .leads = engine.authority().leads(),
-                .dry_run = engine.settings().dry_run,
-                .notices = notices_of(engine),
+  Status status{.now = manager.loop().timestamp(),
+                .leads = manager.leadership().leads(),
+                .dry_run = manager.settings().dry_run,
+                .notices = notices_of(manager),
+                .pools = manager.pools(),
                 .repository = parameter("repo"),
                 .job = parameter("job")};
-  for (scaling::PoolReport& report : engine.report()) {
-    auto last_hour = engine.monitor().last_hour(report.state->hra->key);
-    status.pools.push_back({std::move(report), std::move(last_hour)});
-  }
-  status.decisions = engine.stats().journal.recent();
+  status.decisions = manager.journal().recent();
   std::erase_if(status.decisions, [&](const auto* entry) { return !is_about(entry->job, status); });
   return status;
 }
@@ -67,21 +56,20 @@ void write_texts(json::Writer& out, std::string_view name, const std::vector<std
   out.end_array();
 }
 
-void write_pool(json::Writer& out, const Status::Pool& pool) {
-  const scaling::PoolReport& report = pool.report;
-  const k8s::Hra& hra = *report.state->hra;
+void write_pool(json::Writer& out, const scaling::PoolReport& report) {
   const auto count = [&](std::string_view name, std::optional<int> value) {
     value ? out.key(name).integer(*value) : out.key(name).null();
   };
   out.begin_object()
       .key("pool")
-      .string(hra.key.str())
-      .key("target")
-      .string(printable(hra.target.str()));
+      .string(report.id.key.str())
+      .key("kind")
+      .string(report.id.kind.str());
+  out.key("target").string(printable(report.target));
   count("replicas", report.replicas);
   count("storedReplicas", report.stored_replicas);
   count("minReplicas", report.minimum);
-  count("maxReplicas", hra.max_replicas);
+  count("maxReplicas", report.maximum);
   count("running", report.jobs.running);
   count("waiting", report.jobs.waiting);
   count("backlog", report.jobs.backlog);
@@ -90,7 +78,7 @@ void write_pool(json::Writer& out, const Status::Pool& pool) {
   write_texts(out, "limits", report.limits);
   write_texts(out, "faults", report.faults);
   out.key("lastHour").begin_array();
-  for (const auto& [replicas, jobs] : pool.last_hour) {
+  for (const auto& [replicas, jobs] : report.last_hour) {
     out.begin_object().key("replicas").integer(replicas).key("jobs").integer(jobs).end_object();
   }
   out.end_array().end_object();
@@ -104,7 +92,7 @@ std::string status_json(const Status& status) {
   out.key("leader").boolean(status.leads).key("dryRun").boolean(status.dry_run);
   write_texts(out, "notices", status.notices);
   out.key("pools").begin_array();
-  for (const Status::Pool& pool : status.pools) {
+  for (const scaling::PoolReport& pool : status.pools) {
     write_pool(out, pool);
   }
   out.end_array().key("decisions").begin_array();
@@ -117,10 +105,10 @@ std::string status_json(const Status& status) {
   return out.end_array().end_object().str();
 }
 
-http::Response serve_status(const scaling::Engine& engine, const http::Request& request) {
+http::Response serve_status(scaling::Manager& manager, const http::Request& request) {
   const auto mark = request.url.find('?');
   const std::string query = mark != std::string::npos ? request.url.substr(mark + 1) : "";
-  const Status status = collect(engine, query);
+  const Status status = collect(manager, query);
   const bool as_json =
       form_field(query, "format") == "json" ||
       http::find_header(request.headers, "Accept").value_or("").find("application/json") !=

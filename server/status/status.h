@@ -4,22 +4,17 @@
 #include <vector>
 
 #include "common/http/message.h"
-#include "scaling/engine.h"
+#include "scaling/manager.h"
 
 namespace autoscaler::server {
 
 // What /status shows. It does not last across a wait.
 struct Status {
-  struct Pool {
-    scaling::PoolReport report;
-    std::vector<scaling::History::Sample> last_hour;
-  };
-
   Timestamp now;
   bool leads = false;
   bool dry_run = false;
   std::vector<std::string> notices;  // What bears on every pool.
-  std::vector<Pool> pools;
+  std::vector<scaling::PoolReport> pools;
   std::string repository;  // These two filter the decisions.
   std::string job;
   std::vector<const scaling::Journal::Entry*> decisions;  // Newest first.
@@ -29,6 +24,6 @@ std::string status_json(const Status& status);
 std::string status_page(const Status& status);
 
 // The page, or JSON if the request asks for that.
-http::Response serve_status(const scaling::Engine& engine, const http::Request& request);
+http::Response serve_status(scaling::Manager& manager, const http::Request& request);
 
 }  // namespace autoscaler::server

@@ -79,38 +79,35 @@ std::string lines_of(std::string_view style, const std::vector<std::string>& tex
   return html;
 }
 
-std::string row_of(const Status::Pool& pool) {
-  const scaling::PoolReport& report = pool.report;
-  const k8s::Hra& hra = *report.state->hra;
+std::string row_of(const scaling::PoolReport& report) {
   std::string replicas =
       fmt::format("<b>{}</b> <small>in {} to {}</small>", count_of(report.replicas), report.minimum,
-                  count_of(hra.max_replicas));
+                  count_of(report.maximum));
   if (report.stored_replicas != report.replicas) {
     replicas +=
         fmt::format("<br><small>the cluster has {}</small>", count_of(report.stored_replicas));
   }
   const int queued = report.jobs.waiting + report.jobs.backlog;
   return fmt::format(
-      R"(<tr><td><b>{}</b><br><small>{}</small></td><td>{}</td><td class="count">{}</td>)"
+      R"(<tr><td><b title="{}">{}</b><br><small>{}</small></td><td>{}</td><td class="count">{}</td>)"
       R"(<td class="count">{}</td><td class="count">{}</td><td class="count">{}</td><td>{}</td><td>{}{}{}</td></tr>)",
-      escaped(hra.key.str()),
-      report.state->pool ? escaped(scaling::format_scope(report.state->pool->scope)) : "", replicas,
-      report.jobs.running, report.jobs.waiting, report.jobs.backlog,
-      queued > 0 ? format_age(report.longest_wait) : "", chart(pool.last_hour),
+      escaped(report.id.kind.str()), escaped(report.id.key.str()),
+      report.registration ? escaped(scaling::format_scope(report.registration->scope)) : "",
+      replicas, report.jobs.running, report.jobs.waiting, report.jobs.backlog,
+      queued > 0 ? format_age(report.longest_wait) : "", chart(report.last_hour),
       lines_of("fault", report.faults), lines_of("limit", report.limits),
       lines_of("faint", {report.reason}));
 }
 
 std::string pools_of(const Status& status) {
   if (status.pools.empty()) {
-    return "<p>No HorizontalRunnerAutoscaler is known.</p>";
+    return "<p>No pool is known.</p>";
   }
   // Those in trouble come first.
   std::string troubled;
   std::string others;
-  for (const Status::Pool& pool : status.pools) {
-    (pool.report.faults.empty() && pool.report.limits.empty() ? others : troubled) +=
-        row_of(pool) + '\n';
+  for (const scaling::PoolReport& pool : status.pools) {
+    (pool.faults.empty() && pool.limits.empty() ? others : troubled) += row_of(pool) + '\n';
   }
   return R"(<table id="pools"><tr><th>Pool</th><th>Replicas</th><th class="count">Running</th>)"
          R"(<th class="count" title="Jobs that have a place, and wait for a runner">Waiting</th>)"

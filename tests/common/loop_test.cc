@@ -1,7 +1,9 @@
+#include <atomic>
 #include <thread>
 
 #include "common/async/backoff.h"
 #include "common/async/future.h"
+#include "common/async/signal.h"
 #include "tests/support/catch.h"
 #include "tests/support/test_loop.h"
 
@@ -50,6 +52,84 @@ TEST_CASE("shutting down frees a coroutine that still waits") {
   CHECK(held.use_count() == 2);
   loop->shutdown();
   CHECK(held.use_count() == 1);
+}
+
+Task<> wait_then_mark(Latch go, std::string* log) {
+  const OnCancel cleanup([log] { *log += "cleaned up"; });
+  co_await go.wait();
+  *log += "went on";
+}
+
+Task<bool> joined(TaskHandle task) {
+  co_await task.join();
+  co_return true;
+}
+
+TEST_CASE("a cancelled task ends at its wait, and can be joined") {
+  TestLoop loop;
+  std::string log;
+  const Latch go(loop);
+  const TaskHandle task = loop->start(wait_then_mark(go, &log));
+
+  SECTION("before it has begun") {
+    task.cancel();
+    CHECK(loop.run(joined(task)));
+    CHECK(log.empty());
+  }
+  SECTION("while it waits") {
+    loop.advance(1s);
+    task.cancel();
+    task.cancel();
+    CHECK(loop.run(joined(task)));
+    CHECK(log == "cleaned up");
+  }
+  SECTION("when its wait is over, but it has not run yet") {
+    loop.advance(1s);
+    const auto timer = loop->clock().call_at(loop->now(), [&] {
+      loop->spawn([](Latch latch, TaskHandle handle) -> Task<> {
+        latch.set();
+        handle.cancel();
+        co_return;
+      }(go, task));
+    });
+    CHECK(loop.run(joined(task)));
+    CHECK(log == "cleaned up");
+  }
+  SECTION("after it has ended") {
+    go.set();
+    CHECK(loop.run(joined(task)));
+    task.cancel();
+    loop.advance(1s);
+    CHECK(log == "went on");
+  }
+}
+
+TEST_CASE("a cancellation waits for blocking work, which uses the task's frame") {
+  TestLoop loop(TestLoop::Time::flowing);
+  std::atomic<bool> began = false;
+  std::atomic<bool> may_end = false;
+  const TaskHandle task = loop->start(loop->run_blocking([&] {
+    began = true;
+    may_end.wait(false);
+  }));
+  REQUIRE(loop.eventually([&] { return began.load(); }));
+  task.cancel();
+  const auto ended = loop.start(joined(task));
+  loop.advance(1s);
+  CHECK_FALSE(ended->has_value());
+  may_end = true;
+  may_end.notify_all();
+  CHECK(loop.finish(ended));
+}
+
+TEST_CASE("every subscriber of a signal hears it, in order") {
+  Signal<int> signal;
+  std::vector<int> heard;
+  signal.subscribe([&](int value) { heard.push_back(value); });
+  signal.subscribe([&](int value) { heard.push_back(-value); });
+  signal.emit(1);
+  signal.emit(2);
+  CHECK(heard == std::vector{1, -1, 2, -2});
 }
 
 TEST_CASE("blocking work runs on another thread") {

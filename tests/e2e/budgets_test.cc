@@ -1,5 +1,6 @@
 #include <regex>
 
+#include "scaling/budgets/budget.h"
 #include "scaling/hra/rules/routing/pool.h"
 #include "tests/e2e/scenario.h"
 #include "tests/support/target_log.h"
@@ -24,7 +25,7 @@ struct Budgeted : Scenario {
   }
 
   void set_cap(int cap, const std::string& name = "all") {
-    ns.call("PATCH", k8s::budget_resource.object_path({.name = k8s::ObjectName(name)}),
+    ns.call("PATCH", scaling::budget_resource.object_path({.name = k8s::ObjectName(name)}),
             fmt::format(R"({{"spec":{{"concurrent":{}}}}})", cap));
   }
 
@@ -42,7 +43,7 @@ struct Budgeted : Scenario {
   }
 
   bool gets_places(const std::string& pool, std::optional<int> places) {
-    return loop.eventually([&] { return scaling::budget_share(ns.hra(pool)) == places; });
+    return loop.eventually([&] { return hra::budget_share(ns.hra(pool)) == places; });
   }
 
   void run_job(std::int64_t id, const std::string& pool) {
@@ -79,7 +80,7 @@ TEST_CASE_METHOD(Budgeted, "the budget example shares its six places, and kubect
   const auto in_backlog = [&] {
     return std::ranges::count_if(
         ns.hra("backend").reservations,
-        [&](const k8s::Reservation& entry) { return entry.live_at(loop.timestamp() + 1h); });
+        [&](const hra::Reservation& entry) { return entry.live_at(loop.timestamp() + 1h); });
   };
   CHECK(loop.eventually([&] { return in_backlog() == 4; }));
 
@@ -138,7 +139,7 @@ TEST_CASE_METHOD(Budgeted, "a broken HRA's replicas count against the cap") {
   CHECK(gets_places("a", std::nullopt));
   deliver_together(jobs(9, {.labels = {"b"}}));
   CHECK(await_replicas({2, 3}) == Replicas{2, 3});
-  ns.remove(k8s::runner_deployment_resource, "a");
+  ns.remove(summerwind::deployment_resource, "a");
   CHECK(ns.await_replicas(5, "b") == 5);
 }
 

@@ -6,15 +6,15 @@ namespace autoscaler::test {
 namespace {
 
 TEST_CASE_METHOD(Scenario, "a job scales its pool up and down, and says so", "[e2e]") {
-  const auto kind = GENERATE(k8s::TargetKind::runner_deployment, k8s::TargetKind::runner_set);
+  const auto kind = GENERATE(kinds::deployment, kinds::runner_set);
   ns.add_pool({.min = 1, .duration = "30m", .kind = kind});
   start();
   auto request = signed_delivery(service().webhook_url(), JobPayload{.id = 100520616165}.json());
   set_header(request, "X-GitHub-Delivery", "72d3162e");
   CHECK(service().send(request).body == "scaled ci by 1");
 
-  const k8s::Reservation stored = ns.hra().reservations.at(0);
-  CHECK(stored == k8s::Reservation{"acme/app#100520616165", 1, stored.effective_time,
+  const hra::Reservation stored = ns.hra().reservations.at(0);
+  CHECK(stored == hra::Reservation{"acme/app#100520616165", 1, stored.effective_time,
                                    *stored.effective_time + 30min});
   CHECK(std::chrono::abs(*stored.effective_time - loop.timestamp()) < 10s);
   CHECK(ns.await_replicas(2) == 2);
@@ -97,17 +97,17 @@ TEST_CASE_METHOD(Scenario, "what was answered 200 survives a crash", "[e2e]") {
 
 TEST_CASE_METHOD(Scenario, "a GitOps sync is undone at once, and the user's fields stay", "[e2e]") {
   ns.add_pool({.annotations = R"("team":"build")"});
-  ns.patch(k8s::runner_deployment_resource, "ci",
+  ns.patch(summerwind::deployment_resource, "ci",
            R"({"spec":{"template":{"spec":{"image":"mine:1"}}}})");
-  ns.patch(k8s::hra_resource, "ci", R"({"spec":{"capacityReservations":
+  ns.patch(hra::hra_resource, "ci", R"({"spec":{"capacityReservations":
       [{"name":"warm-up","replicas":2,"expirationTime":"9999-01-01T00:00:00Z"}]}})");
   start();
   play("Q1 D2");
   REQUIRE(ns.await_replicas(3) == 3);
-  ns.patch(k8s::runner_deployment_resource, "ci", R"({"spec":{"replicas":0}})");
+  ns.patch(summerwind::deployment_resource, "ci", R"({"spec":{"replicas":0}})");
   CHECK(ns.await_replicas(3) == 3);
-  CHECK_THAT(ns.get(k8s::runner_deployment_resource, "ci"), has(R"("image":"mine:1")"));
-  CHECK_THAT(ns.get(k8s::hra_resource, "ci"),
+  CHECK_THAT(ns.get(summerwind::deployment_resource, "ci"), has(R"("image":"mine:1")"));
+  CHECK_THAT(ns.get(hra::hra_resource, "ci"),
              has(R"("team":"build")") && has(R"("duration":"10m")") &&
                  has(R"({"expirationTime":"9999-01-01T00:00:00Z","name":"warm-up","replicas":2})"));
 }
@@ -131,7 +131,7 @@ TEST_CASE_METHOD(Scenario, "the scale-down delay outlasts a restart, but not a l
   play("D1 D2 D3");
   CHECK(service().stop() == 0);
   start();
-  ns.patch(k8s::hra_resource, "ci", R"({"spec":{"maxReplicas":2}})");
+  ns.patch(hra::hra_resource, "ci", R"({"spec":{"maxReplicas":2}})");
   CHECK(ns.await_replicas(2) == 2);
   CHECK(service().stop() == 0);
   start({.flags = {"--default-scale-down-delay=0"}});

@@ -74,12 +74,12 @@ TEST_CASE_METHOD(Scenario,
                  "[e2e]") {
   ns.apply_example("pools");
   const std::string volumes = R"("volumes":[{"emptyDir":{"medium":"Memory"},"name":"work"}])";
-  ns.patch(k8s::runner_deployment_resource, "web",
+  ns.patch(summerwind::deployment_resource, "web",
            R"({"spec":{"template":{"spec":{)" + volumes + "}}}}");
   start();
   CHECK(deliver({.labels = {"gpu"}, .repository = "acme/models"}) == "scaled models by 1");
   CHECK(ns.await_replicas(1, "models") == 1);
-  CHECK_THAT(ns.get(k8s::runner_deployment_resource, "web"), has(volumes));
+  CHECK_THAT(ns.get(summerwind::deployment_resource, "web"), has(volumes));
   CHECK_THAT(ns.kubectl({"get", "hra,rdeploy,rrs,runners"}),
              has("SCHEDULE") && has("UP-TO-DATE") && has("acme"));
 }

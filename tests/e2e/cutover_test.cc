@@ -16,14 +16,14 @@ const std::vector<std::pair<std::string, std::string>> stock_rules{
 struct Cutover : Scenario {
   // What ARC's webhook server does for a `queued` and for a `completed`.
   void arc_gets(bool queued) {
-    const k8s::Hra hra = ns.hra();
+    const hra::Hra hra = ns.hra();
     auto entries = hra.reservations;
     if (queued) {
       entries.push_back({"", 1, loop.timestamp(), loop.timestamp() + 10min});
     } else {
       entries.erase(entries.begin());
     }
-    ns.patch(k8s::hra_resource, "ci", k8s::reservations_patch(hra.version, entries, std::nullopt));
+    ns.patch(hra::hra_resource, "ci", hra::reservations_patch(hra.version, entries, std::nullopt));
   }
 };
 
@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Cutover,
                  "a dry run under a read-only role shows what it would do, and writes nothing",
                  "[e2e]") {
   ns.add_pool({.max = 2});
-  ns.patch(k8s::runner_deployment_resource, "ci", R"({"spec":{"replicas":1}})");
+  ns.patch(summerwind::deployment_resource, "ci", R"({"spec":{"replicas":1}})");
   arc_gets(true);
   // Nor does it write where it may.
   auto options = GENERATE(true, false)
@@ -118,10 +118,10 @@ TEST_CASE_METHOD(Cutover,
   CHECK_THAT(run({"handback", "--dry-run"}).output, has("would be handed back"));
   CHECK(versions() == before);
   CHECK(run({"handback"}).exit_code == 0);
-  const k8s::Hra hra = ns.hra();
+  const hra::Hra hra = ns.hra();
   CHECK(hra.annotations == k8s::Labels{{"priority", "3"}});
   CHECK(ns.reservations() == Names{"acme/app#2", "acme/app#3", "acme/app#4", "acme/app#5"});
-  for (const k8s::Reservation& reservation : hra.reservations) {
+  for (const hra::Reservation& reservation : hra.reservations) {
     CHECK(reservation.live_at(loop.timestamp()));
     CHECK(reservation.expiration_time <= loop.timestamp() + 5min);
     CHECK(reservation.expiration_time == reservation.effective_time.value() + 5min);

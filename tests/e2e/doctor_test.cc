@@ -25,7 +25,7 @@ struct Doctor : Scenario {
 
   void add_settled(const PoolSpec& pool) {
     ns.add_pool(pool);
-    ns.patch(k8s::runner_deployment_resource, pool.name, R"({"spec":{"replicas":0}})");
+    ns.patch(summerwind::deployment_resource, pool.name, R"({"spec":{"replicas":0}})");
   }
 };
 
@@ -133,7 +133,7 @@ TEST_CASE_METHOD(Doctor, "doctor checks the cluster and the account's permission
 TEST_CASE_METHOD(Doctor,
                  "doctor says what is inert beside ARC, and which counts a cutover would change") {
   add_settled({.max = 2, .annotations = R"("runner-autoscaler.dev/time-zone":"Europe/Berlin")"});
-  ns.patch(k8s::runner_deployment_resource, "ci", R"({"spec":{"replicas":5}})");
+  ns.patch(summerwind::deployment_resource, "ci", R"({"spec":{"replicas":5}})");
   add_settled({.name = "capped", .labels = {"x"}, .min = 3, .hra_labels = R"("team":"x")"});
   ns.add_budget("team", 1, R"("selector":{"matchLabels":{"team":"x"}})");
   const std::string alone = examine(0);

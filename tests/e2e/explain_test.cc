@@ -107,7 +107,7 @@ TEST_CASE_METHOD(Scenario, "explain chooses as the service does, and writes noth
   ns.add_pool({.name = "spare",
                .group = "open",
                .annotations = R"("runner-autoscaler.dev/accept-overflow":"true")"});
-  ns.add_pool({.name = "gpu", .labels = {"gpu"}, .kind = k8s::TargetKind::runner_set});
+  ns.add_pool({.name = "gpu", .labels = {"gpu"}, .kind = kinds::runner_set});
   auto options = with_github({default_group, {"hidden", {{"other"}}}, {"open"}});
   options.flags.emplace_back("--controllers=webhook");
   start(options);
@@ -149,7 +149,7 @@ TEST_CASE_METHOD(Scenario, "explain says what a held job waits for", "[e2e]") {
   CHECK_THAT(held("https://github.invalid/acme/app/actions/runs/9/job/4"),
              has(R"("state":"backlog","position":3,"line":3)") && has("maxReplicas of 2"));
 
-  ns.patch(k8s::runner_deployment_resource, "ci", R"({"spec":{"replicas":2}})");
+  ns.patch(summerwind::deployment_resource, "ci", R"({"spec":{"replicas":2}})");
   ns.add_pod("stuck", "ci");
   ns.patch(k8s::pod_resource, "stuck/status",
            R"({"status":{"conditions":[{"type":"PodScheduled","status":"False",

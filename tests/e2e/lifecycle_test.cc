@@ -105,7 +105,7 @@ TEST_CASE_METHOD(Scenario, "a restart of the API server loses nothing, and the w
   CHECK(service().get(service().webhook_url() + "/healthz").status == 200);
   play("Q2");
   ns.remove(k8s::pod_resource, runner_of(1));
-  ns.patch(k8s::hra_resource, "ci", R"({"spec":{"minReplicas":5}})");
+  ns.patch(hra::hra_resource, "ci", R"({"spec":{"minReplicas":5}})");
   CHECK(loop.eventually([&] { return ns.reservations() == Names{"acme/app#2"}; }));
   CHECK(ns.await_replicas(6) == 6);
 }
@@ -116,7 +116,7 @@ TEST_CASE_METHOD(Scenario, "an annotation that is damaged or newer costs no rese
   play("Q1");
   const bool newer = GENERATE(true, false);
   const std::string annotation = newer ? R"({"v":2})" : R"({"v":1,"jobs":[[)";
-  ns.patch(k8s::hra_resource, "ci",
+  ns.patch(hra::hra_resource, "ci",
            fmt::format(R"({{"metadata":{{"annotations":{{"runner-autoscaler.dev/ledger":{}}}}}}})",
                        json::Writer().string(annotation).str()));
   service().await_log(newer ? "from a newer version" : "is damaged");

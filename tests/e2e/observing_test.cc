@@ -28,12 +28,12 @@ TEST_CASE_METHOD(
     Observing,
     "the metrics count what happened, and hold every name that the alerts and the dashboard use") {
   ns.add_pool({.max = 2});
-  ns.add_pool({.name = "polled", .labels = {"polled"}, .kind = k8s::TargetKind::runner_set});
+  ns.add_pool({.name = "polled", .labels = {"polled"}, .kind = kinds::runner_set});
   ns.patch_hra_spec(
       "polled",
       R"("metrics":[{"type":"PercentageRunnersBusy"},{"type":"TotalNumberOfQueuedAndInProgressWorkflowRuns","repositoryNames":["app"]}])");
   ns.add_hra({.name = "second"}, "polled");
-  ns.add_pod("idle", "polled", k8s::TargetKind::runner_set);
+  ns.add_pod("idle", "polled", kinds::runner_set);
   github.runs[1] = {.jobs = {{.id = 8, .labels = {"polled"}},
                              {.action = "waiting", .id = 9, .labels = {"polled"}}}};
   start(with_github({default_group}));
@@ -44,7 +44,7 @@ TEST_CASE_METHOD(
 
   const std::string text = page("/metrics");
   const std::string here = "namespace=\"" + ns.name().str() + '"';
-  const std::string pool = '{' + here + ",pool=\"ci\"";
+  const std::string pool = '{' + here + R"(,pool="ci",kind="HorizontalRunnerAutoscaler")";
   const std::string poll =
       "{horizontalrunnerautoscaler=\"polled\"," + here +
       R"(,enterprise="",organization="acme",repository="",kind="runnerset",name="polled"} )";
@@ -218,7 +218,7 @@ TEST_CASE_METHOD(Observing, "kubectl describe tells of an HRA's scaling and its 
 
 TEST_CASE_METHOD(Observing, "beside ARC's manager, Events tell of its scaling") {
   ns.add_pool({});
-  ns.patch(k8s::runner_deployment_resource, "ci", R"({"spec":{"replicas":0}})");
+  ns.patch(summerwind::deployment_resource, "ci", R"({"spec":{"replicas":0}})");
   start({.flags = {"--controllers=webhook"}});
   play("Q1 Q2 P1");
   ns.kubectl({"patch", "runnerdeployment", "ci", "--type=merge", "--field-manager=manager",
@@ -265,7 +265,7 @@ TEST_CASE_METHOD(Observing, "an Event names what keeps reverting our fields", "[
   SECTION("the reservations") {
     for (int sync = 0; sync < 3; ++sync) {
       deliver({.id = sync + 1});
-      ns.patch(k8s::hra_resource, "ci",
+      ns.patch(hra::hra_resource, "ci",
                fmt::format(
                    R"({{"metadata":{{"annotations":{}}},"spec":{{"capacityReservations":null}}}})",
                    sync == 1 ? "null" : "{}"));

@@ -19,8 +19,8 @@ struct Polling : Scenario {
   void add_polled(const PoolSpec& pool, const std::string& metrics, int replicas = 0) {
     ns.add_pool(pool);
     ns.patch_hra_spec(pool.name, R"("scaleUpTriggers":null,"metrics":[)" + metrics + ']');
-    ns.patch(pool.kind == k8s::TargetKind::runner_set ? k8s::runner_set_resource
-                                                      : k8s::runner_deployment_resource,
+    ns.patch(pool.kind == kinds::runner_set ? summerwind::runner_set_resource
+                                            : summerwind::deployment_resource,
              pool.name, fmt::format(R"({{"spec":{{"replicas":{}}}}})", replicas));
   }
 
@@ -93,7 +93,7 @@ TEST_CASE_METHOD(Polling,
   add_runner("polled-a", true, "polled");
   github.runners["orgs/acme"].push_back({"polled-b", true});
   ns.call(
-      "POST", k8s::runner_resource.collection_path(ns.name()),
+      "POST", summerwind::runner_resource.collection_path(ns.name()),
       R"({"apiVersion":"actions.summerwind.dev/v1alpha1","kind":"Runner","spec":{"organization":"acme"},
               "metadata":{"name":"polled-b","labels":{"runner-deployment-name":"polled"}}})");
   CHECK(ns.await_replicas(4, "polled") == 4);
@@ -102,8 +102,8 @@ TEST_CASE_METHOD(Polling,
 TEST_CASE_METHOD(Polling, "pools of one scope share one listing", "[e2e]") {
   add_polled({.name = "a"}, busy_metric + ',' + queue_metric);
   add_polled({.name = "b", .labels = {"gpu"}}, busy_metric + ',' + queue_metric);
-  add_polled({.name = "set", .kind = k8s::TargetKind::runner_set}, busy_metric, 1);
-  ns.add_pod("set-x7k2p-0", "set", k8s::TargetKind::runner_set);
+  add_polled({.name = "set", .kind = kinds::runner_set}, busy_metric, 1);
+  ns.add_pod("set-x7k2p-0", "set", kinds::runner_set);
   github.runners["orgs/acme"] = {{"set-x7k2p-0", true}};
   github.runs[1] = {
       .jobs = {{.id = 1}, {.id = 2, .labels = {"gpu"}}, {.id = 3, .labels = {"gpu"}}}};

@@ -33,11 +33,11 @@ TEST_CASE_METHOD(Scenario, "a parked pool takes no new job, and still releases i
   ns.add_pool({.name = "b"});
   start();
   CHECK(deliver({}) == "scaled a by 1");
-  ns.patch(k8s::hra_resource, "a",
+  ns.patch(hra::hra_resource, "a",
            GENERATE(R"({"spec":{"maxReplicas":0}})",
                     R"({"metadata":{"annotations":{"runner-autoscaler.dev/cordon":"true"}}})"));
   // One watch brings both changes in order, so the second proves that the first has arrived.
-  ns.patch(k8s::hra_resource, "b", R"({"spec":{"minReplicas":1}})");
+  ns.patch(hra::hra_resource, "b", R"({"spec":{"minReplicas":1}})");
   REQUIRE(ns.await_replicas(1, "b") == 1);
   CHECK(deliver({.id = 2}) == "scaled b by 1");
   CHECK(deliver({.action = "completed"}) == "scaled a by -1");
@@ -52,7 +52,7 @@ TEST_CASE_METHOD(Scenario, "runner groups decide between pools", "[e2e]") {
     CHECK(deliver({.repository = "acme/c"}) == "scaled y by 1");
   }
   SECTION("visible group, wrong labels") {
-    ns.patch(k8s::runner_deployment_resource, "x",
+    ns.patch(summerwind::deployment_resource, "x",
              R"({"spec":{"template":{"spec":{"labels":["gpu"]}}}})");
     ns.add_pool({.name = "y", .group = "gy"});
     start(with_github({{"gx"}, {"gy"}}));
@@ -164,7 +164,7 @@ TEST_CASE_METHOD(Scenario, "a broken HRA is logged once and affects no other", "
   CHECK(log.find("already scales its target") != std::string::npos);
   CHECK(log.find("already scales its target") == log.rfind("already scales its target"));
 
-  ns.remove(k8s::hra_resource, "ci");
+  ns.remove(hra::hra_resource, "ci");
   CHECK(ns.await_replicas(5, "rival") == 5);
   ns.add_target({.name = "a-orphan", .labels = {"late"}});
   REQUIRE(ns.await_replicas(0, "a-orphan") == 0);
@@ -184,7 +184,7 @@ TEST_CASE_METHOD(Scenario, "GitHub's and ARC's published payloads scale the righ
                .scope = R"("repository":"lineville/elastic-machines-testing")"});
   ns.add_pool({.name = "myorg", .labels = {"label1"}, .scope = R"("organization":"MYORG")"});
   // Their runners are named like GitHub's own, which no pod could be.
-  ns.patch(k8s::runner_deployment_resource, "hosted",
+  ns.patch(summerwind::deployment_resource, "hosted",
            R"({"spec":{"template":{"spec":{"env":[{"name":"RUNNER_NAME","value":"x"}]}}}})");
   start();
   const auto send = [&](const std::string& file, const std::string& event = "workflow_job") {

@@ -20,7 +20,7 @@ TEST_CASE_METHOD(Running, "a job whose queued was lost is counted when it starts
 }
 
 TEST_CASE_METHOD(Running, "a reservation follows its job to another pool's runner", "[e2e]") {
-  const auto kind = GENERATE(k8s::TargetKind::runner_deployment, k8s::TargetKind::runner_set);
+  const auto kind = GENERATE(kinds::deployment, kinds::runner_set);
   ns.add_pool({});
   ns.add_pool({.name = "large", .labels = {"ci", "big"}, .kind = kind});
   start();
@@ -48,7 +48,7 @@ TEST_CASE_METHOD(Running, "a name that proves nothing releases nothing", "[e2e]"
   const std::string runner = GENERATE("", "chosen-by-the-pool");
   if (!runner.empty()) {
     ns.patch(
-        k8s::runner_deployment_resource, "other",
+        summerwind::deployment_resource, "other",
         R"({"spec":{"template":{"spec":{"containers":[{"name":"runner","env":[{"name":"RUNNER_NAME"}]}]}}}})");
   }
   start();
@@ -94,7 +94,7 @@ TEST_CASE_METHOD(Running, "of a queued and a running copy, the running one survi
   start();
   play("P1", "large");
   CHECK(service().stop() == 0);
-  ns.patch(k8s::hra_resource, "ci", R"({"spec":{"capacityReservations":
+  ns.patch(hra::hra_resource, "ci", R"({"spec":{"capacityReservations":
       [{"name":"acme/app#1","replicas":1,"expirationTime":"9999-01-01T00:00:00Z"}]}})");
   start();
   start();
@@ -106,7 +106,7 @@ TEST_CASE_METHOD(Running, "of a queued and a running copy, the running one survi
 TEST_CASE_METHOD(Running, "a cutover from ARC counts nothing twice", "[e2e]") {
   ns.add_pool({});
   ns.patch(
-      k8s::hra_resource, "ci",
+      hra::hra_resource, "ci",
       fmt::format(
           R"({{"spec":{{"capacityReservations":[{{"replicas":1,"effectiveTime":"{}","expirationTime":"{}"}}]}}}})",
           format_timestamp(loop.timestamp()), format_timestamp(loop.timestamp() + 10min)));

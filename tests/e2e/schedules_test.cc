@@ -26,10 +26,10 @@ TEST_CASE_METHOD(Scenario, "a window takes effect at its edges, whatever else is
 
 TEST_CASE_METHOD(Scenario, "the schedules example follows Berlin's clock", "[e2e]") {
   ns.apply_example("schedules");
-  const k8s::Hra hra = ns.hra("office");
+  const hra::Hra hra = ns.hra("office");
   const TimeZone berlin = must(TimeZone::load("Europe/Berlin"));
   const auto minimum_at = [&](std::string_view time) {
-    return scaling::schedule_at(hra, berlin, parse_timestamp(time).value()).minimum;
+    return hra.schedule_at(berlin, parse_timestamp(time).value()).minimum;
   };
   CHECK(minimum_at("2030-07-01T08:00:00+02:00") == 5);
   CHECK_FALSE(minimum_at("2030-07-01T18:00:00+02:00"));
@@ -37,7 +37,7 @@ TEST_CASE_METHOD(Scenario, "the schedules example follows Berlin's clock", "[e2e
 
   start();
   CHECK(loop.eventually([&] {
-    const auto state = scaling::schedule_at(hra, berlin, loop.timestamp());
+    const auto state = hra.schedule_at(berlin, loop.timestamp());
     return ns.target("office").replicas == state.minimum.value_or(1) &&
            ns.hra("office").status.schedule_summary == state.summary;
   }));

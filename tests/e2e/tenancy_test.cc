@@ -33,7 +33,7 @@ TEST_CASE_METHOD(Scenario, "the tenancy example serves its own repository, and n
 TEST_CASE_METHOD(Scenario, "a refused pool that polls falls to its minimum") {
   ns.add_pool({.min = 1});
   ns.patch_hra_spec("ci", R"("metrics":[{"type":"PercentageRunnersBusy"}])");
-  ns.patch(k8s::runner_deployment_resource, "ci", R"({"spec":{"replicas":8}})");
+  ns.patch(summerwind::deployment_resource, "ci", R"({"spec":{"replicas":8}})");
   start({.flags = {"--allow-scope=elsewhere=acme"}});
   CHECK(ns.await_replicas(1) == 1);
 }

@@ -1,6 +1,8 @@
 #include "k8s/cache/watch_framer.h"
 #include "k8s/codec.h"
+#include "runners/summerwind/codec.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/kinds.h"
 
 namespace autoscaler::fuzz {
 namespace {
@@ -27,9 +29,9 @@ void try_input(std::string_view input) {
   for (const std::string& text : events) {
     if (const auto event = json::Document::parse(text)) {
       const json::Value object = event->root()["object"];
-      const k8s::Hra hra = k8s::decode_hra(object);
-      require(k8s::decode_runner_set(object).key == hra.key &&
-              k8s::decode_pod(object).key == hra.key);
+      const hra::Hra hra = test::read_hra(object);
+      require(summerwind::runner_set_target.decode(object).key == hra.key &&
+              summerwind::decode_runner_state(object).name == hra.key.name);
     }
   }
 }

@@ -60,10 +60,9 @@ struct StoreFixture {
   LocalCluster& cluster = LocalCluster::instance();
   Relay& relay = loop.make<Relay>(loop, port_of(cluster.config().server));
   Tap& tap = loop.make<Tap>(ns.transport());
-  k8s::Store<k8s::Hra>& store = loop.make<k8s::Store<k8s::Hra>>(
+  k8s::Store<hra::Hra>& store = loop.make<k8s::Store<hra::Hra>>(
       loop, connect(cluster.config()),
-      k8s::WatchOptions{.resource = k8s::hra_resource, .ns = ns.name(), .page_size = 2},
-      k8s::decode_hra);
+      k8s::WatchOptions{.resource = hra::hra_resource, .ns = ns.name(), .page_size = 2}, read_hra);
 };
 
 TEST_CASE_METHOD(StoreFixture, "a kind is listed in pages, then followed") {
@@ -75,8 +74,8 @@ TEST_CASE_METHOD(StoreFixture, "a kind is listed in pages, then followed") {
   CHECK(store.find(ns.key("e")) != nullptr);
 
   ns.add_hra({.name = "f"});
-  ns.patch(k8s::hra_resource, "a", R"({"spec":{"maxReplicas":7}})");
-  ns.remove(k8s::hra_resource, "b");
+  ns.patch(hra::hra_resource, "a", R"({"spec":{"maxReplicas":7}})");
+  ns.remove(hra::hra_resource, "b");
   CHECK(comes_to_hold("b", false));
   CHECK(store.find(ns.key("a"))->max_replicas == 7);
   CHECK(store.find(ns.key("f")) != nullptr);
@@ -87,7 +86,7 @@ TEST_CASE_METHOD(StoreFixture, "a cut watch resumes without a list, backing off 
   ns.add_hra({.name = "old"});
   start();
   relay.set_open(false);
-  ns.remove(k8s::hra_resource, "old");
+  ns.remove(hra::hra_resource, "old");
   ns.add_hra({.name = "new"});
   const MonoTime cut = loop->now();
   REQUIRE(loop.eventually([&] { return tap.count("watch=true") == 5; }));
@@ -105,7 +104,7 @@ TEST_CASE_METHOD(StoreFixture, "a version that the server no longer has brings a
   ns.add_hra({.name = "old"});
   start();
   relay.set_open(false);
-  ns.remove(k8s::hra_resource, "old");
+  ns.remove(hra::hra_resource, "old");
   ns.add_hra({.name = "new"});
   // The server's own 410: its history starts long after version 1.
   tap.intercept = [&](http::Request& request, http::CallOptions&) {
@@ -161,22 +160,22 @@ TEST_CASE_METHOD(StoreFixture, "a patch is conditional, and its result is in the
   start();
   const auto set_status = [&] {
     const auto hra = store.find(ns.key("ci"));
-    return loop.run(store.patch(hra->key, k8s::status_patch(hra->version, {3}), k8s::Part::status));
+    return loop.run(store.patch(hra->key, hra::status_patch(hra->version, {3}), k8s::Part::status));
   };
-  ns.patch(k8s::hra_resource, "ci", R"({"spec":{"maxReplicas":7}})");
+  ns.patch(hra::hra_resource, "ci", R"({"spec":{"maxReplicas":7}})");
   CHECK(set_status().error().conflict());
   CHECK(store.find(ns.key("ci"))->max_replicas == 7);
   CHECK(set_status());
   CHECK(store.find(ns.key("ci"))->status.desired_replicas == 3);
-  CHECK_THAT(ns.get(k8s::hra_resource, "ci"), has(R"("manager":"runner-autoscaler")"));
+  CHECK_THAT(ns.get(hra::hra_resource, "ci"), has(R"("manager":"runner-autoscaler")"));
   CHECK(relay.destinations().size() == 2);  // The watch has one to itself.
 }
 
 TEST_CASE_METHOD(StoreFixture, "an optional kind without its CRD counts as empty") {
   const auto follow = [&](bool optional) -> k8s::ObjectStore& {
-    auto& absent = loop.make<k8s::Store<k8s::Hra>>(
-        loop, ns.client(), k8s::WatchOptions{{k8s::actions_api, "absents"}, ns.name(), optional},
-        k8s::decode_hra);
+    auto& absent = loop.make<k8s::Store<hra::Hra>>(
+        loop, ns.client(),
+        k8s::WatchOptions{{summerwind::legacy_api, "absents"}, ns.name(), optional}, read_hra);
     absent.start();
     REQUIRE(loop.eventually([&] { return !absent.problem().empty(); }));
     return absent;
@@ -185,6 +184,62 @@ TEST_CASE_METHOD(StoreFixture, "an optional kind without its CRD counts as empty
   const auto& required = follow(false);
   CHECK_FALSE(required.synced().is_set());
   CHECK_THAT(required.problem(), has("is its CRD installed?"));
+}
+
+TEST_CASE_METHOD(StoreFixture,
+                 "an optional kind may go and come back, and is not given up lightly") {
+  const int status = GENERATE(403, 404);
+  const bool has_objects = GENERATE(false, true);
+  CAPTURE(status, has_objects);
+  if (has_objects) {
+    ns.add_hra({});
+  }
+  auto& optional = loop.make<k8s::Store<hra::Hra>>(
+      loop, connect(cluster.config()), k8s::WatchOptions{hra::hra_resource, ns.name(), true},
+      read_hra);
+  optional.start();
+  REQUIRE(loop.eventually([&] { return tap.count("watch=true") > 0; }));
+  loop.advance(1min);
+
+  tap.intercept = [&](http::Request&, http::CallOptions&) { return http::Response{status}; };
+  relay.set_open(false);
+  REQUIRE(loop.eventually([&] { return tap.count("limit=") > 1; }));
+  if (has_objects) {
+    loop.advance(50s);
+    CHECK(optional.find(ns.key("ci")) != nullptr);
+    CHECK_FALSE(optional.following().is_set());
+    loop.advance(20s);
+  }
+  REQUIRE(loop.eventually([&] { return optional.unavailable(); }, 1s));
+  CHECK(optional.following().is_set());
+  CHECK(optional.keys().empty());
+
+  ns.add_hra({.name = "new"});
+  tap.intercept = nullptr;
+  relay.set_open(true);
+  CHECK(loop.eventually([&] { return optional.find(ns.key("new")) != nullptr; }, 1min));
+  CHECK_FALSE(optional.unavailable());
+}
+
+TEST_CASE_METHOD(StoreFixture, "starting again drops the old watch's connection") {
+  int delivered = 0;
+  tap.intercept = [&](http::Request& request, http::CallOptions& options) {
+    if (is_watch(request) && tap.count("watch=true") == 1) {
+      options.on_data = [&delivered](std::string_view) { return ++delivered > 0; };
+    }
+    return std::nullopt;
+  };
+  start();
+  ns.add_hra({.name = "first"});
+  REQUIRE(loop.eventually([&] { return delivered > 0; }));
+  store.start();
+  REQUIRE(loop.eventually([&] { return tap.count("watch=true") == 2; }));
+  const int before = delivered;
+  for (const char* name : {"second", "third"}) {
+    ns.add_hra({.name = name});
+    CHECK(comes_to_hold(name));
+  }
+  CHECK(delivered == before);
 }
 
 TEST_CASE_METHOD(StoreFixture, "every kind of credential is accepted by a real API server") {
@@ -222,7 +277,7 @@ TEST_CASE_METHOD(StoreFixture, "a pod's rotated token is picked up at the first 
       connect(must(k8s::find_config({.environment = {{"KUBERNETES_SERVICE_HOST", "127.0.0.1"}},
                                      .service_account_folder = account.path()})));
   account.write("token", file_content(cluster.file("service.token")));
-  CHECK(loop.run(client.get(k8s::hra_resource.collection_path({}))));
+  CHECK(loop.run(client.get(hra::hra_resource.collection_path({}))));
   CHECK(tap.urls.size() == 2);
 }
 
@@ -237,19 +292,24 @@ TEST_CASE_METHOD(StoreFixture, "a watch of metadata brings only the selected pod
     }
     return std::nullopt;
   };
-  auto& pods = loop.make<k8s::Store<k8s::Pod>>(loop, connect(cluster.config("service")),
-                                               k8s::WatchOptions{.resource = k8s::pod_resource,
-                                                                 .ns = ns.name(),
-                                                                 .label_selector = "runnerset-name",
-                                                                 .metadata_only = true},
-                                               k8s::decode_pod);
+  auto& pods =
+      loop.make<k8s::Store<k8s::Object>>(loop, connect(cluster.config("service")),
+                                         k8s::WatchOptions{.resource = k8s::pod_resource,
+                                                           .ns = ns.name(),
+                                                           .label_selector = "runnerset-name",
+                                                           .metadata_only = true},
+                                         k8s::with_metadata<k8s::Object>);
   pods.start();
   REQUIRE(loop.eventually([&] { return pods.synced().is_set(); }));
   ns.add_pod("other", "ci");
-  ns.add_pod("wanted", "ci", k8s::TargetKind::runner_set);
+  ns.add_pod("wanted", "ci", kinds::runner_set);
   REQUIRE(loop.eventually([&] { return pods.find(ns.key("wanted")) != nullptr; }));
-  CHECK(pods.find(ns.key("wanted"))->target ==
-        k8s::TargetRef{k8s::TargetKind::runner_set, ns.key("ci")});
+  scaling::Targets targets(loop, ns.client(), ns.name());
+  targets.add_kind(summerwind::runner_deployment_target);
+  targets.add_kind(summerwind::runner_set_target);
+  const auto event = must(json::Document::parse(split(streamed, '\n').front()));
+  CHECK(targets.target_of_pod(event.root()["object"]) ==
+        scaling::TargetRef{kinds::runner_set, ns.key("ci")});
   CHECK_THAT(streamed, has("PartialObjectMetadata") && !has(R"("spec")") && !has(R"("other")"));
 }
 

@@ -1,4 +1,4 @@
-#include "k8s/work_queue.h"
+#include "k8s/controller/work_queue.h"
 
 #include <boost/asio/io_context.hpp>
 
@@ -10,11 +10,9 @@
 namespace autoscaler::test {
 namespace {
 
-using k8s::WorkQueue;
-
 // Each step takes a second.
 struct QueueFixture {
-  Task<WorkQueue::Outcome> step(k8s::ObjectKey key) {
+  Task<k8s::StepResult> step(k8s::ObjectKey key) {
     started += key.name.str();
     co_await loop->sleep(1s);
     co_return outcome;
@@ -22,24 +20,25 @@ struct QueueFixture {
 
   TestLoop loop;
   std::string started;
-  WorkQueue::Outcome outcome;
-  WorkQueue& queue =
-      loop.make<WorkQueue>(loop, "test", 2U, std::bind_front(&QueueFixture::step, this));
+  k8s::StepResult outcome;
+  k8s::WorkQueue& queue = loop.make<k8s::WorkQueue>(loop, k8s::WorkQueue::Options{"test", 2},
+                                                    std::bind_front(&QueueFixture::step, this));
 };
 
 TEST_CASE("a long queue lets other work in between its steps") {
   TestLoop loop;
   std::string order;
-  auto& queue = loop.make<WorkQueue>(loop, "test", 1U, [&](const k8s::ObjectKey& key) {
-    order += key.name.str();
-    if (order == "a") {
-      loop->spawn([](std::string* into) -> Task<> {
-        *into += '!';
-        co_return;
-      }(&order));
-    }
-    return []() -> Task<WorkQueue::Outcome> { co_return WorkQueue::Done{}; }();
-  });
+  auto& queue = loop.make<k8s::WorkQueue>(
+      loop, k8s::WorkQueue::Options{"test", 1}, [&](const k8s::ObjectKey& key) {
+        order += key.name.str();
+        if (order == "a") {
+          loop->spawn([](std::string* into) -> Task<> {
+            *into += '!';
+            co_return;
+          }(&order));
+        }
+        return []() -> Task<k8s::StepResult> { co_return k8s::Done{}; }();
+      });
   for (const char* name : {"a", "b", "c", "d"}) {
     queue.add(key_named(name));
   }
@@ -62,7 +61,7 @@ TEST_CASE_METHOD(QueueFixture, "repeats collapse, and a key added during its ste
 }
 
 TEST_CASE_METHOD(QueueFixture, "a step can ask to run later, which adding the key cuts short") {
-  outcome = WorkQueue::Later{1min};
+  outcome = k8s::Later{1min};
   queue.add(key_named("a"));
   loop.advance(61s);
   CHECK(started == "aa");
@@ -75,11 +74,12 @@ TEST_CASE_METHOD(QueueFixture, "a step can ask to run later, which adding the ke
 TEST_CASE("a queue is never idle between a step and the one that it asks for at once") {
   TestLoop loop;
   int steps = 0;
-  auto& queue = loop.make<WorkQueue>(loop, "test", 1U, [&](const k8s::ObjectKey&) {
-    return [](bool again) -> Task<WorkQueue::Outcome> {
-      co_return again ? WorkQueue::Outcome(WorkQueue::Later{}) : WorkQueue::Done{};
-    }(++steps < 3);
-  });
+  auto& queue = loop.make<k8s::WorkQueue>(
+      loop, k8s::WorkQueue::Options{"test", 1}, [&](const k8s::ObjectKey&) {
+        return [](bool again) -> Task<k8s::StepResult> {
+          co_return again ? k8s::StepResult(k8s::Later{}) : k8s::Done{};
+        }(++steps < 3);
+      });
   queue.add(key_named("a"));
   while (!queue.idle()) {
     loop->context().poll_one();
@@ -96,7 +96,7 @@ TEST_CASE_METHOD(QueueFixture, "Retry-After is honoured even if the key is added
   CHECK(started == "a");
   CHECK(queue.problem(key_named("a")) == "slow down");
   CHECK_FALSE(queue.idle());
-  outcome = WorkQueue::Done{};
+  outcome = k8s::Done{};
   loop.advance(2s);
   CHECK(started == "aa");
   CHECK(queue.problem(key_named("a")).empty());

@@ -73,15 +73,15 @@ TEST_CASE_METHOD(
 
 TEST_CASE_METHOD(Fleet,
                  "a pod that only claims to be a pool's gets no token for a scope of its choice") {
-  ns.add_pool({.kind = k8s::TargetKind::runner_set});
+  ns.add_pool({.kind = kinds::runner_set});
   launch();
   REQUIRE(ns.await_replicas(0) == 0);
   kubelet.set_fate(Fate::stays_pending);
   ns.patch_hra_spec("ci", R"("minReplicas":1)");
   REQUIRE(loop.eventually([&] { return kubelet.created == 1; }));
   CHECK(service().stop() == 0);
-  ns.remove(k8s::hra_resource, "ci");
-  ns.patch(k8s::runner_set_resource, "ci", R"({"spec":{"replicas":2}})");
+  ns.remove(hra::hra_resource, "ci");
+  ns.patch(summerwind::runner_set_resource, "ci", R"({"spec":{"replicas":2}})");
   apply(fmt::format(
       R"({{apiVersion: v1, kind: Pod, metadata: {{name: forged, labels: {}, ownerReferences: {}}},
     spec: {{containers: [{{name: runner, image: x, env: [{{name: RUNNER_REPO, value: acme/secret}},
@@ -229,7 +229,7 @@ TEST_CASE_METHOD(Fleet, "a bad spec is refused by our CRDs, and on ARC's it affe
       const std::string runner = "{organization: acme, " + spec + '}';
       CHECK_THROWS_WITH(
           apply(fmt::format("{{apiVersion: {}, kind: {}, metadata: {{name: bad}}, spec: {}}}",
-                            k8s::actions_version, kind,
+                            summerwind::api_version, kind,
                             kind == "Runner" ? runner : "{template: {spec: " + runner + "}}")),
           has(reason));
     }

@@ -112,12 +112,12 @@ spec: {{replicas: {}, template: {{spec: {{organization: acme, labels: [ci], {}}}
 }
 
 void Fleet::scale(int replicas, const std::string& pool) {
-  ns.patch(k8s::runner_deployment_resource, pool,
+  ns.patch(summerwind::deployment_resource, pool,
            fmt::format(R"({{"spec":{{"replicas":{}}}}})", replicas));
 }
 
 void Fleet::set_image(const std::string& image, const std::string& pool) {
-  ns.patch(k8s::runner_deployment_resource, pool,
+  ns.patch(summerwind::deployment_resource, pool,
            R"({"spec":{"template":{"spec":{"image":")" + image + "\"}}}}");
 }
 

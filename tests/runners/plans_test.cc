@@ -9,13 +9,13 @@
 namespace autoscaler::test {
 namespace {
 
-using namespace runners;
+using namespace summerwind;
 using Stage = Member::Stage;
 using Names = std::set<std::string>;
 
 struct Pool : PoolSnapshot {
   explicit Pool(int replicas) {
-    workload->kind = Kind::runner_set;
+    workload->kind = kinds::runner_set;
     workload->replicas = demand.needed = demand.floor = replicas;
     pool = workload;
   }
@@ -116,7 +116,7 @@ TEST_CASE("a deleted pool is let go when it is empty, or after five days") {
 // A RunnerSet's pod that has registered.
 struct OneRunner : RunnerSnapshot {
   OneRunner() {
-    own->owner = {Kind::runner_set};
+    own->owner = {kinds::runner_set};
     own->finalizers = {finalizer::pod};
     own->registration.emplace();
     own->runner_name = github::RunnerName("r");

@@ -10,17 +10,17 @@
 namespace autoscaler::test {
 namespace {
 
-using namespace runners;
+using namespace summerwind;
 using Names = std::vector<std::string>;
 
 const PodDefaults stock{
     .runner_image = "runner:stock", .docker_image = "docker:dind", .docker_gid = "1001"};
 
 // `spec` is the members of a YAML flow mapping.
-Workload pool_of(const std::string& spec, Kind kind = Kind::deployment) {
+Workload pool_of(const std::string& spec, Kind kind = kinds::deployment) {
   const std::string members = "{organization: acme, " + spec + '}';
   const auto documents = must(parse_documents(
-      "spec: " + (kind == Kind::deployment ? "{template: {spec: " + members + "}}" : members),
+      "spec: " + (kind == kinds::deployment ? "{template: {spec: " + members + "}}" : members),
       "test"));
   return decode_workload(must(json::Document::parse(documents.at(0).json)).root(), kind, {});
 }
@@ -28,11 +28,11 @@ Workload pool_of(const std::string& spec, Kind kind = Kind::deployment) {
 class Rendered {
  public:
   explicit Rendered(const std::string& spec, const PodDefaults& defaults = stock,
-                    Kind kind = Kind::deployment)
+                    Kind kind = kinds::deployment)
       : rendering(
             render_pod(pool_of(spec, kind).source,
                        {key_named("ci-1"),
-                        {kind == Kind::deployment ? Kind::runner : kind, k8s::ObjectName("ci")},
+                        {kind == kinds::deployment ? kinds::runner : kind, k8s::ObjectName("ci")},
                         "https://github.com/"},
                        defaults)),
         document_(rendering.pod.parsed()) {}
@@ -195,7 +195,7 @@ TEST_CASE("a RunnerSet's pod gets one claim for each template") {
   const Rendered pod(
       "template: {spec: {nodeName: node}}, volumeClaimTemplates: [{metadata: {name: cache}, spec: "
       "{storageClassName: x}}]",
-      stock, Kind::runner_set);
+      stock, kinds::runner_set);
   CHECK(pod.spec()["nodeName"].text() == "node");
   CHECK(pod.metadata()["labels"]["runnerset-name"].text() == "ci");
   CHECK_THAT(pod.volume("cache"), has(R"("claimName":"cache-ci-1")"));
@@ -248,7 +248,7 @@ TEST_CASE("odd objects cost little, and reach nothing that is not theirs") {
 }
 
 TEST_CASE("a runner's name fits a host name, and differs between clusters") {
-  Workload pool = pool_of("", Kind::runner_set);
+  Workload pool = pool_of("", kinds::runner_set);
   pool.key = key_named(std::string(200, 'x'));
   const k8s::ObjectName here = child_name(pool, "seed");
   CHECK(here.str().size() == 63);

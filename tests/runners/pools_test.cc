@@ -7,7 +7,7 @@ using Fate = FakeKubelet::Fate;
 
 TEST_CASE_METHOD(Fleet, "a queued job becomes a registered pod, which goes when the job ends",
                  "[e2e]") {
-  ns.add_pool({.kind = GENERATE(k8s::TargetKind::runner_deployment, k8s::TargetKind::runner_set)});
+  ns.add_pool({.kind = GENERATE(kinds::deployment, kinds::runner_set)});
   launch();
   // Unset replicas mean one. A job that came before the first write could get a pod twice.
   REQUIRE(ns.await_replicas(0) == 0);
@@ -63,7 +63,7 @@ TEST_CASE_METHOD(Fleet, "when the minimum equals the maximum, each used runner i
 
 TEST_CASE_METHOD(Fleet, "a leftover effectiveTime holds no runner back", "[e2e]") {
   ns.add_target({});
-  ns.patch(k8s::runner_deployment_resource, "ci",
+  ns.patch(summerwind::deployment_resource, "ci",
            R"({"spec":{"replicas":2,"effectiveTime":"2020-01-01T00:00:00Z"}})");
   apply(R"(apiVersion: actions.summerwind.dev/v1alpha1
 kind: HorizontalRunnerAutoscaler
@@ -129,11 +129,11 @@ TEST_CASE_METHOD(Fleet, "a rollout starts new runners first, and old ones leave 
 }
 
 TEST_CASE_METHOD(Fleet, "a RunnerSet rolls out too") {
-  ns.add_pool({.min = 2, .kind = k8s::TargetKind::runner_set});
+  ns.add_pool({.min = 2, .kind = kinds::runner_set});
   launch();
   await_runners(2);
   run_job({});
-  ns.patch(k8s::runner_set_resource, "ci", R"({"spec":{"image":"runner:2"}})");
+  ns.patch(summerwind::runner_set_resource, "ci", R"({"spec":{"image":"runner:2"}})");
   REQUIRE(loop.eventually([&] { return kubelet.created >= 4; }));
   actions.finish(1);
   CHECK(await_field("pods", ".items[*].spec.containers[0].image", "runner:2 runner:2") ==
@@ -165,16 +165,16 @@ TEST_CASE_METHOD(Fleet, "a job that the ledger knows is spared, though GitHub's 
 }
 
 TEST_CASE_METHOD(Fleet, "a deleted pool stays until its job is over", "[e2e]") {
-  const auto kind = GENERATE(k8s::TargetKind::runner_deployment, k8s::TargetKind::runner_set);
+  const auto kind = GENERATE(kinds::deployment, kinds::runner_set);
   ns.add_pool({.min = 2, .kind = kind, .ephemeral = false});
   launch();
   await_runners(2);
   const std::string busy = run_job({});
-  ns.remove(k8s::hra_resource, "ci");
-  ns.remove(resource_of(kind), "ci");
+  ns.remove(hra::hra_resource, "ci");
+  ns.remove(summerwind::resource_of(kind), "ci");
   await_event(busy + " is busy");
   CHECK(await_runners(1) == Names{busy});
-  CHECK_THAT(ns.get(resource_of(kind), "ci"), has("deletionTimestamp"));
+  CHECK_THAT(ns.get(summerwind::resource_of(kind), "ci"), has("deletionTimestamp"));
   actions.finish(1);
   CHECK(leftovers().empty());
   CHECK(await_field("rdeploy,rrs,runnersets", ".items", "[]") == "[]");
@@ -185,7 +185,7 @@ TEST_CASE_METHOD(Fleet, "a deleted Runner finishes its job, and is replaced") {
   add_deployment("ci", 1, "ephemeral: false");
   launch();
   const std::string busy = run_job({});
-  ns.remove(k8s::runner_resource, busy);
+  ns.remove(summerwind::runner_resource, busy);
   await_event(busy + " is busy");
   actions.finish(1);
   REQUIRE(loop.eventually([&] { return std::ranges::count(kubelet.pods(), busy) == 0; }));
@@ -210,7 +210,7 @@ TEST_CASE_METHOD(Fleet, "a Runner of its own gets a new pod after each job", "[e
   CHECK(run_job({.id = 1}) == "solo");
   actions.finish(1);
   CHECK(run_job({.id = 2}) == "solo");
-  ns.remove(k8s::runner_resource, "solo");
+  ns.remove(summerwind::runner_resource, "solo");
   actions.finish(2);
   CHECK(leftovers().empty());
   CHECK(actions.killed.empty());
@@ -225,7 +225,7 @@ TEST_CASE_METHOD(Fleet, "another cluster's runners are never counted, waited for
   listed.push_back({.name = "ci-other-zzzzz", .id = 902, .offline = true});
   scale(3);
   await_runners(3);
-  ns.remove(k8s::runner_deployment_resource, "ci");
+  ns.remove(summerwind::deployment_resource, "ci");
   await_runners(0);
   CHECK(await_field("rdeploy", ".items", "[]") == "[]");
   CHECK(listed.size() == 2);

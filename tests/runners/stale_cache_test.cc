@@ -1,6 +1,6 @@
 #include "github/api_url.h"
-#include "runners/summerwind/engine.h"
 #include "tests/runners/fleet.h"
+#include "tests/support/engine.h"
 
 namespace autoscaler::test {
 namespace {
@@ -29,15 +29,15 @@ struct BlindTransport final : http::Transport {
 };
 
 TEST_CASE_METHOD(Fleet, "stale watches and lost replies double no runner") {
-  const auto kind = GENERATE(k8s::TargetKind::runner_deployment, k8s::TargetKind::runner_set);
+  const auto kind = GENERATE(kinds::deployment, kinds::runner_set);
   ns.add_target({.kind = kind});
-  ns.patch(resource_of(kind), "ci", R"({"spec":{"replicas":3}})");
-  if (kind == k8s::TargetKind::runner_deployment) {
+  ns.patch(summerwind::resource_of(kind), "ci", R"({"spec":{"replicas":3}})");
+  if (kind == kinds::deployment) {
     // So that the Runners come next, and not only their set.
     apply(fmt::format(
         R"({{apiVersion: {0}, kind: RunnerReplicaSet, spec: {{template: {1}}}, metadata: {{name: ci-set,
       ownerReferences: [{{apiVersion: {0}, kind: RunnerDeployment, name: ci, uid: {2}, controller: true}}]}}}})",
-        k8s::actions_version, field("rdeploy/ci", ".spec.template"),
+        summerwind::api_version, field("rdeploy/ci", ".spec.template"),
         field("rdeploy/ci", ".metadata.uid")));
   }
   github.accepted_authorizations = {"Bearer t"};
@@ -48,12 +48,12 @@ TEST_CASE_METHOD(Fleet, "stale watches and lost replies double no runner") {
   auto& blind = loop.make<BlindTransport>(loop, ns.transport());
   const auto config = LocalCluster::instance().config("service");
   auto& client = loop.make<k8s::Client>(loop, blind, config, must(load_identity(config)));
-  scaling::Settings given{.watch_namespace = ns.name()};
-  given.makes_runners = true;
-  auto& scaling = loop.make<scaling::Engine>(loop, client, &api, given);
-  loop.make<runners::Engine>(
-      loop, client, scaling,
-      runners::Settings{{.runner_image = "runner", .docker_image = "docker"}});
+  loop.make<Engine>(loop, client, &api,
+                    scaling::Settings{.controllers = {scaling::webhook_controller,
+                                                      scaling::arc::autoscaler_controller,
+                                                      scaling::arc::runners_controller},
+                                      .watch_namespace = ns.name()},
+                    summerwind::Settings{{.runner_image = "runner", .docker_image = "docker"}});
 
   REQUIRE(loop.eventually([&] { return blind.repeats >= 9; }));
   blind.mended.set();
@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Fleet, "stale watches and lost replies double no runner") {
   CHECK(kubelet.created == 3);
   CHECK(count_of("\n", ns.kubectl({"get", "secrets", "--output=name"})) == 3);
   CHECK(count_of("\n", ns.kubectl({"get", "rrs,runners", "--output=name"})) ==
-        (kind == k8s::TargetKind::runner_set ? 0 : 4));
+        (kind == kinds::runner_set ? 0 : 4));
 }
 
 }  // namespace

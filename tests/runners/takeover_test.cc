@@ -22,7 +22,7 @@ struct Takeover : Fleet {
   std::string owned_by(const std::string& kind, const std::string& name) const {
     return fmt::format(
         "ownerReferences: [{{apiVersion: {}, kind: {}, name: {}, uid: {}, controller: true}}]",
-        k8s::actions_version, kind, name, field(kind + '/' + name, ".metadata.uid"));
+        summerwind::api_version, kind, name, field(kind + '/' + name, ".metadata.uid"));
   }
 
   std::string variables() const {
@@ -44,11 +44,11 @@ struct Takeover : Fleet {
     apply(fmt::format(
         R"({{apiVersion: {0}, kind: RunnerReplicaSet, metadata: {{name: ci-arc, {1}}}, {2}}},
       spec: {{replicas: 2, template: {{metadata: {{{1}}}}}, spec: {3}}}}}}})",
-        k8s::actions_version, labels, owned_by("RunnerDeployment", "ci"), spec));
+        summerwind::api_version, labels, owned_by("RunnerDeployment", "ci"), spec));
     for (const std::string name : {"ci-arc-a", "ci-arc-b"}) {
       apply(fmt::format(R"({{apiVersion: {}, kind: Runner, spec: {},
         metadata: {{name: {}, {}}}, {}, finalizers: [runner.actions.summerwind.dev]}}}})",
-                        k8s::actions_version, spec, name, labels,
+                        summerwind::api_version, spec, name, labels,
                         owned_by("RunnerReplicaSet", "ci-arc")));
       apply(fmt::format(R"({{apiVersion: v1, kind: Pod,
         metadata: {{name: {}, {}, actions-runner: ""}}, {}, finalizers: [actions.summerwind.dev/runner-pod]}},
@@ -61,7 +61,7 @@ struct Takeover : Fleet {
     apply(fmt::format(
         R"({{apiVersion: {}, kind: RunnerSet, metadata: {{name: ci}}, spec: {{replicas: 1, organization: acme,
       labels: [ci], dockerEnabled: false, image: "runner:1", serviceName: ci, selector: {{}}, template: {{}}}}}})",
-        k8s::actions_version));
+        summerwind::api_version));
     apply(fmt::format(R"({{apiVersion: apps/v1, kind: StatefulSet,
       metadata: {{name: ci-arc, labels: {{runner-template-hash: 5d9f8b7c6}}, {}}},
       spec: {{serviceName: ci, selector: {{matchLabels: {{runnerset-name: ci}}}}, template: {{
@@ -87,7 +87,7 @@ TEST_CASE_METHOD(Takeover, "ARC's runners are adopted, and none is restarted", "
   CHECK(field("rrs,pods", ".items[*].metadata.labels.runner-template-hash") ==
         "5d9f8b7c6 5d9f8b7c6 5d9f8b7c6 5d9f8b7c6");
 
-  ns.remove(k8s::runner_deployment_resource, "ci");
+  ns.remove(summerwind::deployment_resource, "ci");
   CHECK(await_runners(1) == Names{busy});
   actions.finish(1);
   CHECK(leftovers().empty());
@@ -170,7 +170,7 @@ TEST_CASE_METHOD(Fleet,
 
 TEST_CASE_METHOD(Fleet, "handback leaves only what ARC knows, and stops no job", "[e2e]") {
   ns.add_pool({});
-  ns.add_pool({.name = "set", .labels = {"set"}, .kind = k8s::TargetKind::runner_set});
+  ns.add_pool({.name = "set", .labels = {"set"}, .kind = kinds::runner_set});
   launch();
   const std::string deployed = run_job({.id = 1});
   const std::string of_set = run_job({.id = 2, .labels = {"set"}});
@@ -189,6 +189,8 @@ TEST_CASE_METHOD(Fleet, "handback leaves only what ARC knows, and stops no job",
   REQUIRE(await_field("pod/" + of_set, "..exitCode", "0") == "0");
   CHECK(run_json({"handback"}).json()["runners"].items().at(0)["done"].boolean() == true);
   CHECK_FALSE(field("pod/" + of_set, ".metadata.deletionTimestamp").empty());
+  // It looks for a running service everywhere first, and then where this account may.
+  CHECK(take_missing_rights() == std::set<std::string>{"list /apis/coordination.k8s.io/v1/leases"});
 
   // And over again, with jobs that ended meanwhile.
   launch();

@@ -14,7 +14,7 @@ struct WholeSystem : Fleet {
                                       {.name = "b", .min = 2, .delay = 5},
                                       {.name = "c", .scope = R"("repository":"acme/app")"},
                                       {.name = "d", .min = 4, .ephemeral = false},
-                                      {.name = "e", .kind = k8s::TargetKind::runner_set}};
+                                      {.name = "e", .kind = kinds::runner_set}};
     for (PoolSpec pool : pools) {
       pool.labels = {pool.name};
       ns.add_pool(pool);
@@ -22,7 +22,7 @@ struct WholeSystem : Fleet {
     for (int volume = 0; volume < 12; ++volume) {
       add_volume(std::to_string(volume), ns.name().str());
     }
-    ns.patch(k8s::runner_set_resource, "e",
+    ns.patch(summerwind::runner_set_resource, "e",
              R"({"spec":{"volumeClaimTemplates":[{"metadata":{"name":"cache"},"spec":{
         "accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}},"storageClassName":")" +
                  ns.name().str() + "\"}}]}}");
@@ -79,7 +79,7 @@ TEST_CASE_METHOD(WholeSystem,
   run_until(120);
   set_image("runner:2", "b");
   set_image("runner:2", "d");
-  ns.patch(k8s::runner_set_resource, "e", R"({"spec":{"image":"runner:2"}})");
+  ns.patch(summerwind::runner_set_resource, "e", R"({"spec":{"image":"runner:2"}})");
 
   run_until(200);
   for (const char* pool : {"a", "d"}) {

@@ -5,22 +5,28 @@
 #include "common/formats/base64.h"
 #include "common/http/message.h"
 #include "github/auth/credentials.h"
+#include "runners/summerwind/flags.h"
 #include "server/cli/flag_table.h"
 #include "server/cli/webhook_secrets.h"
 #include "server/file_watch.h"
+#include "server/modules.h"
 #include "tests/support/catch.h"
+#include "tests/support/kinds.h"
 #include "tests/support/system.h"
 #include "tests/support/test_loop.h"
 
 namespace autoscaler::test {
 namespace {
 
+const std::vector<scaling::ModuleType> modules = server::module_types();
+const std::vector<Flag> all_flags = server::service_flags(modules);
+
 Result<server::Config> configure(std::vector<std::string> arguments, Environment environment = {},
                                  const std::string& program = "runner-autoscaler") {
   arguments.insert(arguments.begin(), program);
   environment.try_emplace("GITHUB_WEBHOOK_SECRET_TOKEN", "hunter2");
-  const auto flags = server::parse_flags(arguments, environment);
-  return flags ? server::make_config(*flags, environment) : flags.error();
+  const auto flags = server::parse_flags(arguments, environment, all_flags);
+  return flags ? server::make_config(*flags, environment, modules) : flags.error();
 }
 
 std::vector<std::string> revealed(const std::vector<Secret>& secrets) {
@@ -37,7 +43,8 @@ TEST_CASE("the defaults are the documented ones") {
   CHECK(config.webhook_address.str() == ":8000");
   CHECK(config.metrics_address->str() == ":8080");
   CHECK(config.log_level == log::Level::info);
-  CHECK((config.scaling.keeps_ledger && config.scaling.sets_replicas));
+  CHECK((config.scaling.takes_deliveries() &&
+         config.scaling.runs(scaling::arc::autoscaler_controller)));
   CHECK(config.scaling.default_scale_down_delay == 10min);
   CHECK(config.scaling.group_cache_ttl == 1min);
   CHECK(config.scaling.max_job_duration == 6h);
@@ -50,7 +57,7 @@ TEST_CASE("the defaults are the documented ones") {
 
 TEST_CASE("the configuration page names every flag") {
   const std::string page = file_content(source_path("docs/configuration.md"));
-  const auto flags = must(server::parse_flags(std::vector<std::string>{"x", "-h"}, {}));
+  const auto flags = must(server::parse_flags(std::vector<std::string>{"x", "-h"}, {}, all_flags));
   for (const auto& [name, setting] : flags.settings) {
     CAPTURE(name);
     CHECK(page.find("`--" + name + '`') != std::string::npos);
@@ -63,8 +70,9 @@ TEST_CASE("the subcommands' page names each one, and every flag of its own") {
   for (const server::Subcommand& subcommand : server::subcommands()) {
     const std::string name(subcommand.name);
     CHECK_THAT(page, has("## " + name));
-    const auto flags = must(server::parse_flags(std::vector<std::string>{"x", name, "--help"}, {}));
-    for (const server::Flag& flag : subcommand.flags) {
+    const auto flags =
+        must(server::parse_flags(std::vector<std::string>{"x", name, "--help"}, {}, all_flags));
+    for (const Flag& flag : subcommand.flags) {
       CHECK_THAT(page, has(fmt::format("`--{}", flag.name)));
       CHECK_THAT(flags.text_to_print, has(fmt::format("--{}", flag.name)));
     }
@@ -74,17 +82,19 @@ TEST_CASE("the subcommands' page names each one, and every flag of its own") {
 TEST_CASE("a subcommand takes the service's flags and variables, and its own only as flags") {
   const Environment variables{{"RUNNER_AUTOSCALER_CONTEXT", "c"}, {"RUNNER_AUTOSCALER_POOL", "p"}};
   const auto flags = must(server::parse_flags(
-      std::vector<std::string>{"x", "release", "-n", "ci", "-o=json"}, variables));
+      std::vector<std::string>{"x", "release", "-n", "ci", "-o=json"}, variables, all_flags));
   CHECK(flags["context"].value == "c");
   CHECK(flags["watch-namespace"].value == "ci");
   CHECK(flags["output"].value == "json");
   CHECK(flags["pool"].value.empty());
-  CHECK(server::make_config(flags, {}));  // It needs no webhook secret.
-  CHECK_THAT(error_of(server::parse_flags(std::vector<std::string>{"x", "--pool=p"}, {})),
-             has("no flag --pool"));
-  CHECK_THAT(error_of(server::parse_flags(std::vector<std::string>{"x", "explian"}, {})),
+  CHECK(server::make_config(flags, {}, modules));  // It needs no webhook secret.
+  CHECK_THAT(
+      error_of(server::parse_flags(std::vector<std::string>{"x", "--pool=p"}, {}, all_flags)),
+      has("no flag --pool"));
+  CHECK_THAT(error_of(server::parse_flags(std::vector<std::string>{"x", "explian"}, {}, all_flags)),
              has("or a subcommand"));
-  CHECK_THAT(error_of(server::parse_flags(std::vector<std::string>{"x", "-n", "ci", "doctor"}, {})),
+  CHECK_THAT(error_of(server::parse_flags(std::vector<std::string>{"x", "-n", "ci", "doctor"}, {},
+                                          all_flags)),
              has("subcommand first"));
 }
 
@@ -112,7 +122,8 @@ TEST_CASE("a value is taken as it was typed") {
          {std::vector{flag, value}, std::vector{fmt::format("{}={}", flag, value)}}) {
       arguments.insert(arguments.begin(), "x");
       arguments.emplace_back("-dry-run");
-      const auto flags = must(server::parse_flags(arguments, {{"RUNNER_AUTOSCALER_CONTEXT", "c"}}));
+      const auto flags =
+          must(server::parse_flags(arguments, {{"RUNNER_AUTOSCALER_CONTEXT", "c"}}, all_flags));
       CHECK(flags["context"].value == value);
       CHECK(flags["dry-run"].value == "true");
     }
@@ -124,7 +135,7 @@ TEST_CASE("subcommands take kubectl's short flags, and explain takes a URL anywh
   for (const char* line :
        {"x explain URL -n ci -ojson -f a -f b", "x explain -n=ci -o json URL -f=a --filename b",
         "x explain --namespace ci --job= -output=json -f a -f b --public URL"}) {
-    const auto flags = must(server::parse_flags(split(line, ' '), {}));
+    const auto flags = must(server::parse_flags(split(line, ' '), {}, all_flags));
     CHECK(flags.operand == "URL");
     CHECK(flags["watch-namespace"].value == "ci");
     CHECK(flags["output"].value == "json");
@@ -134,7 +145,8 @@ TEST_CASE("subcommands take kubectl's short flags, and explain takes a URL anywh
 
 TEST_CASE("help and the version are asked for with one dash or two") {
   const auto printed = [](const std::string& flag) {
-    return must(server::parse_flags(std::vector<std::string>{"x", flag}, {})).text_to_print;
+    return must(server::parse_flags(std::vector<std::string>{"x", flag}, {}, all_flags))
+        .text_to_print;
   };
   for (const char* flag : {"-h", "--h", "-help", "--help"}) {
     CHECK_THAT(printed(flag), has("--webhook-addr"));
@@ -164,19 +176,25 @@ TEST_CASE("a flag beats our variable, which beats ARC's") {
 }
 
 TEST_CASE("under the name of ARC's webhook server, only the webhook controller runs") {
-  CHECK_FALSE(must(configure({}, {}, "/github-webhook-server")).scaling.sets_replicas);
+  CHECK_FALSE(must(configure({}, {}, "/github-webhook-server"))
+                  .scaling.runs(scaling::arc::autoscaler_controller));
   CHECK(must(configure({"--controllers=webhook,autoscaler"}, {}, "github-webhook-server"))
-            .scaling.sets_replicas);
+            .scaling.runs(scaling::arc::autoscaler_controller));
 }
 
 TEST_CASE("runners are made only when asked for, with the flags of ARC's manager") {
-  CHECK_FALSE(must(configure({})).scaling.makes_runners);
-  const auto config = must(
-      configure({"--controllers=runners", "--runner-image=r", "--docker-image=d", "--docker-gid=7",
-                 "--docker-registry-mirror=https://m", "--runner-image-pull-secret=a",
-                 "--runner-image-pull-secret=b", "--runner-status-update-hook"}));
-  const runners::PodDefaults& pods = config.runners.pods;
-  CHECK(config.scaling.makes_runners);
+  CHECK_FALSE(must(configure({})).scaling.runs(scaling::arc::runners_controller));
+  CHECK(must(configure({"--controllers=runners"})).scaling.runs(scaling::arc::runners_controller));
+  const std::vector<std::string> arguments{"runner-autoscaler",
+                                           "--runner-image=r",
+                                           "--docker-image=d",
+                                           "--docker-gid=7",
+                                           "--docker-registry-mirror=https://m",
+                                           "--runner-image-pull-secret=a",
+                                           "--runner-image-pull-secret=b",
+                                           "--runner-status-update-hook"};
+  const summerwind::PodDefaults pods =
+      must(summerwind::read_settings(must(server::parse_flags(arguments, {}, all_flags)))).pods;
   CHECK(join({pods.runner_image, pods.docker_image, pods.docker_gid, pods.docker_registry_mirror},
              " ") == "r d 7 https://m");
   CHECK(pods.image_pull_secrets == std::vector<std::string>{"a", "b"});

@@ -5,11 +5,12 @@
 #include "k8s/codec.h"
 #include "k8s/leadership/lease.h"
 #include "tests/simulation/world.h"
+#include "tests/support/kinds.h"
 
 namespace autoscaler::test {
 namespace {
 
-std::int64_t job_of(const k8s::Reservation& reservation) {
+std::int64_t job_of(const hra::Reservation& reservation) {
   return std::stoll(reservation.name.substr(reservation.name.find('#') + 1));
 }
 
@@ -17,17 +18,17 @@ std::int64_t job_of(const k8s::Reservation& reservation) {
 
 void World::on_change(const SimulatedStore::Change& change) {
   const auto object = json::Document::parse(change.object);
-  if (change.plural == k8s::hra_resource.plural) {
-    const k8s::Hra before = std::exchange(hras_[change.name], k8s::decode_hra(object->root()));
+  if (change.plural == hra::hra_resource.plural) {
+    const hra::Hra before = std::exchange(hras_[change.name], read_hra(object->root()));
     check_ledger_write(before, hras_[change.name]);
     check_overflow(before, hras_[change.name]);
     most_running_[change.name] = std::max(most_running_[change.name], running(change.name));
     for (auto& [writer, least] : least_demand_[change.name]) {
       least = std::min(least, demand(change.name));
     }
-  } else if (change.plural == k8s::runner_deployment_resource.plural) {
-    const k8s::Target after = k8s::decode_runner_deployment(object->root());
-    const k8s::Target before = std::exchange(targets_[change.name], after);
+  } else if (change.plural == summerwind::deployment_resource.plural) {
+    const scaling::Target after = decode_runner_deployment(object->root());
+    const scaling::Target before = std::exchange(targets_[change.name], after);
     if (before.effective_time > after.effective_time) {
       violation(fmt::format("the effectiveTime of {} went back", change.name));
     }
@@ -39,8 +40,8 @@ void World::on_change(const SimulatedStore::Change& change) {
     } else if (after.replicas > before.replicas.value_or(0)) {
       check_raise(change.name, *after.replicas);
     }
-  } else if (change.plural == k8s::budget_resource.plural) {
-    budget_ = k8s::decode_budget(object->root());
+  } else if (change.plural == scaling::budget_resource.plural) {
+    budget_ = scaling::decode_budget(object->root());
     highest_cap_ = std::max(highest_cap_, budget_.concurrent);
   } else if (change.plural == k8s::lease_resource.plural) {
     leader_ = k8s::decode_lease(object->root()).holder.str();
@@ -48,8 +49,8 @@ void World::on_change(const SimulatedStore::Change& change) {
 }
 
 // A job that needs its reservation loses its last one only by expiry, whatever could not be read.
-void World::check_ledger_write(const k8s::Hra& before, const k8s::Hra& after) {
-  for (const k8s::Reservation& reservation : before.reservations) {
+void World::check_ledger_write(const hra::Hra& before, const hra::Hra& after) {
+  for (const hra::Reservation& reservation : before.reservations) {
     const std::int64_t job = job_of(reservation);
     if (!needs_reservation(job) || !holders(job).empty()) {
       continue;
@@ -66,7 +67,7 @@ void World::check_ledger_write(const k8s::Hra& before, const k8s::Hra& after) {
 // A replica may act on an HRA that has changed since, but never on one older than another replica
 // has acted on.
 void World::check_target_write(const std::string& pool, int replicas, int writer) {
-  const k8s::Hra& hra = hras_.at(pool);
+  const hra::Hra& hra = hras_.at(pool);
   if (replicas < hra.min_replicas || replicas > hra.max_replicas) {
     violation(fmt::format("{} was set to {}, out of its bounds", pool, replicas));
   }
@@ -126,9 +127,9 @@ bool World::needs_reservation(std::int64_t job) const {
 }
 
 int World::demand(const std::string& pool) const {
-  const k8s::Hra& hra = hras_.at(pool);
+  const hra::Hra& hra = hras_.at(pool);
   const auto live =
-      std::ranges::count_if(hra.reservations, [this](const k8s::Reservation& reservation) {
+      std::ranges::count_if(hra.reservations, [this](const hra::Reservation& reservation) {
         return reservation.live_at(to_timestamp(clock_.wall_now()));
       });
   return std::min(*hra.min_replicas + static_cast<int>(live), *hra.max_replicas);

@@ -5,22 +5,23 @@
 #include "scaling/hra/ledger_format.h"
 #include "scaling/hra/rules/routing/pool.h"
 #include "tests/simulation/world.h"
+#include "tests/support/kinds.h"
 
 namespace autoscaler::test {
 
 // A [ci] job is queued in "large" only if that has room and a better pool has been full. It joins a
 // better pool's backlog only if "large" has been full.
-void World::check_overflow(const k8s::Hra& before, const k8s::Hra& after) {
+void World::check_overflow(const hra::Hra& before, const hra::Hra& after) {
   const std::string& pool = after.key.name.str();
-  const scaling::Ledger old = scaling::read_ledger(before).ledger;
-  const scaling::Ledger now = scaling::read_ledger(after).ledger;
+  const hra::Ledger old = hra::read_ledger(before).ledger;
+  const hra::Ledger now = hra::read_ledger(after).ledger;
   const auto was_full = [&](const std::string& other, WallTime since) {
-    const k8s::Hra& hra = hras_.at(other);
+    const hra::Hra& hra = hras_.at(other);
     return std::ssize(hra.reservations) >= hra.max_replicas || last_full_[other] >= since;
   };
   // One write can fill the pool and free a place again.
   auto most = std::ssize(old.entries) + std::ssize(now.finished) - std::ssize(old.finished);
-  for (int position = 0; const scaling::Ledger::Entry& entry : now.entries) {
+  for (int position = 0; const hra::Ledger::Entry& entry : now.entries) {
     const bool has_room = position++ < after.max_replicas;
     if (old.find(entry.job->id) != nullptr) {
       continue;
@@ -29,8 +30,8 @@ void World::check_overflow(const k8s::Hra& before, const k8s::Hra& after) {
     const std::int64_t id = entry.job->id.value();
     // A stale replica may put a job back where it was before it started. That copy loses at once.
     const bool runs = std::ranges::any_of(hras_, [&](const auto& item) {
-      const scaling::Ledger ledger = scaling::read_ledger(item.second).ledger;
-      const scaling::Ledger::Entry* copy = ledger.find(entry.job->id);
+      const hra::Ledger ledger = hra::read_ledger(item.second).ledger;
+      const hra::Ledger::Entry* copy = ledger.find(entry.job->id);
       return copy != nullptr && copy->job->state == scaling::JobState::running;
     });
     if (runs || entry.job->state == scaling::JobState::running || entry.job->moves > 0 ||
@@ -80,10 +81,9 @@ void World::check_shares() {
     all_running += running(pool);
     all_demand += demand(pool);
     if (replicas(pool) < running(pool) || replicas(pool) > demand(pool) ||
-        scaling::budget_share(hra) != replicas(pool) ||
-        hra.status.desired_replicas != replicas(pool)) {
+        hra::budget_share(hra) != replicas(pool) || hra.status.desired_replicas != replicas(pool)) {
       violation(fmt::format("{} has {} replicas and {} places, for {} running of {}", pool,
-                            replicas(pool), scaling::budget_share(hra).value_or(-1), running(pool),
+                            replicas(pool), hra::budget_share(hra).value_or(-1), running(pool),
                             demand(pool)));
     }
     for (const auto& [other, unused] : hras_) {
@@ -103,9 +103,9 @@ void World::check_shares() {
 }
 
 int World::running(const std::string& pool) const {
-  const k8s::Hra& hra = hras_.at(pool);
+  const hra::Hra& hra = hras_.at(pool);
   const auto count =
-      std::ranges::count(scaling::read_ledger(hra).ledger.entries, scaling::JobState::running,
+      std::ranges::count(hra::read_ledger(hra).ledger.entries, scaling::JobState::running,
                          [](const auto& entry) { return entry.job->state; });
   return std::min(static_cast<int>(count), *hra.max_replicas);
 }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/http/url.h"
+#include "scaling/budgets/budget.h"
 
 namespace autoscaler::test {
 namespace {
@@ -42,7 +43,7 @@ void SimulatedStore::create(const k8s::Resource& resource, const std::string& na
                             const std::string& object, int writer) {
   json value = json::parse(object);
   value["metadata"].update({{"name", name}, {"generation", 1}});
-  if (resource.plural != k8s::budget_resource.plural) {
+  if (resource.plural != scaling::budget_resource.plural) {
     value["metadata"]["namespace"] = "sim";
   }
   record(std::string(resource.plural), name, "ADDED", value.dump(), writer);

@@ -6,8 +6,8 @@
 #include <boost/asio/io_context.hpp>
 
 #include "github/api_url.h"
-#include "scaling/engine.h"
 #include "tests/support/builders.h"
+#include "tests/support/engine.h"
 
 namespace autoscaler::test {
 namespace {
@@ -43,7 +43,8 @@ struct GitHubLink final : http::Transport {
 };
 
 scaling::Settings settings_for(const Setup& setup, int writer) {
-  return {.watch_namespace = k8s::Namespace("sim"),
+  return {.controllers = {scaling::webhook_controller, scaling::arc::autoscaler_controller},
+          .watch_namespace = k8s::Namespace("sim"),
           .recovery_interval = setup.recovery ? 1min : 0min,
           .hooks = {*github::Hook::parse("orgs/acme/hooks/7")},
           .own_namespace = k8s::Namespace("sim"),
@@ -76,7 +77,7 @@ struct World::Replica {
   GitHubLink github;
   k8s::Client kubernetes;
   github::Client api;
-  scaling::Engine engine;
+  Engine engine;
   std::list<JobPayload> unanswered;
 };
 
@@ -94,12 +95,12 @@ World::World(const Setup& setup) : setup_(setup), random_(setup.seed), clock_(t0
   for (const PoolSetup& pool : pool_setups) {
     const std::string name(pool.name);
     store_.create(
-        k8s::runner_deployment_resource, name,
+        summerwind::deployment_resource, name,
         fmt::format(
             R"({{"spec":{{"template":{{"spec":{{"organization":"acme","group":"{}","labels":[{}]}}}}}}}})",
             pool.group, pool.labels));
     store_.create(
-        k8s::hra_resource, name,
+        hra::hra_resource, name,
         fmt::format(R"({{"metadata":{{"annotations":{{"runner-autoscaler.dev/priority":"{}",
                       "runner-autoscaler.dev/accept-overflow":"{}"}}}},
                       "spec":{{"scaleTargetRef":{{"name":"{}"}},"minReplicas":{},"maxReplicas":{},"scaleDownDelaySecondsAfterScaleOut":0,
@@ -108,7 +109,7 @@ World::World(const Setup& setup) : setup_(setup), random_(setup.seed), clock_(t0
                     setup.recovery ? "10m" : "3h"));
   }
   if (setup.cap) {
-    store_.create(k8s::budget_resource, "all",
+    store_.create(scaling::budget_resource, "all",
                   fmt::format(R"({{"spec":{{"concurrent":{}}}}})", *setup.cap));
   }
   replicas_.resize(static_cast<std::size_t>(setup.replicas));
@@ -256,7 +257,7 @@ void World::change_cap(const Step& step) {
   const int cap = step.variant % (step.subject % 8 == 0 ? 8 : *setup_.cap + 1);
   note(fmt::format("the cap becomes {}", cap));
   store_.handle({.method = "PATCH",
-                 .url = "https://store.invalid" + k8s::budget_resource.object_path(budget_.key),
+                 .url = "https://store.invalid" + scaling::budget_resource.object_path(budget_.key),
                  .body = fmt::format(R"({{"spec":{{"concurrent":{}}}}})", cap)},
                 0);
 }
@@ -286,7 +287,7 @@ void World::deliver(const JobPayload& event) {
 
 Task<> World::await_reply(Replica* replica, std::list<JobPayload>::iterator event) {
   const auto parsed = github::parse_workflow_job(json::Document::parse(event->json())->root());
-  const auto decision = co_await replica->engine.dispatcher()->dispatch({}, *parsed);
+  const auto decision = co_await replica->engine.job_sink()->dispatch({}, *parsed);
   note(fmt::format("  {} of job {}: {} {}", event->action, event->id, name_of(decision.outcome),
                    decision.pool ? decision.pool->name.str() : ""));
   on_reply(*event, decision.outcome != scaling::Outcome::unavailable);

@@ -8,8 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "scaling/budgets/budget.h"
 #include "tests/simulation/simulated_store.h"
 #include "tests/support/fake_github.h"
+#include "tests/support/kinds.h"
 #include "tests/support/simulated_clock.h"
 
 namespace autoscaler::test {
@@ -78,10 +80,10 @@ class World {
 
   // checks.cc and sharing_checks.cc: what must hold.
   void on_change(const SimulatedStore::Change& change);
-  void check_ledger_write(const k8s::Hra& before, const k8s::Hra& after);
+  void check_ledger_write(const hra::Hra& before, const hra::Hra& after);
   void check_target_write(const std::string& pool, int replicas, int writer);
   void check_promise();
-  void check_overflow(const k8s::Hra& before, const k8s::Hra& after);
+  void check_overflow(const hra::Hra& before, const hra::Hra& after);
   void check_raise(const std::string& pool, int replicas);
   void check_shares();
   int running(const std::string& pool) const;
@@ -103,13 +105,13 @@ class World {
   std::optional<WallTime> healed_;
   bool store_has_failed_ = false;
 
-  std::map<std::string, k8s::Hra> hras_;
-  std::map<std::string, k8s::Target> targets_;
+  std::map<std::string, hra::Hra> hras_;
+  std::map<std::string, scaling::Target> targets_;
   // By pool and writer: the least that the HRA has asked for since another wrote the target.
   std::map<std::string, std::map<int, int>> least_demand_;
   std::map<std::string, WallTime> last_full_;  // By pool.
   std::map<std::string, int> most_running_;
-  k8s::Budget budget_;
+  scaling::Budget budget_;
   int highest_cap_ = 0;
   std::string leader_;
   std::vector<std::string> trace_;

@@ -5,6 +5,7 @@
 
 #include "github/types.h"
 #include "k8s/resources.h"
+#include "tests/support/kinds.h"
 
 // Plain values for tests of the rules.
 namespace autoscaler::test {
@@ -15,12 +16,12 @@ inline k8s::ObjectKey key_named(const std::string& name) {
   return {k8s::Namespace("ns"), k8s::ObjectName(name)};
 }
 
-inline k8s::Hra make_hra(const std::string& name = "ci") {
-  k8s::Hra hra{.target = {.key = key_named(name)},
+inline hra::Hra make_hra(const std::string& name = "ci") {
+  hra::Hra hra{.target = {kinds::deployment, key_named(name)},
                .min_replicas = 0,
                .max_replicas = 10,
                .scale_down_delay = 0s,
-               .job_trigger = k8s::Hra::JobTrigger()};
+               .job_trigger = hra::Hra::JobTrigger()};
   hra.key = key_named(name);
   hra.created = t0;
   return hra;

@@ -10,14 +10,14 @@ namespace {
 
 using json::Array;
 using json::Object;
-using Done = k8s::WorkQueue::Done;
-using Later = k8s::WorkQueue::Later;
+using Done = k8s::Done;
+using Later = k8s::Later;
 
 constexpr Duration retry_interval = 50ms;
 
 template <typename T>
-k8s::WorkQueue::Outcome retry_unless(const k8s::ApiResult<T>& written) {
-  return written ? k8s::WorkQueue::Outcome(Done{}) : Later{retry_interval};
+k8s::StepResult retry_unless(const k8s::ApiResult<T>& written) {
+  return written ? k8s::StepResult(Done{}) : Later{retry_interval};
 }
 
 json::Value runner_in(json::Value pod) {
@@ -38,8 +38,8 @@ FakeKubelet::FakeKubelet(Loop& loop, k8s::Client& client, const k8s::Namespace& 
       actions_(actions),
       pods_(loop, client,
             {.resource = k8s::pod_resource, .ns = ns, .label_selector = "actions-runner"}, decode),
-      queue_(loop, "run a pod", 8, std::bind_front(&FakeKubelet::step, this)) {
-  pods_.observe([this](const k8s::ObjectKey& key) { queue_.add(key); });
+      queue_(loop, {"run a pod", 8}, std::bind_front(&FakeKubelet::step, this)) {
+  pods_.changed.subscribe([this](const k8s::ObjectKey& key) { queue_.add(key); });
   pods_.start();
 }
 
@@ -123,7 +123,7 @@ Task<FakeKubelet::Outcome> FakeKubelet::start(Pod pod, Process* process) {
     if (const std::string name = volume["persistentVolumeClaim"]["claimName"].text();
         !name.empty()) {
       const auto claim = co_await client_.get(
-          runners::claim_resource.object_path({pod.key.ns, k8s::ObjectName(name)}));
+          k8s::claim_resource.object_path({pod.key.ns, k8s::ObjectName(name)}));
       if (!claim || json::Document::parse(*claim)->root()["status"]["phase"].string() != "Bound") {
         co_return Later{retry_interval};
       }

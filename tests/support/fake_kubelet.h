@@ -1,7 +1,7 @@
 #pragma once
 
 #include "k8s/cache/store.h"
-#include "k8s/work_queue.h"
+#include "k8s/controller/work_queue.h"
 #include "tests/support/fake_actions.h"
 
 namespace autoscaler::test {
@@ -32,7 +32,7 @@ class FakeKubelet {
   int refused_tokens = 0;
 
  private:
-  using Outcome = k8s::WorkQueue::Outcome;
+  using Outcome = k8s::StepResult;
   using Variables = std::map<std::string, std::string>;
 
   struct Pod : k8s::Object {

@@ -8,6 +8,7 @@
 #include "common/http/curl_transport.h"
 #include "k8s/auth/kubeconfig.h"
 #include "k8s/codec.h"
+#include "scaling/budgets/budget.h"
 
 namespace autoscaler::test {
 namespace {
@@ -121,47 +122,46 @@ void TestNamespace::add_target(const PoolSpec& pool) {
   const std::string runner = fmt::format(
       R"({},"group":"{}","ephemeral":{},"labels":[{}])", pool.scope, pool.group, pool.ephemeral,
       pool.labels.empty() ? "" : '"' + join(pool.labels, "\",\"") + '"');
-  const std::string spec = pool.kind == k8s::TargetKind::runner_set
+  const std::string spec = pool.kind == kinds::runner_set
                                ? runner + R"(,"selector":{},"serviceName":"runners","template":{})"
                                : R"("template":{"spec":{)" + runner + "}}";
-  call("POST", resource_of(pool.kind).collection_path(name_),
-       manifest(name_of(pool.kind), pool, spec));
+  call("POST", summerwind::resource_of(pool.kind).collection_path(name_),
+       manifest(pool.kind.str(), pool, spec));
 }
 
 void TestNamespace::add_hra(const PoolSpec& pool, const std::string& target) {
   std::string spec = fmt::format(
       R"("scaleTargetRef":{{"kind":"{}","name":"{}"}},"minReplicas":{},"maxReplicas":{},
       "scaleUpTriggers":[{{"githubEvent":{{"workflowJob":{{}}}},"duration":"{}"}}])",
-      name_of(pool.kind), target.empty() ? pool.name : target, pool.min, pool.max, pool.duration);
+      pool.kind.str(), target.empty() ? pool.name : target, pool.min, pool.max, pool.duration);
   if (pool.delay) {
     spec += fmt::format(R"(,"scaleDownDelaySecondsAfterScaleOut":{})", *pool.delay);
   }
-  call("POST", k8s::hra_resource.collection_path(name_),
+  call("POST", hra::hra_resource.collection_path(name_),
        manifest("HorizontalRunnerAutoscaler", pool, spec));
 }
 
 void TestNamespace::add_budget(const std::string& name, int concurrent,
                                const std::string& selectors) {
-  call("POST", k8s::budget_resource.collection_path({}),
+  call("POST", scaling::budget_resource.collection_path({}),
        fmt::format(R"({{"apiVersion":"runner-autoscaler.dev/v1alpha1","kind":"RunnerBudget",
            "metadata":{{"name":"{}"}},"spec":{{"concurrent":{},{}}}}})",
                    name, concurrent, selectors));
 }
 
 bool TestNamespace::remove_budgets() {
-  const auto response = loop_.run(send("DELETE", k8s::budget_resource.collection_path({})));
+  const auto response = loop_.run(send("DELETE", scaling::budget_resource.collection_path({})));
   return response && response->status == 200;
 }
 
 std::string TestNamespace::pod_manifest(const std::string& name, const std::string& pool,
-                                        k8s::TargetKind kind) {
+                                        k8s::Kind kind) {
   return fmt::format(R"({{"metadata":{{"name":"{}","labels":{{"actions-runner":"","{}":"{}"}}}},
       "spec":{{"containers":[{{"name":"runner","image":"runner"}}]}}}})",
-                     name, pod_label_of(kind), pool);
+                     name, target_kind(kind).pod_label, pool);
 }
 
-void TestNamespace::add_pod(const std::string& name, const std::string& pool,
-                            k8s::TargetKind kind) {
+void TestNamespace::add_pod(const std::string& name, const std::string& pool, k8s::Kind kind) {
   call("POST", k8s::pod_resource.collection_path(name_), pod_manifest(name, pool, kind));
 }
 
@@ -179,23 +179,23 @@ void TestNamespace::remove(const k8s::Resource& resource, const std::string& obj
 }
 
 void TestNamespace::patch_hra_spec(const std::string& pool, const std::string& members) {
-  patch(k8s::hra_resource, pool, R"({"spec":{)" + members + "}}");
+  patch(hra::hra_resource, pool, R"({"spec":{)" + members + "}}");
 }
 
-k8s::Hra TestNamespace::hra(const std::string& pool) {
-  return k8s::decode_hra(json::Document::parse(get(k8s::hra_resource, pool))->root());
+hra::Hra TestNamespace::hra(const std::string& pool) {
+  return read_hra(json::Document::parse(get(hra::hra_resource, pool))->root());
 }
 
-k8s::Target TestNamespace::target(const std::string& pool) {
-  const k8s::TargetRef ref = hra(pool).target;
-  const auto object = json::Document::parse(get(resource_of(ref.kind), ref.key.name.str()));
-  return ref.kind == k8s::TargetKind::runner_set ? k8s::decode_runner_set(object->root())
-                                                 : k8s::decode_runner_deployment(object->root());
+scaling::Target TestNamespace::target(const std::string& pool) {
+  const scaling::TargetRef ref = hra(pool).target;
+  const auto object =
+      json::Document::parse(get(summerwind::resource_of(ref.kind), ref.key.name.str()));
+  return target_kind(ref.kind).decode(object->root());
 }
 
 std::vector<std::string> TestNamespace::reservations(const std::string& pool) {
   std::vector<std::string> names;
-  for (const k8s::Reservation& reservation : hra(pool).reservations) {
+  for (const hra::Reservation& reservation : hra(pool).reservations) {
     names.push_back(reservation.name);
   }
   return names;

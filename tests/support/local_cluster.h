@@ -7,6 +7,7 @@
 #include "common/http/transport.h"
 #include "k8s/client.h"
 #include "k8s/resources.h"
+#include "tests/support/kinds.h"
 #include "tests/support/system.h"
 #include "tests/support/test_loop.h"
 
@@ -47,7 +48,7 @@ struct PoolSpec {
   std::optional<int> delay = 0;
   std::string duration = "10m";
   std::string annotations;  // Members of a JSON object, as is `scope`.
-  k8s::TargetKind kind = k8s::TargetKind::runner_deployment;
+  k8s::Kind kind = kinds::deployment;
   bool ephemeral = true;
   std::string hra_labels;  // Members of a JSON object too.
 };
@@ -82,9 +83,8 @@ class TestNamespace {
 
   // As the kubelet and ARC's controller would leave it, as far as we look.
   void add_pod(const std::string& name, const std::string& pool,
-               k8s::TargetKind kind = k8s::TargetKind::runner_deployment);
-  static std::string pod_manifest(const std::string& name, const std::string& pool,
-                                  k8s::TargetKind kind);
+               k8s::Kind kind = kinds::deployment);
+  static std::string pod_manifest(const std::string& name, const std::string& pool, k8s::Kind kind);
 
   std::string get(const k8s::Resource& resource, const std::string& object);
   void patch(const k8s::Resource& resource, const std::string& object, std::string patch);
@@ -93,8 +93,8 @@ class TestNamespace {
   // `members` are those of a JSON object.
   void patch_hra_spec(const std::string& pool, const std::string& members);
 
-  k8s::Hra hra(const std::string& pool = "ci");
-  k8s::Target target(const std::string& pool = "ci");
+  hra::Hra hra(const std::string& pool = "ci");
+  scaling::Target target(const std::string& pool = "ci");
   std::vector<std::string> reservations(const std::string& pool = "ci");
 
   // Waits for the target to have that many replicas, and returns how many it has.

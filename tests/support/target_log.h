@@ -14,9 +14,9 @@ namespace autoscaler::test {
 class TargetLog {
  public:
   TargetLog(TestLoop& loop, TestNamespace& ns)
-      : store_(loop, ns.client(), {k8s::runner_deployment_resource, ns.name()},
-               k8s::decode_runner_deployment) {
-    store_.observe([this](const k8s::ObjectKey& key) {
+      : store_(loop, ns.client(), {summerwind::deployment_resource, ns.name()},
+               decode_runner_deployment) {
+    store_.changed.subscribe([this](const k8s::ObjectKey& key) {
       const auto target = store_.find(key);
       const int now = target ? target->replicas.value_or(0) : 0;
       const int rise = now - std::exchange(replicas_[key.name.str()], now);
@@ -31,7 +31,7 @@ class TargetLog {
   int peak = 0;   // The highest total that a raise has made.
 
  private:
-  k8s::Store<k8s::Target> store_;
+  k8s::Store<scaling::Target> store_;
   std::map<std::string, int> replicas_;
 };
 

@@ -1,5 +1,6 @@
-# What a user applies before a snapshot is taken. SNAPSHOT stands for the namespace's name. The
-# templates use each kind of field that their hash treats in a way of its own.
+# What a user applies before a snapshot is taken. SNAPSHOT stands for the namespace's name, so no
+# template may hold it: its hash would differ in another namespace. The templates use each kind of
+# field that their hash treats in a way of its own.
 apiVersion: runner-autoscaler.dev/v1alpha1
 kind: RunnerBudget
 metadata: {name: SNAPSHOT}
@@ -58,7 +59,7 @@ spec:
     - metadata: {name: cache}
       spec:
         accessModes: [ReadWriteOnce]
-        storageClassName: SNAPSHOT
+        storageClassName: scene
         resources: {requests: {storage: 1Gi}}
 ---
 apiVersion: actions.summerwind.dev/v1alpha1

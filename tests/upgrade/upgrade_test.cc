@@ -127,7 +127,7 @@ struct Upgrade : Fleet {
 
   std::string play_the_scene() {
     for (const char* volume : {"a", "b", "c"}) {
-      add_volume(volume, ns.name().str());
+      add_volume(volume, "scene");
     }
     apply(boost::replace_all_copy(file_content(source_path("tests/upgrade/scene.yaml")),
                                   snapshot_namespace, ns.name().str()));

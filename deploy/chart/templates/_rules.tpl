@@ -124,7 +124,7 @@
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [{{ include "autoscaler.name" . }}]
-  verbs: [get, watch, update]
+  verbs: [get, list, watch, update]
 # Kubernetes cannot limit this verb to a name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -2,7 +2,7 @@
 
 #include "common/log.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using Type = k8s::EventRecorder::Type;
@@ -53,11 +53,11 @@ void EventRecorder::record(const std::optional<PoolId>& pool, Type type, Reason 
     return;
   }
   const std::shared_ptr<const Owned> object =
-      pool->kind == Kind::runner ? std::shared_ptr<const Owned>(inventory_.runners.find(pool->key))
-                                 : inventory_.find(*pool);
+      pool->kind == kinds::runner ? std::shared_ptr<const Owned>(inventory_.runners.find(pool->key))
+                                  : inventory_.find(*pool);
   if (object) {
-    events_.record(*object, type, std::string(name_of(reason)), message, name_of(pool->kind));
+    events_.record(resource_of(pool->kind), *object, type, std::string(name_of(reason)), message);
   }
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "k8s/events.h"
+#include "k8s/controller/events.h"
 #include "runners/summerwind/controllers/inventory.h"
 #include "runners/summerwind/controllers/reason.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // Tells a pool's story in the log, in Events on the pool, and in counts. Its arguments must outlive
 // it.
@@ -37,4 +37,4 @@ class EventRecorder {
   std::map<std::string_view, std::uint64_t> counts_;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

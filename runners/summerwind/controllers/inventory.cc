@@ -2,7 +2,7 @@
 
 #include "runners/summerwind/codec.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using k8s::ObjectKey;
@@ -61,11 +61,12 @@ const std::set<ObjectKey>& Inventory::Index<Group>::of(const Group& group) const
 
 Inventory::Inventory(Loop& loop, k8s::Client& client, const scaling::Settings& settings)
     : runners(
-          loop, client, {k8s::runner_resource, settings.watch_namespace},
+          loop, client, {runner_resource, settings.watch_namespace},
           [&settings](json::Value object) { return confined(decode_runner(object), settings); }),
-      stateful_sets(loop, client,
-                    labelled(stateful_set_resource, settings.watch_namespace, label::template_hash),
-                    decode_stateful_set),
+      stateful_sets(
+          loop, client,
+          labelled(k8s::stateful_set_resource, settings.watch_namespace, label::template_hash),
+          decode_stateful_set),
       pods(loop, client, labelled(k8s::pod_resource, settings.watch_namespace, label::runner),
            decode_pod),
       secrets(loop, client,
@@ -74,20 +75,23 @@ Inventory::Inventory(Loop& loop, k8s::Client& client, const scaling::Settings& s
                .label_selector = label::token,
                .metadata_only = true},
               decode_token_secret),
-      claims(loop, client, labelled(claim_resource, settings.watch_namespace, label::claim_holder),
+      claims(loop, client,
+             labelled(k8s::claim_resource, settings.watch_namespace, label::claim_holder),
              decode_volume_claim),
-      volumes(
-          loop, client,
-          {.resource = volume_resource, .optional = true, .label_selector = label::volume_to_reuse},
-          decode_volume) {
+      volumes(loop, client,
+              {.resource = k8s::volume_resource,
+               .optional = true,
+               .label_selector = label::volume_to_reuse},
+              decode_volume) {
   for (const Kind kind : workload_kinds) {
     const k8s::WatchOptions options{resource_of(kind), settings.watch_namespace,
-                                    kind == Kind::runner_set};
+                                    kind == kinds::runner_set};
     const auto decode = [&settings, kind](json::Value object) {
       return confined(decode_workload(object, kind, settings.common_labels), settings);
     };
     stores_.push_back(&workloads_.try_emplace(kind, loop, client, options, decode).first->second);
   }
+  follow_stores();
 }
 
 Task<> Inventory::read() {
@@ -99,49 +103,44 @@ Task<> Inventory::read() {
   }
 }
 
-void Inventory::observe(std::function<void(const ObjectKey&)> on_runner,
-                        std::function<void(const PoolId&)> on_pool) {
-  on_runner_ = std::move(on_runner);
-  on_pool_ = std::move(on_pool);
-  workloads(Kind::deployment).observe([this](const ObjectKey& key) {
-    on_pool_({Kind::deployment, key});
-    if (!find({Kind::deployment, key})) {
+void Inventory::follow_stores() {
+  workloads(kinds::deployment).changed.subscribe([this](const ObjectKey& key) {
+    pool_changed.emit({kinds::deployment, key});
+    if (!find({kinds::deployment, key})) {
       for (const ObjectKey& set : sets_by_deployment_.of(key)) {
-        on_pool_({Kind::replica_set, set});
+        pool_changed.emit({kinds::replica_set, set});
       }
     }
   });
-  workloads(Kind::replica_set).observe(std::bind_front(&Inventory::on_replica_set_change, this));
-  workloads(Kind::runner_set).observe([this](const ObjectKey& key) {
-    on_pool_({Kind::runner_set, key});
+  workloads(kinds::replica_set)
+      .changed.subscribe(std::bind_front(&Inventory::on_replica_set_change, this));
+  workloads(kinds::runner_set).changed.subscribe([this](const ObjectKey& key) {
+    pool_changed.emit({kinds::runner_set, key});
   });
-  runners.observe([this](const ObjectKey& key) {
-    runners_by_owner_.put(key, owner_of(runners.find(key), Kind::replica_set));
-    on_runner_(key);
+  runners.changed.subscribe([this](const ObjectKey& key) {
+    runners_by_owner_.put(key, owner_of(runners.find(key), kinds::replica_set));
+    runner_changed.emit(key);
   });
-  stateful_sets.observe([this](const ObjectKey& key) {
-    stateful_sets_by_owner_.put(key, owner_of(stateful_sets.find(key), Kind::runner_set));
-    on_runner_(suffixed(key, ordinal_suffix));
+  stateful_sets.changed.subscribe([this](const ObjectKey& key) {
+    stateful_sets_by_owner_.put(key, owner_of(stateful_sets.find(key), kinds::runner_set));
+    runner_changed.emit(suffixed(key, ordinal_suffix));
   });
-  pods.observe([this](const ObjectKey& key) {
-    pods_by_owner_.put(key, owner_of(pods.find(key), Kind::runner_set));
-    on_runner_(key);
+  pods.changed.subscribe([this](const ObjectKey& key) {
+    pods_by_owner_.put(key, owner_of(pods.find(key), kinds::runner_set));
+    runner_changed.emit(key);
   });
-  secrets.observe([this](const ObjectKey& key) { on_runner_(without_suffix(key, secret_suffix)); });
-  claims.observe(std::bind_front(&Inventory::on_claim_change, this));
+  secrets.changed.subscribe(
+      [this](const ObjectKey& key) { runner_changed.emit(without_suffix(key, secret_suffix)); });
+  claims.changed.subscribe(std::bind_front(&Inventory::on_claim_change, this));
 }
 
 void Inventory::on_replica_set_change(const ObjectKey& key) {
-  const WorkloadPtr set = workloads(Kind::replica_set).find(key);
-  const auto deployment = owner_of(set, Kind::deployment)
+  const WorkloadPtr set = workloads(kinds::replica_set).find(key);
+  const auto deployment = owner_of(set, kinds::deployment)
                               ? std::optional(ObjectKey{key.ns, set->owner->name})
                               : std::nullopt;
-  for (const auto& each : {sets_by_deployment_.put(key, deployment), deployment}) {
-    if (each) {
-      on_pool_({Kind::deployment, *each});
-    }
-  }
-  on_pool_({Kind::replica_set, key});
+  sets_by_deployment_.put(key, deployment);
+  pool_changed.emit({kinds::replica_set, key});
 }
 
 void Inventory::on_claim_change(const ObjectKey& key) {
@@ -150,7 +149,7 @@ void Inventory::on_claim_change(const ObjectKey& key) {
       claim ? std::optional(suffixed({key.ns, claim->holder}, ordinal_suffix)) : std::nullopt;
   for (const auto& each : {claims_by_runner_.put(key, runner), runner}) {
     if (each) {
-      on_runner_(*each);
+      runner_changed.emit(*each);
     }
   }
 }
@@ -187,7 +186,7 @@ WorkloadPtr Inventory::find(const PoolId& pool) const {
   const auto store = workloads_.find(pool.kind);
   WorkloadPtr found = store != workloads_.end() ? store->second.find(pool.key) : nullptr;
   // A set whose RunnerDeployment is gone has only its own deletion to see through.
-  if (pool.kind == Kind::replica_set && owner_of(found, Kind::deployment) &&
+  if (pool.kind == kinds::replica_set && owner_of(found, kinds::deployment) &&
       (!found->deleting || root_of(pool.key) != pool)) {
     return nullptr;
   }
@@ -195,18 +194,18 @@ WorkloadPtr Inventory::find(const PoolId& pool) const {
 }
 
 PoolId Inventory::root_of(const ObjectKey& replica_set) const {
-  const WorkloadPtr set = workloads_.at(Kind::replica_set).find(replica_set);
+  const WorkloadPtr set = workloads_.at(kinds::replica_set).find(replica_set);
   const WorkloadPtr deployment =
-      set && set->owner ? workloads_.at(Kind::deployment).find({set->key.ns, set->owner->name})
+      set && set->owner ? workloads_.at(kinds::deployment).find({set->key.ns, set->owner->name})
                         : nullptr;
-  return deployment && set->is_owned_by(*deployment) ? PoolId{Kind::deployment, deployment->key}
-                                                     : PoolId{Kind::replica_set, replica_set};
+  return deployment && set->is_owned_by(*deployment) ? PoolId{kinds::deployment, deployment->key}
+                                                     : PoolId{kinds::replica_set, replica_set};
 }
 
 std::vector<WorkloadPtr> Inventory::replica_sets_of(const Workload& deployment) const {
   std::vector<WorkloadPtr> sets;
   for (const ObjectKey& key : sets_by_deployment_.of(deployment.key)) {
-    if (WorkloadPtr set = workloads_.at(Kind::replica_set).find(key);
+    if (WorkloadPtr set = workloads_.at(kinds::replica_set).find(key);
         set->is_owned_by(deployment)) {
       sets.push_back(std::move(set));
     }
@@ -232,7 +231,7 @@ RunnerObjects Inventory::objects_of(const ObjectKey& runner) const {
                         .pod = pods.find(runner),
                         .secret = secrets.find(suffixed(runner, secret_suffix))};
   if (const ObjectKey holder = without_suffix(runner, ordinal_suffix); holder != runner) {
-    if (auto set = stateful_sets.find(holder); owner_of(set, Kind::runner_set)) {
+    if (auto set = stateful_sets.find(holder); owner_of(set, kinds::runner_set)) {
       objects.stateful_set = std::move(set);
     }
   }
@@ -249,11 +248,11 @@ RunnerObjects Inventory::objects_of(const ObjectKey& runner) const {
 std::optional<PoolId> Inventory::pool_of(const RunnerObjects& objects) const {
   if (const auto& runner = objects.runner) {
     return runner->is_pooled() ? root_of({runner->key.ns, runner->owner->name})
-                               : PoolId{Kind::runner, runner->key};
+                               : PoolId{kinds::runner, runner->key};
   }
   const auto child = topmost_child(objects);
-  return owner_of(child, Kind::runner_set)
-             ? std::optional(PoolId{Kind::runner_set, {child->key.ns, child->owner->name}})
+  return owner_of(child, kinds::runner_set)
+             ? std::optional(PoolId{kinds::runner_set, {child->key.ns, child->owner->name}})
              : std::nullopt;
 }
 
@@ -268,4 +267,4 @@ std::shared_ptr<const Template> Inventory::source_of(const RunnerObjects& object
              : nullptr;
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

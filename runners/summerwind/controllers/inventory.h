@@ -8,7 +8,7 @@
 #include "runners/summerwind/views.h"
 #include "scaling/settings.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // The objects that make up runners, and how they belong together. A runner is a pool's by its chain
 // of owners, never by a name or a label. Its arguments must outlive it.
@@ -19,9 +19,10 @@ class Inventory {
   // Lists every kind anew and follows it. It returns once the lists are in.
   Task<> read();
 
-  // Each is called after one of its objects has changed.
-  void observe(std::function<void(const k8s::ObjectKey& runner)> on_runner,
-               std::function<void(const PoolId&)> on_pool);
+  // Each is emitted after one of its objects has changed. A RunnerDeployment's controllers watch
+  // its sets themselves.
+  Signal<k8s::ObjectKey> runner_changed;
+  Signal<PoolId> pool_changed;
 
   std::vector<PoolId> all_pools() const;
   std::set<k8s::ObjectKey> all_runners() const;
@@ -59,6 +60,7 @@ class Inventory {
     std::map<Group, std::set<k8s::ObjectKey>> members_;
   };
 
+  void follow_stores();
   void on_replica_set_change(const k8s::ObjectKey& key);
   void on_claim_change(const k8s::ObjectKey& key);
   PoolId root_of(const k8s::ObjectKey& replica_set) const;
@@ -71,8 +73,6 @@ class Inventory {
   Index<k8s::Uid> stateful_sets_by_owner_;
   Index<k8s::Uid> pods_by_owner_;
   Index<k8s::ObjectKey> claims_by_runner_;
-  std::function<void(const k8s::ObjectKey&)> on_runner_;
-  std::function<void(const PoolId&)> on_pool_;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -3,7 +3,7 @@
 #include "runners/summerwind/render/adoption.h"
 #include "runners/summerwind/render/manifests.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 constexpr std::size_t max_concurrent_steps = 8;
@@ -13,34 +13,25 @@ constexpr std::size_t max_open_orders = 32;
 
 }  // namespace
 
-PoolController::PoolController(Parts parts)
+PoolController::PoolController(Parts parts, k8s::Gate& gate)
     : parts_(parts),
-      statuses_(parts),
-      queue_(parts.loop, "prepare a pool for runners", max_concurrent_steps,
-             std::bind_front(&PoolController::step, this)) {}
+      controllers_(parts.loop, {"prepare a pool for runners", max_concurrent_steps},
+                   std::bind_front(&PoolController::step, this), parts.inventory, parts.tracker,
+                   gate) {}
 
-void PoolController::add(const PoolId& pool) {
-  if (pool.kind != Kind::runner) {
-    queue_.add(pool);
-    statuses_.add(pool);
-  } else if (!parts_.inventory.runners.find(pool.key)) {
-    parts_.tracker.forget(pool);
-  }
-}
-
-Task<Outcome> PoolController::step(PoolId pool) {
+Task<k8s::StepResult> PoolController::step(PoolId pool) {
   if (!parts_.tracker.ready()) {
-    co_return Done{};
+    co_return k8s::Done{};
   }
   parts_.tracker.follow_jobs(pool);
   const auto snapshot = parts_.tracker.snapshot(pool);
   if (!snapshot) {
     parts_.tracker.forget(pool);
-    co_return Done{};
+    co_return k8s::Done{};
   }
   const WorkloadPtr workload = snapshot->pool;
   follow_template(pool, *workload);
-  PoolPlan plan = plan_pool(*snapshot, parts_.now());
+  PoolPlan plan = plan_pool(*snapshot, parts_.loop.timestamp());
   if (plan.create > 0 && workload->has_finalizer(finalizer::pool)) {
     order(pool, *snapshot, plan.create);
   }
@@ -48,14 +39,14 @@ Task<Outcome> PoolController::step(PoolId pool) {
   if (snapshot->held_back > 0) {
     const auto left = parts_.tracker.note(pool).hold_ends - parts_.loop.now();
     keep_earliest(plan.changes_at,
-                  parts_.now() + std::chrono::ceil<std::chrono::seconds>(left) + 1s);
+                  parts_.loop.timestamp() + std::chrono::ceil<std::chrono::seconds>(left) + 1s);
   }
 
   auto written = co_await hold(*snapshot);
   if (written && !workload->deleting && workload->source.fault.empty()) {
     written = co_await (snapshot->parent() ? adopt(*snapshot) : add_replica_set(pool, workload));
   }
-  co_return written ? parts_.at(plan.changes_at) : written.error();
+  co_return written ? k8s::requeue_at(parts_.loop, plan.changes_at) : written.error();
 }
 
 void PoolController::follow_template(const PoolId& pool, const Workload& workload) {
@@ -116,11 +107,11 @@ bool PoolController::knows_who_is_busy(const PoolId& pool, const PoolSnapshot& s
   if (parts_.runner_lists.tried_since(registration, *since)) {
     return true;
   }
-  parts_.runner_lists.ask(registration, [this, pool] { add(pool); });
+  parts_.runner_lists.ask(registration, [this, pool] { parts_.tracker.pool_changed.emit(pool); });
   return false;
 }
 
-Writer::Written PoolController::hold(PoolSnapshot snapshot) {
+k8s::Writer::Written PoolController::hold(PoolSnapshot snapshot) {
   snapshot.replica_sets.push_back(snapshot.pool);
   for (const WorkloadPtr& object : snapshot.replica_sets) {
     if (!object->deleting && !object->has_finalizer(finalizer::pool)) {
@@ -136,8 +127,8 @@ Writer::Written PoolController::hold(PoolSnapshot snapshot) {
 }
 
 // The name follows from the template, so a second try can only meet the first.
-Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr deployment) {
-  auto& store = parts_.inventory.workloads(Kind::replica_set);
+k8s::Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr deployment) {
+  auto& store = parts_.inventory.workloads(kinds::replica_set);
   const bool is_first = parts_.inventory.replica_sets_of(*deployment).empty();
   k8s::ObjectKey key{pool.key.ns};
   for (std::string seed = deployment->source.hash.str(); key.name.empty() || store.find(key);
@@ -159,8 +150,8 @@ Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr deploym
 
 // The verdict is stored, since only a first comparison can trust that nothing was taken out of the
 // template.
-Writer::Written PoolController::adopt(PoolSnapshot snapshot) {
-  if (snapshot.pool->kind != Kind::runner_set) {
+k8s::Writer::Written PoolController::adopt(PoolSnapshot snapshot) {
+  if (snapshot.pool->kind != kinds::runner_set) {
     co_return Ok{};
   }
   for (const Member& member : snapshot.members) {
@@ -178,4 +169,4 @@ Writer::Written PoolController::adopt(PoolSnapshot snapshot) {
   co_return Ok{};
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -1,31 +1,39 @@
 #pragma once
 
-#include "runners/summerwind/controllers/status_writer.h"
+#include "k8s/controller/writer.h"
+#include "runners/summerwind/controllers/per_kind.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // Decides which runners each pool has. It only orders and dismisses them, in memory, so that no
 // slow runner holds up the next decision.
 class PoolController {
  public:
-  explicit PoolController(Parts parts);
+  // All of these must outlive it.
+  struct Parts {
+    Loop& loop;
+    Inventory& inventory;
+    Tracker& tracker;
+    k8s::Writer& writer;
+    EventRecorder& events;
+    RunnerLists& runner_lists;
+  };
 
-  void add(const PoolId& pool);
+  PoolController(Parts parts, k8s::Gate& gate);
 
  private:
-  Task<Outcome> step(PoolId pool);
+  Task<k8s::StepResult> step(PoolId pool);
   void follow_template(const PoolId& pool, const Workload& workload);
   void order(const PoolId& pool, const PoolSnapshot& snapshot, int count);
   void dismiss(const PoolId& pool, const PoolSnapshot& snapshot, std::vector<Dismissal> dismissals);
   bool knows_who_is_busy(const PoolId& pool, const PoolSnapshot& snapshot);
 
-  Writer::Written hold(PoolSnapshot snapshot);
-  Writer::Written add_replica_set(PoolId pool, WorkloadPtr deployment);
-  Writer::Written adopt(PoolSnapshot snapshot);
+  k8s::Writer::Written hold(PoolSnapshot snapshot);
+  k8s::Writer::Written add_replica_set(PoolId pool, WorkloadPtr deployment);
+  k8s::Writer::Written adopt(PoolSnapshot snapshot);
 
   Parts parts_;
-  StatusWriter statuses_;
-  PoolQueue queue_;
+  PerKind controllers_;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // What can happen to a pool's runners. docs/runners.md explains each.
 enum class Reason : std::uint8_t {
@@ -33,4 +33,4 @@ inline std::string_view name_of(Reason reason) {
   return reason_names.at(static_cast<std::size_t>(reason));
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

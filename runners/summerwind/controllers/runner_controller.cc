@@ -4,7 +4,7 @@
 #include "runners/summerwind/rules/failures.h"
 #include "runners/summerwind/rules/status_plan.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using json::Object;
@@ -13,38 +13,37 @@ constexpr std::size_t max_concurrent_steps = 16;
 
 }  // namespace
 
-RunnerController::RunnerController(Parts parts, k8s::Client& client)
+RunnerController::RunnerController(Parts parts, k8s::Gate& gate)
     : parts_(parts),
-      starter_(parts),
-      unregistrar_(parts),
-      sweeper_(parts, client),
-      queue_(parts.loop, "write a runner's objects", max_concurrent_steps,
-             std::bind_front(&RunnerController::step, this), "runner") {}
+      controller_(parts.loop, {"write a runner's objects", max_concurrent_steps, "runner"},
+                  std::bind_front(&RunnerController::step, this)) {
+  controller_.watches(parts.tracker.runner_changed).gated_by(gate);
+}
 
-Task<Outcome> RunnerController::step(k8s::ObjectKey key) {
+Task<k8s::StepResult> RunnerController::step(k8s::ObjectKey key) {
   if (!parts_.tracker.ready()) {
-    co_return Done{};
+    co_return k8s::Done{};
   }
   const RunnerSnapshot snapshot = parts_.tracker.snapshot(key);
-  const RunnerPlan plan = plan_runner(snapshot, parts_.settings, parts_.now());
+  const RunnerPlan plan = plan_runner(snapshot, parts_.settings, parts_.loop.timestamp());
   if (plan.action == Action::start) {
-    co_return co_await starter_.start(key, snapshot);
+    co_return co_await parts_.starter.start(key, snapshot);
   }
   if (plan.action == Action::renew_token) {
-    co_return co_await starter_.renew_token(key, snapshot);
+    co_return co_await parts_.starter.renew_token(key, snapshot);
   }
   if (auto writing = write(plan.action, key, snapshot)) {
-    co_return outcome_of(co_await std::move(*writing));
+    co_return k8s::result_of(co_await std::move(*writing));
   }
   note_down(plan.action, key, snapshot);
-  co_return parts_.at(plan.changes_at);
+  co_return k8s::requeue_at(parts_.loop, plan.changes_at);
 }
 
 void RunnerController::note_down(Action action, const k8s::ObjectKey& key,
                                  const RunnerSnapshot& snapshot) {
   switch (action) {
     case Action::look_for_it:
-      parts_.runner_lists.ask(*snapshot.pod->registration, [this, key] { add(key); });
+      parts_.runner_lists.ask(*snapshot.pod->registration, [this, key] { controller_.add(key); });
       break;
     case Action::report_stuck:
       if (RunnerNote& note = parts_.tracker.note(key);
@@ -52,14 +51,15 @@ void RunnerController::note_down(Action action, const k8s::ObjectKey& key,
         parts_.events.warning(
             note.pool, Reason::runner_not_starting,
             fmt::format("{} has not started after {}: {}", key.name.str(),
-                        format_age(parts_.now() - snapshot.pod->created), snapshot.pod->trouble));
+                        format_age(parts_.loop.timestamp() - snapshot.pod->created),
+                        snapshot.pod->trouble));
       }
       break;
     case Action::give_up_on_registration:
       give_up_on_registration(key, snapshot);
       break;
     case Action::unregister:
-      unregistrar_.add(key);
+      parts_.unregistrar.add(key);
       break;
     case Action::forget:
       parts_.tracker.forget(key);
@@ -69,9 +69,10 @@ void RunnerController::note_down(Action action, const k8s::ObjectKey& key,
   }
 }
 
-std::optional<Writer::Written> RunnerController::write(Action action, const k8s::ObjectKey& key,
-                                                       const RunnerSnapshot& snapshot) {
-  Writer& writer = parts_.writer;
+std::optional<k8s::Writer::Written> RunnerController::write(Action action,
+                                                            const k8s::ObjectKey& key,
+                                                            const RunnerSnapshot& snapshot) {
+  k8s::Writer& writer = parts_.writer;
   Inventory& objects = parts_.inventory;
   const Pod* pod = snapshot.pod.get();
   switch (action) {
@@ -100,7 +101,7 @@ std::optional<Writer::Written> RunnerController::write(Action action, const k8s:
     case Action::delete_secret:
       return writer.remove(&objects.secrets, *snapshot.secret, {});
     case Action::release_claims:
-      return sweeper_.release_claims(key, snapshot);
+      return parts_.sweeper.release_claims(key, snapshot);
     case Action::release_runner:
       return writer.patch(&objects.runners, key,
                           remove_finalizers(*snapshot.runner, {finalizer::runner}));
@@ -116,19 +117,19 @@ void RunnerController::give_up_on_registration(const k8s::ObjectKey& key,
   parts_.events.warning(
       pool, Reason::never_registered,
       fmt::format("{} is replaced: {} after it started, GitHub {} \"{}\" in {}. {}", key.name.str(),
-                  format_age(parts_.now() - *pod.started),
+                  format_age(parts_.loop.timestamp() - *pod.started),
                   snapshot.sighting->runner ? "has only an offline runner" : "has no runner",
                   pod.runner_name.str(), scaling::format_scope(pod.registration->scope),
                   registration_advice));
   parts_.tracker.dismiss(key, "it never registered");
 }
 
-Writer::Written RunnerController::retire(RunnerSnapshot snapshot) {
+k8s::Writer::Written RunnerController::retire(RunnerSnapshot snapshot) {
   const Pod& pod = *snapshot.pod;
   const RunnerNote note = parts_.tracker.note(pod.key);
   auto written = co_await parts_.writer.patch(
       &parts_.inventory.pods, pod.key,
-      annotate(pod, annotation::retired, format_timestamp(parts_.now())));
+      annotate(pod, annotation::retired, format_timestamp(parts_.loop.timestamp())));
   if (written && pod.is_running() && pod.runner_name.empty()) {
     parts_.events.warning(
         note.pool, Reason::failed_unregister,
@@ -141,7 +142,7 @@ Writer::Written RunnerController::retire(RunnerSnapshot snapshot) {
   co_return written;
 }
 
-Writer::Written RunnerController::delete_owner(k8s::ObjectKey key, RunnerSnapshot snapshot) {
+k8s::Writer::Written RunnerController::delete_owner(k8s::ObjectKey key, RunnerSnapshot snapshot) {
   if (!snapshot.pod) {
     // If the pod has only lost its label, this brings it back into sight and spares its job.
     auto labelled = co_await parts_.writer.patch(
@@ -157,10 +158,10 @@ Writer::Written RunnerController::delete_owner(k8s::ObjectKey key, RunnerSnapsho
           : parts_.writer.remove(&parts_.inventory.runners, *snapshot.runner, {}));
 }
 
-Writer::Written RunnerController::release_pod(RunnerSnapshot snapshot) {
+k8s::Writer::Written RunnerController::release_pod(RunnerSnapshot snapshot) {
   const Pod& pod = *snapshot.pod;
-  if (pod.has_finalizer(finalizer::linked) && pod.deleted > parts_.now() - longest_job) {
-    if (auto removed = co_await sweeper_.remove_linked(pod.key); !removed) {
+  if (pod.has_finalizer(finalizer::linked) && pod.deleted > parts_.loop.timestamp() - longest_job) {
+    if (auto removed = co_await parts_.sweeper.remove_linked(pod.key); !removed) {
       co_return removed;
     }
   }
@@ -168,10 +169,10 @@ Writer::Written RunnerController::release_pod(RunnerSnapshot snapshot) {
   const bool is_replaced = snapshot.runner && !snapshot.runner->deleting;
   if (snapshot.source && pod.started && !pod.unregistered && !is_replaced &&
       !parts_.tracker.note(pod.key).pod.unregistered_itself) {
-    unregistrar_.add_stopped(pod);
+    parts_.unregistrar.add_stopped(pod);
   }
   co_return co_await parts_.writer.patch(&parts_.inventory.pods, pod.key,
                                          remove_finalizers(pod, pod_finalizers(true)));
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -4,33 +4,42 @@
 #include "runners/summerwind/controllers/sweeper.h"
 #include "runners/summerwind/controllers/unregistrar.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
-// Takes each runner through its life, one planned action a step. `client` must outlive it.
+// Takes each runner through its life, one planned action a step.
 class RunnerController {
  public:
-  RunnerController(Parts parts, k8s::Client& client);
+  // All of these must outlive it.
+  struct Parts {
+    Loop& loop;
+    const Settings& settings;
+    Inventory& inventory;
+    Tracker& tracker;
+    k8s::Writer& writer;
+    EventRecorder& events;
+    RunnerLists& runner_lists;
+    Starter& starter;
+    Unregistrar& unregistrar;
+    Sweeper& sweeper;
+  };
 
-  void add(const k8s::ObjectKey& runner) { queue_.add(runner); }
+  RunnerController(Parts parts, k8s::Gate& gate);
 
  private:
-  Task<Outcome> step(k8s::ObjectKey key);
+  Task<k8s::StepResult> step(k8s::ObjectKey key);
 
   // Each takes the actions of its sort, and does nothing for the rest.
   void note_down(Action action, const k8s::ObjectKey& key, const RunnerSnapshot& snapshot);
-  std::optional<Writer::Written> write(Action action, const k8s::ObjectKey& key,
-                                       const RunnerSnapshot& snapshot);
+  std::optional<k8s::Writer::Written> write(Action action, const k8s::ObjectKey& key,
+                                            const RunnerSnapshot& snapshot);
 
   void give_up_on_registration(const k8s::ObjectKey& key, const RunnerSnapshot& snapshot);
-  Writer::Written retire(RunnerSnapshot snapshot);
-  Writer::Written delete_owner(k8s::ObjectKey key, RunnerSnapshot snapshot);
-  Writer::Written release_pod(RunnerSnapshot snapshot);
+  k8s::Writer::Written retire(RunnerSnapshot snapshot);
+  k8s::Writer::Written delete_owner(k8s::ObjectKey key, RunnerSnapshot snapshot);
+  k8s::Writer::Written release_pod(RunnerSnapshot snapshot);
 
   Parts parts_;
-  Starter starter_;
-  Unregistrar unregistrar_;
-  Sweeper sweeper_;
-  k8s::WorkQueue queue_;
+  k8s::Controller controller_;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -2,7 +2,7 @@
 
 #include "runners/summerwind/render/manifests.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 constexpr Duration credentials_interval = 5s;
@@ -10,11 +10,11 @@ constexpr Duration watch_patience = 5s;
 
 }  // namespace
 
-Task<Outcome> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot) {
+Task<k8s::StepResult> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot) {
   RunnerNote& note = parts_.tracker.note(key);
   const PoolNote& pool = parts_.tracker.note(*note.pool);
   if (parts_.loop.now() < pool.paused_until) {
-    co_return parts_.at(pool.paused_until);
+    co_return k8s::requeue_at(parts_.loop, pool.paused_until);
   }
   note.generation = pool.failed_generations;
   if (const auto runner = snapshot.runner) {
@@ -22,28 +22,28 @@ Task<Outcome> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot) {
       parts_.events.warning(
           note.pool, Reason::invalid_spec,
           fmt::format("{} gets no pod: {}", key.name.str(), runner->source.fault));
-      co_return Done{};
+      co_return k8s::Done{};
     }
-    co_return co_await make_pod({key, runner->as_owner(Kind::runner)}, runner->source, snapshot);
+    co_return co_await make_pod({key, runner->as_owner(kinds::runner)}, runner->source, snapshot);
   }
   const WorkloadPtr parent = note.ordered_for;
-  if (parent->kind == Kind::runner_set) {
-    co_return co_await make_pod({key, parent->as_owner(Kind::runner_set)}, parent->source,
+  if (parent->kind == kinds::runner_set) {
+    co_return co_await make_pod({key, parent->as_owner(kinds::runner_set)}, parent->source,
                                 snapshot);
   }
   const auto created = co_await parts_.writer.create(
-      &parts_.inventory.runners, key, runner_manifest(key.name, *parent, parts_.now()));
-  co_return created ? Later{watch_patience} : refused(key, "Runner", created.error());
+      &parts_.inventory.runners, key, runner_manifest(key.name, *parent, parts_.loop.timestamp()));
+  co_return created ? k8s::Later{watch_patience} : refused(key, "Runner", created.error());
 }
 
-Task<Outcome> Starter::make_pod(PodOrder order, Template source, RunnerSnapshot snapshot) {
+Task<k8s::StepResult> Starter::make_pod(PodOrder order, Template source, RunnerSnapshot snapshot) {
   const k8s::ObjectKey key = order.key;
   const auto url = co_await parts_.access.url_for(*source.registration);
   if (!url) {
     co_return without_access(key, url.error());
   }
   order.github_url = *url;
-  const Rendering rendering = render_pod(source, order, parts_.settings.pods);
+  const Rendering rendering = render_pod(source, order, parts_.defaults);
   if (rendering.needs_token) {
     if (const auto held_up = co_await provide_token(order, *source.registration, snapshot)) {
       co_return *held_up;
@@ -65,36 +65,37 @@ Task<Outcome> Starter::make_pod(PodOrder order, Template source, RunnerSnapshot 
     parts_.tracker.note(*pool).refusals.reset();
   }
   parts_.events.normal(pool, Reason::runner_created, "created the pod " + key.name.str());
-  co_return Later{watch_patience};
+  co_return k8s::Later{watch_patience};
 }
 
-Task<Outcome> Starter::renew_token(k8s::ObjectKey key, RunnerSnapshot snapshot) {
+Task<k8s::StepResult> Starter::renew_token(k8s::ObjectKey key, RunnerSnapshot snapshot) {
   const auto pod = snapshot.pod;
   if (!pod->registration || !pod->owner) {
-    co_return Done{};
+    co_return k8s::Done{};
   }
   const auto held_up = co_await provide_token({key, *pod->owner}, *pod->registration, snapshot);
-  co_return held_up.value_or(Later{watch_patience});
+  co_return held_up.value_or(k8s::Later{watch_patience});
 }
 
-Task<std::optional<Outcome>> Starter::provide_token(PodOrder order, RegistrationScope registration,
-                                                    RunnerSnapshot snapshot) {
+Task<std::optional<k8s::StepResult>> Starter::provide_token(PodOrder order,
+                                                            RegistrationScope registration,
+                                                            RunnerSnapshot snapshot) {
   const k8s::ObjectKey key = order.key;
-  if (snapshot.secret && parts_.now() < snapshot.secret->renew_at) {
+  if (snapshot.secret && parts_.loop.timestamp() < snapshot.secret->renew_at) {
     co_return std::nullopt;
   }
   const auto account = co_await parts_.access.open(registration);
   if (!account) {
     co_return without_access(key, account.error());
   }
-  const auto grant =
-      tokens_.get(*account, registration.scope, [this, key] { parts_.tracker.wake(key); });
+  const auto grant = tokens_.get(*account, registration.scope,
+                                 [this, key] { parts_.tracker.runner_changed.emit(key); });
   if (!grant) {
     if (!grant.error().problem.empty()) {
       parts_.events.warning_unlogged(parts_.tracker.note(key).pool, Reason::no_registration_token,
                                      grant.error().problem);
     }
-    co_return Done{};
+    co_return k8s::Done{};
   }
   // Only a Secret with our label is in the store, so no other is ever overwritten.
   auto* secrets = &parts_.inventory.secrets;
@@ -105,19 +106,19 @@ Task<std::optional<Outcome>> Starter::provide_token(PodOrder order, Registration
   co_return written ? std::nullopt : std::optional(refused(key, "Secret", written.error()));
 }
 
-Outcome Starter::without_access(const k8s::ObjectKey& key, const Error& error) {
+k8s::StepResult Starter::without_access(const k8s::ObjectKey& key, const Error& error) {
   parts_.events.warning(parts_.tracker.note(key).pool, Reason::no_registration_token,
                         error.message);
-  return Later{std::min(credentials_interval, parts_.access.poll_period())};
+  return k8s::Later{std::min(credentials_interval, parts_.access.poll_period())};
 }
 
 // A quota or a policy refuses all of a pool's runners alike, so the whole pool pauses.
-Outcome Starter::refused(const k8s::ObjectKey& key, std::string_view what,
-                         const k8s::ApiError& error) {
+k8s::StepResult Starter::refused(const k8s::ObjectKey& key, std::string_view what,
+                                 const k8s::ApiError& error) {
   RunnerNote& note = parts_.tracker.note(key);
   // Most likely it is our own, from a try whose reply was lost.
   if (error.already_exists && !std::exchange(note.met_namesake, true)) {
-    return Later{watch_patience};
+    return k8s::Later{watch_patience};
   }
   if (error.status / 100 != 4 || error.status == 429 ||
       (error.conflict() && !error.already_exists) || !note.pool) {
@@ -129,7 +130,7 @@ Outcome Starter::refused(const k8s::ObjectKey& key, std::string_view what,
     parts_.events.warning(note.pool, Reason::failed_create,
                           fmt::format("cannot create a runner's {}: {}", what, error.message));
   }
-  return parts_.at(pool.paused_until);
+  return k8s::requeue_at(parts_.loop, pool.paused_until);
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

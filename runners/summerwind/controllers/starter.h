@@ -1,31 +1,45 @@
 #pragma once
 
+#include "k8s/controller/work_queue.h"
+#include "k8s/controller/writer.h"
 #include "runners/lifecycle/tokens.h"
-#include "runners/summerwind/controllers/parts.h"
+#include "runners/summerwind/controllers/tracker.h"
 #include "runners/summerwind/render/pod.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // Makes a runner's objects, and keeps its token good until it starts.
 class Starter {
  public:
+  // All of these must outlive it.
+  struct Parts {
+    Loop& loop;
+    const PodDefaults& defaults;
+    Inventory& inventory;
+    Tracker& tracker;
+    k8s::Writer& writer;
+    EventRecorder& events;
+    Access& access;
+  };
+
   explicit Starter(Parts parts) : parts_(parts), tokens_(parts.loop) {}
 
-  Task<Outcome> start(k8s::ObjectKey key, RunnerSnapshot snapshot);
-  Task<Outcome> renew_token(k8s::ObjectKey key, RunnerSnapshot snapshot);
+  Task<k8s::StepResult> start(k8s::ObjectKey key, RunnerSnapshot snapshot);
+  Task<k8s::StepResult> renew_token(k8s::ObjectKey key, RunnerSnapshot snapshot);
 
  private:
-  Task<Outcome> make_pod(PodOrder order, Template source, RunnerSnapshot snapshot);
+  Task<k8s::StepResult> make_pod(PodOrder order, Template source, RunnerSnapshot snapshot);
 
   // Nothing once the Secret holds a good token; otherwise what the step comes to.
-  Task<std::optional<Outcome>> provide_token(PodOrder order, RegistrationScope registration,
-                                             RunnerSnapshot snapshot);
+  Task<std::optional<k8s::StepResult>> provide_token(PodOrder order, RegistrationScope registration,
+                                                     RunnerSnapshot snapshot);
 
-  Outcome without_access(const k8s::ObjectKey& key, const Error& error);
-  Outcome refused(const k8s::ObjectKey& key, std::string_view what, const k8s::ApiError& error);
+  k8s::StepResult without_access(const k8s::ObjectKey& key, const Error& error);
+  k8s::StepResult refused(const k8s::ObjectKey& key, std::string_view what,
+                          const k8s::ApiError& error);
 
   Parts parts_;
   Tokens tokens_;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

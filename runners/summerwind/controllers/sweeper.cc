@@ -2,7 +2,7 @@
 
 #include "k8s/codec.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using json::Object;
@@ -13,21 +13,22 @@ constexpr Duration unready_interval = 2s;
 
 }  // namespace
 
-Sweeper::Sweeper(Parts parts, k8s::Client& client)
+Sweeper::Sweeper(Parts parts, k8s::Gate& gate)
     : parts_(parts),
-      client_(client),
-      volumes_(parts.loop, "make a volume available", max_concurrent_writes,
-               std::bind_front(&Sweeper::recycle, this), "volume") {
-  parts.inventory.volumes.observe([this](const k8s::ObjectKey& key) { volumes_.add(key); });
+      volumes_(parts.loop, {"make a volume available", max_concurrent_writes, "volume"},
+               std::bind_front(&Sweeper::recycle, this)) {
+  volumes_.watches(parts.inventory.volumes.changed).gated_by(gate).requeues_each_term([this] {
+    return parts_.inventory.volumes.keys();
+  });
 }
 
-Writer::Written Sweeper::remove_linked(k8s::ObjectKey runner) {
+k8s::Writer::Written Sweeper::remove_linked(k8s::ObjectKey runner) {
   if (runner.name.str().size() > max_label_length) {
     co_return Ok{};
   }
   for (const k8s::Resource& resource : {k8s::pod_resource, k8s::secret_resource}) {
     std::vector<k8s::Object> linked;
-    const auto listed = co_await client_.list(
+    const auto listed = co_await parts_.client.list(
         fmt::format("{}?labelSelector={}%3D{}", resource.collection_path(runner.ns),
                     label::linked_to, runner.name.str()),
         [&](json::Value object) { k8s::decode_metadata(object, linked.emplace_back()); },
@@ -45,14 +46,14 @@ Writer::Written Sweeper::remove_linked(k8s::ObjectKey runner) {
 }
 
 // The volume is marked first, since nothing shows whose it was once its claim is gone.
-Writer::Written Sweeper::release_claims(k8s::ObjectKey runner, RunnerSnapshot snapshot) {
+k8s::Writer::Written Sweeper::release_claims(k8s::ObjectKey runner, RunnerSnapshot snapshot) {
   for (const auto& claim : snapshot.claims) {
     if (claim->deleting) {
       continue;
     }
     if (!claim->volume.empty()) {
       const Object labels{{label::volume_to_reuse, claim->holder.str()}};
-      auto marked = co_await parts_.writer.patch(volume_resource, {.name = claim->volume},
+      auto marked = co_await parts_.writer.patch(k8s::volume_resource, {.name = claim->volume},
                                                  Object{{"metadata", Object{{"labels", labels}}}});
       if (!marked && marked.error().forbidden()) {
         parts_.events.warning(
@@ -72,21 +73,21 @@ Writer::Written Sweeper::release_claims(k8s::ObjectKey runner, RunnerSnapshot sn
   co_return Ok{};
 }
 
-Task<Outcome> Sweeper::recycle(k8s::ObjectKey key) {
+Task<k8s::StepResult> Sweeper::recycle(k8s::ObjectKey key) {
   const auto volume = parts_.inventory.volumes.find(key);
   // Under any other policy its data is to be destroyed, and must not reach another runner.
   if (!volume || !volume->released || !volume->retained) {
-    co_return Done{};
+    co_return k8s::Done{};
   }
   if (!parts_.tracker.ready()) {
-    co_return Later{unready_interval};
+    co_return k8s::Later{unready_interval};
   }
   const Object metadata{{"resourceVersion", volume->version.str()},
                         {"labels", Object{{label::volume_to_reuse, json::Text()}}}};
   const auto freed = co_await parts_.writer.patch(
-      volume_resource, key,
+      k8s::volume_resource, key,
       Object{{"metadata", metadata}, {"spec", Object{{"claimRef", json::Text()}}}});
-  co_return outcome_of(freed);
+  co_return k8s::result_of(freed);
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

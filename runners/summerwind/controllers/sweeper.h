@@ -1,26 +1,35 @@
 #pragma once
 
-#include "runners/summerwind/controllers/parts.h"
+#include "k8s/controller/writer.h"
+#include "runners/summerwind/controllers/tracker.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // Clears away what a runner leaves beside its pod, and makes its volumes available to later ones.
-// `client` must outlive it.
 class Sweeper {
  public:
-  Sweeper(Parts parts, k8s::Client& client);
+  // All of these must outlive it.
+  struct Parts {
+    Loop& loop;
+    k8s::Client& client;
+    Inventory& inventory;
+    Tracker& tracker;
+    k8s::Writer& writer;
+    EventRecorder& events;
+  };
+
+  Sweeper(Parts parts, k8s::Gate& gate);
 
   // The pods and Secrets that its container hooks made for jobs.
-  Writer::Written remove_linked(k8s::ObjectKey runner);
+  k8s::Writer::Written remove_linked(k8s::ObjectKey runner);
 
-  Writer::Written release_claims(k8s::ObjectKey runner, RunnerSnapshot snapshot);
+  k8s::Writer::Written release_claims(k8s::ObjectKey runner, RunnerSnapshot snapshot);
 
  private:
-  Task<Outcome> recycle(k8s::ObjectKey key);
+  Task<k8s::StepResult> recycle(k8s::ObjectKey key);
 
   Parts parts_;
-  k8s::Client& client_;
-  k8s::WorkQueue volumes_;
+  k8s::Controller volumes_;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

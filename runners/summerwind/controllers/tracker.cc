@@ -3,7 +3,7 @@
 #include "common/log.h"
 #include "runners/summerwind/rules/failures.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using k8s::ObjectKey;
@@ -25,64 +25,50 @@ Hash hash_of(const RunnerObjects& objects, const Workload& parent) {
     return objects.stateful_set->adopted_as.empty() ? parent.source.hash
                                                     : objects.stateful_set->adopted_as;
   }
-  return parent.kind == Kind::runner_set && objects.pod ? objects.pod->hash_label
-                                                        : parent.source.hash;
+  return parent.kind == kinds::runner_set && objects.pod ? objects.pod->hash_label
+                                                         : parent.source.hash;
 }
 
 }  // namespace
 
-Tracker::Tracker(Loop& loop, Inventory& inventory, scaling::Pools& ledgers,
-                 scaling::Authority& authority, const RunnerLists& runner_lists,
-                 EventRecorder& events)
+Tracker::Tracker(Loop& loop, Inventory& inventory, scaling::Targets& targets, Latch pools_ready,
+                 k8s::Gate& gate, const RunnerLists& runner_lists, EventRecorder& events)
     : loop_(loop),
       inventory_(inventory),
-      ledgers_(ledgers),
-      authority_(authority),
+      driver_(targets),
+      pools_ready_(std::move(pools_ready)),
+      gate_(gate),
       runner_lists_(runner_lists),
       events_(events) {
-  const auto on_pool_change = [this](const PoolId& pool) {
-    if (ready_) {
-      on_pool_(pool);
-    }
-  };
-  inventory.observe(std::bind_front(&Tracker::on_runner_change, this), on_pool_change);
-  ledgers.observe([this, on_pool_change](const ObjectKey& hra) {
-    if (const scaling::PoolState* state = ledgers_.find(hra)) {
-      const k8s::TargetRef& target = state->hra->target;
-      on_pool_change(
-          {target.kind == k8s::TargetKind::runner_set ? Kind::runner_set : Kind::deployment,
-           target.key});
-    }
-  });
-  authority.observe(std::bind_front(&Tracker::on_authority_change, this));
-  on_authority_change();
-}
-
-void Tracker::on_authority_change() {
-  if (std::exchange(in_office_, authority_.may_scale()) == in_office_) {
-    return;
-  }
-  ++term_;
-  ready_ = false;
-  if (in_office_) {
-    loop_.spawn(begin_term(term_));
-  }
+  inventory.runner_changed.subscribe(std::bind_front(&Tracker::on_runner_change, this));
+  inventory.pool_changed.subscribe(std::bind_front(&Tracker::on_pool_change, this));
+  targets.load_changed.subscribe(std::bind_front(&Tracker::on_pool_change, this));
+  gate.changed.subscribe([this] { ready_ = ready(); });
+  gate.run_while_open([this] { return begin_term(); });
 }
 
 // A watch may not have brought what the last leader made, so every term starts from new lists.
-Task<> Tracker::begin_term(int term) {
-  co_await ledgers_.ready().wait();
+Task<> Tracker::begin_term() {
+  co_await pools_ready_.wait();
   co_await inventory_.read();
-  if (term != term_) {
-    co_return;
-  }
   runners_.clear();
   pools_.clear();
   ready_ = true;
   const std::set<ObjectKey> runners = inventory_.all_runners();
   log::info("managing runners", {{"runners", std::to_string(runners.size())}});
   std::ranges::for_each(runners, std::bind_front(&Tracker::on_runner_change, this));
-  std::ranges::for_each(inventory_.all_pools(), on_pool_);
+  std::ranges::for_each(inventory_.all_pools(), std::bind_front(&Tracker::on_pool_change, this));
+}
+
+void Tracker::on_pool_change(const PoolId& pool) {
+  if (!ready_) {
+    return;
+  }
+  // Someone's own Runner is a pool that no controller looks after.
+  if (pool.kind == kinds::runner && !inventory_.runners.find(pool.key)) {
+    forget(pool);
+  }
+  pool_changed.emit(pool);
 }
 
 // This runs before either controller can look, so no pool sees an exit that it has not been told
@@ -103,9 +89,9 @@ void Tracker::on_runner_change(const ObjectKey& key) {
   if (objects.pod) {
     follow_pod(*objects.pod, note);
   }
-  on_runner_(key);
+  runner_changed.emit(key);
   if (note.pool) {
-    on_pool_(*note.pool);
+    on_pool_change(*note.pool);
   }
 }
 
@@ -113,7 +99,7 @@ void Tracker::follow_pod(const Pod& pod, RunnerNote& note) {
   if (note.pod.uid != pod.uid) {
     note.pod = {.uid = pod.uid};
     // Someone's own Runner outlasts its pods, and a dismissal was of the last.
-    if (note.pool && note.pool->kind == Kind::runner) {
+    if (note.pool && note.pool->kind == kinds::runner) {
       note.dismissal.clear();
     }
   }
@@ -163,43 +149,42 @@ void Tracker::on_pod_ended(const Pod& pod, RunnerNote& note) {
 
 void Tracker::follow_jobs(const PoolId& pool) {
   const WorkloadPtr workload = inventory_.find(pool);
-  if (!workload || ledger_of(pool) == nullptr) {
+  const auto load = workload ? driver_.load_on(pool) : std::nullopt;
+  if (!load) {
     return;
   }
-  const Demand demand = demand_of(*workload);
   for (const auto& [key, parent] : members_of({workload, inventory_.replica_sets_of(*workload)})) {
     const auto pod = inventory_.pods.find(key);
     PodNote& note = runners_[key].pod;
     if (!pod ||
-        std::exchange(note.has_job, demand.running.contains(pod->runner_name)) == note.has_job) {
+        std::exchange(note.has_job, load->running.contains(pod->runner_name)) == note.has_job) {
       continue;
     }
     note.had_job = true;
     note.next_removal = MonoTime::min();
-    note.spent_since = pod->ephemeral && !note.has_job
-                           ? std::optional(to_timestamp(loop_.wall_now()))
-                           : std::nullopt;
+    note.spent_since =
+        pod->ephemeral && !note.has_job ? std::optional(loop_.timestamp()) : std::nullopt;
     follow_pod(*pod, runners_[key]);
-    on_runner_(key);
+    runner_changed.emit(key);
   }
 }
 
 void Tracker::order(const PoolId& pool, const ObjectKey& runner, WorkloadPtr parent) {
   pools_[pool].orders.insert(runner);
   runners_[runner] = {.pool = pool, .ordered_for = std::move(parent)};
-  on_runner_(runner);
+  runner_changed.emit(runner);
 }
 
 void Tracker::dismiss(const ObjectKey& runner, std::string reason) {
   runners_[runner].dismissal = std::move(reason);
-  on_runner_(runner);
+  runner_changed.emit(runner);
 }
 
 void Tracker::forget(const ObjectKey& runner) {
   const auto note = runners_.extract(runner);
   if (const auto pool = note ? note.mapped().pool : std::nullopt) {
     pools_[*pool].orders.erase(runner);
-    on_pool_(*pool);
+    on_pool_change(*pool);
   }
 }
 
@@ -235,7 +220,8 @@ std::optional<PoolSnapshot> Tracker::snapshot(const PoolId& pool) const {
   PoolSnapshot snapshot{workload, inventory_.replica_sets_of(*workload), {}, demand_of(*workload)};
   // With no template to go to, there is no rollout.
   const WorkloadPtr successor = workload->source.fault.empty() ? workload : snapshot.parent();
-  const Hash wanted = successor && pool.kind != Kind::replica_set ? successor->source.hash : Hash();
+  const Hash wanted =
+      successor && pool.kind != kinds::replica_set ? successor->source.hash : Hash();
   for (const auto& [key, parent] : members_of(snapshot)) {
     snapshot.members.push_back(describe(key, *parent, wanted));
   }
@@ -252,7 +238,7 @@ std::vector<std::pair<ObjectKey, WorkloadPtr>> Tracker::members_of(
   std::vector<std::pair<ObjectKey, WorkloadPtr>> members;
   const WorkloadPtr& pool = snapshot.pool;
   for (const WorkloadPtr& set :
-       pool->kind == Kind::deployment ? snapshot.replica_sets : std::vector{pool}) {
+       pool->kind == kinds::deployment ? snapshot.replica_sets : std::vector{pool}) {
     for (ObjectKey& key : inventory_.runners_of(*set)) {
       members.emplace_back(std::move(key), set);
     }
@@ -287,30 +273,12 @@ Member Tracker::describe(const ObjectKey& key, const Workload& parent, const Has
   return member;
 }
 
-const scaling::PoolState* Tracker::ledger_of(const PoolId& pool) const {
-  if (pool.kind != Kind::deployment && pool.kind != Kind::runner_set) {
-    return nullptr;
-  }
-  return ledgers_.owner_of({pool.kind == Kind::runner_set ? k8s::TargetKind::runner_set
-                                                          : k8s::TargetKind::runner_deployment,
-                            pool.key});
-}
-
 Demand Tracker::demand_of(const Workload& pool) const {
-  const scaling::PoolState* state = ledger_of({pool.kind, pool.key});
-  return demand_on(pool,
-                   state != nullptr && state->drives_target
-                       ? std::optional(Driver{*state->hra, state->ledger, state->zone})
-                       : std::nullopt,
-                   to_timestamp(loop_.wall_now()));
+  return demand_on(pool, driver_.load_on({pool.kind, pool.key}), loop_.timestamp());
 }
 
 bool Tracker::has_job(const std::optional<PoolId>& pool, const Pod& pod) const {
-  const scaling::PoolState* state = pool ? ledger_of(*pool) : nullptr;
-  return state != nullptr && !pod.runner_name.empty() &&
-         std::ranges::any_of(state->ledger.entries, [&](const scaling::Ledger::Entry& entry) {
-           return entry.job && entry.job->runner == pod.runner_name;
-         });
+  return pool && driver_.holds_job(*pool, pod.runner_name);
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

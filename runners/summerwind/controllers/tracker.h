@@ -1,29 +1,29 @@
 #pragma once
 
+#include "k8s/leadership/gate.h"
 #include "runners/lifecycle/runner_lists.h"
 #include "runners/summerwind/controllers/event_recorder.h"
 #include "runners/summerwind/controllers/notes.h"
 #include "runners/summerwind/rules/pool_plan.h"
-#include "scaling/authority.h"
+#include "runners/summerwind/rules/runner_plan.h"
+#include "scaling/targets.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
-// Joins the objects, the ledgers, GitHub's lists and the notes into the snapshots that the rules
+// Joins the objects, their jobs, GitHub's lists and the notes into the snapshots that the rules
 // take, and says whose has changed. Its arguments must outlive it.
 class Tracker {
  public:
-  Tracker(Loop& loop, Inventory& inventory, scaling::Pools& ledgers, scaling::Authority& authority,
-          const RunnerLists& runner_lists, EventRecorder& events);
+  // It reads nothing before `pools_ready`, since until then no job is known.
+  Tracker(Loop& loop, Inventory& inventory, scaling::Targets& targets, Latch pools_ready,
+          k8s::Gate& gate, const RunnerLists& runner_lists, EventRecorder& events);
 
   // Whether this replica may act, on lists that were read since it last could not.
-  bool ready() const { return ready_ && authority_.may_scale(); }
+  bool ready() const { return ready_ && gate_.is_open(); }
 
-  void observe(std::function<void(const k8s::ObjectKey& runner)> on_runner,
-               std::function<void(const PoolId&)> on_pool) {
-    on_runner_ = std::move(on_runner);
-    on_pool_ = std::move(on_pool);
-  }
-  void wake(const k8s::ObjectKey& runner) const { on_runner_(runner); }
+  // These are emitted for everything when it becomes ready, and for each change from then on.
+  Signal<k8s::ObjectKey> runner_changed;
+  Signal<PoolId> pool_changed;
 
   RunnerSnapshot snapshot(const k8s::ObjectKey& runner) const;
   std::optional<PoolSnapshot> snapshot(const PoolId& pool) const;
@@ -41,13 +41,12 @@ class Tracker {
   PoolNote& note(const PoolId& pool) { return pools_[pool]; }
 
  private:
-  void on_authority_change();
-  Task<> begin_term(int term);
+  Task<> begin_term();
+  void on_pool_change(const PoolId& pool);
   void on_runner_change(const k8s::ObjectKey& key);
   void follow_pod(const Pod& pod, RunnerNote& note);
   void on_pod_ended(const Pod& pod, RunnerNote& note);
 
-  const scaling::PoolState* ledger_of(const PoolId& pool) const;
   Demand demand_of(const Workload& pool) const;
   bool has_job(const std::optional<PoolId>& pool, const Pod& pod) const;
   std::vector<std::pair<k8s::ObjectKey, WorkloadPtr>> members_of(
@@ -56,17 +55,14 @@ class Tracker {
 
   Loop& loop_;
   Inventory& inventory_;
-  const scaling::Pools& ledgers_;
-  const scaling::Authority& authority_;
+  const scaling::TargetDriver& driver_;
+  Latch pools_ready_;
+  const k8s::Gate& gate_;
   const RunnerLists& runner_lists_;
   EventRecorder& events_;
-  int term_ = 0;
-  bool in_office_ = false;
   bool ready_ = false;
   std::map<k8s::ObjectKey, RunnerNote> runners_;
   std::map<PoolId, PoolNote> pools_;
-  std::function<void(const k8s::ObjectKey&)> on_runner_;
-  std::function<void(const PoolId&)> on_pool_;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -3,7 +3,7 @@
 #include "common/log.h"
 #include "runners/summerwind/render/manifests.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using github::Removal;
@@ -14,12 +14,14 @@ constexpr Duration leftover_patience = 1h;
 
 }  // namespace
 
-Unregistrar::Unregistrar(Parts parts)
+Unregistrar::Unregistrar(Parts parts, k8s::Gate& gate)
     : parts_(parts),
-      live_(parts.loop, "unregister a runner", max_concurrent_calls,
-            std::bind_front(&Unregistrar::step, this), "runner"),
-      stopped_(parts.loop, "unregister a runner", max_concurrent_calls,
-               std::bind_front(&Unregistrar::step_stopped, this), "runner") {}
+      live_(parts.loop, {"unregister a runner", max_concurrent_calls, "runner"},
+            std::bind_front(&Unregistrar::step, this)),
+      stopped_(parts.loop, {"unregister a runner", max_concurrent_calls, "runner"},
+               std::bind_front(&Unregistrar::step_stopped, this)) {
+  live_.gated_by(gate);
+}
 
 void Unregistrar::add_stopped(const Pod& pod) {
   if (pod.registration && !pod.runner_name.empty() &&
@@ -29,19 +31,20 @@ void Unregistrar::add_stopped(const Pod& pod) {
   }
 }
 
-Task<Outcome> Unregistrar::step(k8s::ObjectKey key) {
+Task<k8s::StepResult> Unregistrar::step(k8s::ObjectKey key) {
   const RunnerSnapshot snapshot = parts_.tracker.snapshot(key);
   if (!parts_.tracker.ready() ||
-      plan_runner(snapshot, parts_.settings, parts_.now()).action != Action::unregister) {
-    co_return Done{};
+      plan_runner(snapshot, parts_.settings, parts_.loop.timestamp()).action !=
+          Action::unregister) {
+    co_return k8s::Done{};
   }
   if (const MonoTime next = parts_.tracker.note(key).pod.next_removal; parts_.loop.now() < next) {
-    co_return parts_.at(next);
+    co_return k8s::requeue_at(parts_.loop, next);
   }
   const Pod& pod = *snapshot.pod;
   const auto removal = co_await remove(pod);
   if (!parts_.inventory.pods.find(key)) {
-    co_return Done{};
+    co_return k8s::Done{};
   }
   const Duration period = parts_.access.poll_period();
   RunnerNote& note = parts_.tracker.note(key);
@@ -52,15 +55,15 @@ Task<Outcome> Unregistrar::step(k8s::ObjectKey key) {
   }
   // It may register and take a job at any moment, so its absence proves nothing yet.
   if (*removal == Removal::absent && !pod.id && !snapshot.had_job &&
-      parts_.now() < registration_deadline(pod, parts_.settings)) {
+      parts_.loop.timestamp() < registration_deadline(pod, parts_.settings)) {
     co_return retry(key, std::min(period, registering_interval));
   }
   if (*removal != Removal::busy) {
-    co_return outcome_of(co_await parts_.writer.patch(
+    co_return k8s::result_of(co_await parts_.writer.patch(
         &parts_.inventory.pods, key,
-        annotate(pod, annotation::unregistered, format_timestamp(parts_.now()))));
+        annotate(pod, annotation::unregistered, format_timestamp(parts_.loop.timestamp()))));
   }
-  const Outcome later = retry(key, period);
+  const k8s::StepResult later = retry(key, period);
   if (pod.refused_removal) {
     co_return later;
   }
@@ -71,7 +74,7 @@ Task<Outcome> Unregistrar::step(k8s::ObjectKey key) {
   co_return written ? later : written.error();
 }
 
-Task<Outcome> Unregistrar::step_stopped(k8s::ObjectKey key) {
+Task<k8s::StepResult> Unregistrar::step_stopped(k8s::ObjectKey key) {
   Leftover& leftover = leftovers_.at(key);
   // A new pod of its name will have replaced the registration with its own.
   const auto successor = parts_.inventory.pods.find(key);
@@ -79,7 +82,7 @@ Task<Outcome> Unregistrar::step_stopped(k8s::ObjectKey key) {
     // GitHub calls a runner busy until it notices that it has gone.
     if (const auto removal = co_await remove(leftover.pod); !removal || *removal == Removal::busy) {
       if (parts_.loop.now() < leftover.give_up) {
-        co_return Later{std::min(parts_.access.poll_period(), leftover.backoff.next())};
+        co_return k8s::Later{std::min(parts_.access.poll_period(), leftover.backoff.next())};
       }
       log::warn(
           "leaving a stopped runner for GitHub to remove",
@@ -87,7 +90,7 @@ Task<Outcome> Unregistrar::step_stopped(k8s::ObjectKey key) {
     }
   }
   leftovers_.erase(key);
-  co_return Done{};
+  co_return k8s::Done{};
 }
 
 Task<Result<Removal>> Unregistrar::remove(Pod pod) {
@@ -100,9 +103,9 @@ Task<Result<Removal>> Unregistrar::remove(Pod pod) {
   co_return removal ? Result<Removal>(*removal) : Error{removal.error().message};
 }
 
-Outcome Unregistrar::retry(const k8s::ObjectKey& key, Duration delay) {
+k8s::StepResult Unregistrar::retry(const k8s::ObjectKey& key, Duration delay) {
   parts_.tracker.note(key).pod.next_removal = parts_.loop.now() + delay;
-  return Later{delay};
+  return k8s::Later{delay};
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -5,7 +5,7 @@
 #include "runners/summerwind/render/content.h"
 #include "runners/summerwind/render/pod.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 constexpr auto not_the_templates = std::to_array<std::string_view>(
@@ -38,4 +38,4 @@ bool was_made_from(const StatefulSet& made, const Workload& runner_set) {
          contains(theirs->root()["volumeClaimTemplates"], spec->root()["volumeClaimTemplates"]);
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -8,7 +8,7 @@
 
 #include "common/formats/json_text.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using namespace std::string_view_literals;
@@ -125,4 +125,4 @@ std::optional<long double> quantity_of(json::Value value) {
   return std::nullopt;
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

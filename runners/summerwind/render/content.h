@@ -10,7 +10,7 @@
 
 // What a template says, apart from how it is written. ARC stores its copies as Go writes them, with
 // empty fields added, false ones dropped, and quantities in other units.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 enum class Lists : std::uint8_t {
   by_position,
@@ -30,4 +30,4 @@ std::string name_from(std::string_view seed, std::size_t length);
 // A Kubernetes quantity, such as "500m" or 2.
 std::optional<long double> quantity_of(json::Value value);
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

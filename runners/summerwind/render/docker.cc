@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using json::Object;
@@ -155,4 +155,4 @@ void add_container_support(PodDraft& pod, json::Value spec, const PodDefaults& d
   }
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

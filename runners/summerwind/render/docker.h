@@ -6,7 +6,7 @@
 #include "runners/summerwind/settings.h"
 
 // The ways in which a runner's jobs get containers. `spec` is a Runner's or a RunnerSet's.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 enum class Containers : std::uint8_t { none, sidecar, within_runner, kubernetes };
 
@@ -19,4 +19,4 @@ std::string work_dir_of(json::Value spec);
 // The pod has the runner's image already and, for a sidecar, a container for it.
 void add_container_support(PodDraft& pod, json::Value spec, const PodDefaults& defaults);
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -4,7 +4,7 @@
 #include "k8s/codec.h"
 #include "runners/summerwind/render/content.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using json::Array;
@@ -19,10 +19,8 @@ json::Text time_or_null(std::optional<Timestamp> time) {
 }
 
 json::Text custom_resource(Kind kind, const Object& metadata, const json::Text& spec) {
-  return Object{{"apiVersion", k8s::actions_version},
-                {"kind", name_of(kind)},
-                {"metadata", metadata},
-                {"spec", spec}};
+  return Object{
+      {"apiVersion", api_version}, {"kind", kind.str()}, {"metadata", metadata}, {"spec", spec}};
 }
 
 json::Text spec_of(const Template& source) {
@@ -33,21 +31,13 @@ Object rule(const char* group, const char* resource, const Array& verbs) {
   return {{"apiGroups", Array{group}}, {"resources", Array{resource}}, {"verbs", verbs}};
 }
 
-json::Text finalizers_patch(const Owned& object, const std::vector<std::string>& finalizers) {
-  return Object{
-      {"metadata", Object{{"resourceVersion", object.version.str()}, {"finalizers", finalizers}}}};
-}
-
 }  // namespace
 
 Object metadata_of(const k8s::ObjectName& name, const Owner& owner, const k8s::Labels& labels,
                    const k8s::Labels& annotations) {
-  const Object reference{{"apiVersion", k8s::actions_version},
-                         {"kind", name_of(owner.kind)},
-                         {"name", owner.name.str()},
-                         {"uid", owner.uid.str()},
-                         {"controller", true},
-                         {"blockOwnerDeletion", true}};
+  const Object reference{{"apiVersion", api_version}, {"kind", owner.kind.str()},
+                         {"name", owner.name.str()},  {"uid", owner.uid.str()},
+                         {"controller", true},        {"blockOwnerDeletion", true}};
   return {{"name", name.str()},
           {"labels", strings(labels)},
           {"annotations", strings(annotations)},
@@ -67,10 +57,10 @@ k8s::ObjectName child_name(const Workload& parent, std::string_view seed) {
   // Two clusters may have pools of one name, and GitHub lets a runner replace its namesake. So each
   // name ends in ten characters that differ, which a RunnerDeployment's runners get in two steps.
   const std::string unique =
-      name_from(parent.uid.str() + std::string(seed), parent.kind == Kind::runner_set ? 10 : 5);
+      name_from(parent.uid.str() + std::string(seed), parent.kind == kinds::runner_set ? 10 : 5);
   const std::string end =
-      parent.kind == Kind::runner_set ? unique + std::string(ordinal_suffix) : unique;
-  const std::size_t room = parent.kind == Kind::deployment ? max_length - 6 : max_length;
+      parent.kind == kinds::runner_set ? unique + std::string(ordinal_suffix) : unique;
+  const std::size_t room = parent.kind == kinds::deployment ? max_length - 6 : max_length;
   std::string stem = parent.key.name.str().substr(0, room - end.size() - 1);
   if (stem.ends_with('.')) {
     stem.pop_back();
@@ -91,12 +81,12 @@ json::Text replica_set_manifest(const k8s::ObjectName& name, const Workload& dep
   matching[label::template_hash] = source.hash.str();
   selector["matchLabels"] = matching;
 
-  Object metadata = metadata_of(name, deployment.as_owner(Kind::deployment), labels);
+  Object metadata = metadata_of(name, deployment.as_owner(kinds::deployment), labels);
   metadata["finalizers"] = Array{finalizer::pool};
   const Object runner{{"metadata", Object{{"labels", strings(labels)},
                                           {"annotations", strings(source.annotations)}}},
                       {"spec", spec_of(source)}};
-  return custom_resource(Kind::replica_set, metadata,
+  return custom_resource(kinds::replica_set, metadata,
                          Object{{"replicas", deployment.replicas},
                                 {"effectiveTime", time_or_null(deployment.effective_time)},
                                 {"selector", selector},
@@ -110,9 +100,10 @@ json::Text runner_manifest(const k8s::ObjectName& name, const Workload& replica_
   labels.try_emplace(label::template_hash, source.hash.str());
   k8s::Labels annotations = source.annotations;
   annotations[annotation::sync_time] = format_timestamp(now);
-  Object metadata = metadata_of(name, replica_set.as_owner(Kind::replica_set), labels, annotations);
+  Object metadata =
+      metadata_of(name, replica_set.as_owner(kinds::replica_set), labels, annotations);
   metadata["finalizers"] = Array{finalizer::runner};
-  return custom_resource(Kind::runner, metadata, spec_of(source));
+  return custom_resource(kinds::runner, metadata, spec_of(source));
 }
 
 json::Text claim_manifest(const k8s::ObjectName& name, json::Value claim_template,
@@ -150,30 +141,10 @@ std::vector<Manifest> account_manifests(const PodOrder& order, Rights rights) {
   const Object role{{"apiGroup", "rbac.authorization.k8s.io"}, {"kind", "Role"}, {"name", name}};
   const Object account{
       {"kind", "ServiceAccount"}, {"name", name}, {"namespace", order.key.ns.str()}};
-  return {{account_resource, Object{{"metadata", metadata}}},
-          {role_resource, Object{{"metadata", metadata}, {"rules", rules}}},
-          {binding_resource,
+  return {{k8s::account_resource, Object{{"metadata", metadata}}},
+          {k8s::role_resource, Object{{"metadata", metadata}, {"rules", rules}}},
+          {k8s::binding_resource,
            Object{{"metadata", metadata}, {"roleRef", role}, {"subjects", Array{account}}}}};
-}
-
-json::Text add_finalizers(const Owned& object, const std::vector<std::string>& names) {
-  std::vector<std::string> finalizers = object.finalizers;
-  std::ranges::copy_if(names, std::back_inserter(finalizers),
-                       [&](const std::string& name) { return !object.has_finalizer(name); });
-  return finalizers_patch(object, finalizers);
-}
-
-json::Text remove_finalizers(const Owned& object, const std::vector<std::string>& names) {
-  std::vector<std::string> finalizers = object.finalizers;
-  for (const std::string& name : names) {
-    std::erase(finalizers, name);
-  }
-  return finalizers_patch(object, finalizers);
-}
-
-json::Text annotate(const k8s::Object& object, const std::string& name, const std::string& value) {
-  return Object{
-      {"metadata", Object{{"uid", object.uid.str()}, {"annotations", Object{{name, value}}}}}};
 }
 
 json::Text status_patch(const RunnerStatus& status) {
@@ -187,7 +158,7 @@ json::Text status_patch(Kind kind, const Counts& counts) {
   Object status{{"replicas", counts.replicas},
                 {"readyReplicas", counts.ready},
                 {"availableReplicas", counts.ready}};
-  if (kind != Kind::replica_set) {
+  if (kind != kinds::replica_set) {
     status.insert({{"updatedReplicas", counts.updated}, {"desiredReplicas", counts.desired}});
   }
   return Object{{"status", status}};
@@ -198,4 +169,4 @@ json::Text size_patch(int replicas, std::optional<Timestamp> effective_time) {
       {"spec", Object{{"replicas", replicas}, {"effectiveTime", time_or_null(effective_time)}}}};
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

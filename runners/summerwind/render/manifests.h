@@ -1,9 +1,10 @@
 #pragma once
 
+#include "k8s/patches.h"
 #include "runners/summerwind/render/pod.h"
 
 // The objects around a pod, and the merge patches for them all.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 inline constexpr const char* token_key = "token";
 
@@ -27,15 +28,8 @@ struct Rights {
 };
 std::vector<Manifest> account_manifests(const PodOrder& order, Rights rights);
 
-// These two apply only to the version given, since they replace the whole list.
-json::Text add_finalizers(const Owned& object, const std::vector<std::string>& names);
-json::Text remove_finalizers(const Owned& object, const std::vector<std::string>& names);
-
-// It applies only to this object, and not to a later one of its name.
-json::Text annotate(const k8s::Object& object, const std::string& name, const std::string& value);
-
 json::Text status_patch(const RunnerStatus& status);
 json::Text status_patch(Kind kind, const Counts& counts);
 json::Text size_patch(int replicas, std::optional<Timestamp> effective_time);
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -7,7 +7,7 @@
 #include "runners/summerwind/render/docker.h"
 #include "runners/summerwind/render/manifests.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using json::Object;
@@ -145,7 +145,7 @@ void set_environment(ContainerDraft& runner, json::Value spec, const PodOrder& o
   set_switch("RUNNER_EPHEMERAL", spec["ephemeral"].boolean().value_or(true));
   // The hook writes a Runner's status, and a RunnerSet's pod has no Runner.
   set_switch("RUNNER_STATUS_UPDATE_HOOK",
-             defaults.status_update_hook && order.owner.kind == Kind::runner);
+             defaults.status_update_hook && order.owner.kind == kinds::runner);
   runner.set_variable("GITHUB_ACTIONS_RUNNER_EXTRA_USER_AGENT", std::string(http::user_agent()));
   runner.env.append_default("RUNNER_NAME", {{"value", order.key.name.str()}});
   const Object token{{"name", suffixed(order.key, secret_suffix).name.str()}, {"key", token_key}};
@@ -181,7 +181,7 @@ std::vector<Manifest> add_claims(PodDraft& pod, json::Value spec, const PodOrder
     const k8s::ObjectName name(volume + '-' + order.key.name.str());
     pod.volumes.remove(volume);
     pod.volumes.append(volume, {{"persistentVolumeClaim", Object{{"claimName", name.str()}}}});
-    claims.push_back({claim_resource, claim_manifest(name, claim, order)});
+    claims.push_back({k8s::claim_resource, claim_manifest(name, claim, order)});
   }
   if (containers_of(spec) == Containers::kubernetes && !spec["serviceAccountName"].text().empty()) {
     pod.fields["serviceAccountName"] = spec["serviceAccountName"];
@@ -260,4 +260,4 @@ Rendering render_pod(const Template& source, const PodOrder& order, const PodDef
   return rendering;
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -7,7 +7,7 @@
 #include "runners/summerwind/settings.h"
 #include "runners/summerwind/views.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // Why no pod can be made from a Runner's or a RunnerSet's spec, or "". It leaves out the scope, and
 // what the API server checks in any pod.
@@ -34,4 +34,4 @@ struct Rendering {
 // `source` has no fault.
 Rendering render_pod(const Template& source, const PodOrder& order, const PodDefaults& defaults);
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

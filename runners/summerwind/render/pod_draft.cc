@@ -4,7 +4,7 @@
 
 #include "runners/summerwind/names.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 void set_list(json::Object& object, const std::string& key, const json::Array& items) {
@@ -106,4 +106,4 @@ json::Text PodDraft::json() const {
   return spec;
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -7,7 +7,7 @@
 
 // A pod's spec while it is put together. Only what gets edited is taken apart; all else stays as
 // the user wrote it.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // Variables, mounts or volumes.
 class NamedList {
@@ -62,4 +62,4 @@ struct PodDraft {
   json::Object fields;
 };
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -4,18 +4,17 @@
 #include <set>
 #include <vector>
 
-#include "common/time_zone.h"
 #include "runners/summerwind/views.h"
-#include "scaling/hra/rules/ledger.h"
+#include "scaling/rules/target.h"
 
 // What a pool is asked for, and by whom.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
-// How long a used runner goes unreplaced for want of news.
+// How long a runner that has had its job stays unreplaced while the demand does not change.
 inline constexpr std::chrono::seconds longest_hold = 10min;
 
 struct Demand {
-  // A change in any of these is news: a job may need a runner.
+  // A change in any of these may mean that another job needs a runner.
   struct Signal {
     int replicas = 0;
     std::optional<Timestamp> effective_time;
@@ -27,16 +26,10 @@ struct Demand {
   Signal signal;
   int needed = 0;  // The replicas, less those that only the scale-down delay keeps.
   int floor = 0;   // These are always met at once.
-  std::multiset<github::RunnerName> running;  // The runners that the ledger has a job on.
+  std::multiset<github::RunnerName> running;  // The runners that are known to hold a job.
 };
 
-// An HRA with what follows from it.
-struct Driver {
-  const k8s::Hra& hra;
-  const scaling::Ledger& ledger;
-  TimeZone zone;
-};
+// `load` is what its autoscaler tells, if it has one.
+Demand demand_on(const Workload& pool, std::optional<scaling::Load> load, Timestamp now);
 
-Demand demand_on(const Workload& pool, const std::optional<Driver>& driver, Timestamp now);
-
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -1,6 +1,6 @@
 #include "runners/summerwind/rules/failures.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 Ending ending_of(const Pod& pod, bool had_job, bool was_looked_for) {
   // A real runner takes longer than this to register and run any job.
@@ -26,4 +26,4 @@ Duration pause_after(int failed_generations) {
   return std::min<Duration>(1s * (1 << std::min(failed_generations - free - 1, 16)), 5min);
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

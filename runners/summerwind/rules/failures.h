@@ -5,11 +5,11 @@
 #include "runners/summerwind/views.h"
 
 // What a runner's end says about its pool.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 enum class Ending : std::uint8_t {
   expected,  // It was told to go, or the ledger knows its job.
-  used,      // It finished, presumably a job of which there was no news.
+  used,      // It exited with 0, presumably after a job that no webhook told of.
   unseen,  // It exited with 0, as the image does after any failure, and was never seen to register.
   failed,
   crashed,  // It failed with a job, which is no reason to think that the next will.
@@ -24,4 +24,4 @@ Ending ending_of(const Pod& pod, bool had_job, bool was_looked_for);
 // The pause before new pods, after so many generations of them have failed in a row.
 Duration pause_after(int failed_generations);
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

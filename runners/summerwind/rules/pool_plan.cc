@@ -3,7 +3,7 @@
 #include <span>
 #include <tuple>
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using Stage = Member::Stage;
@@ -71,7 +71,7 @@ int target_of(const PoolSnapshot& snapshot, const Members& current) {
 
 WorkloadPtr PoolSnapshot::parent() const {
   const bool is_sound = pool->source.fault.empty();
-  if (pool->kind != Kind::deployment) {
+  if (pool->kind != kinds::deployment) {
     return is_sound ? pool : nullptr;
   }
   // After a bad edit, a RunnerDeployment goes on with its last good template.
@@ -121,4 +121,4 @@ PoolPlan plan_pool(const PoolSnapshot& snapshot, Timestamp now) {
   return plan;
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

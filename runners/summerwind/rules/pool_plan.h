@@ -7,7 +7,7 @@
 #include "runners/summerwind/rules/demand.h"
 
 // How many runners a pool adds, and which ones leave.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 struct Member {
   // In the order in which they are given up.
@@ -34,7 +34,9 @@ struct PoolSnapshot {
   std::vector<WorkloadPtr> replica_sets;  // Of a RunnerDeployment.
   std::vector<Member> members;
   Demand demand;
-  // The runners that were used up without news since the pool last answered the present signal.
+  // How many ephemeral runners have exited after jobs that nobody told us of, since the demand last
+  // changed. Their replicas are about to be released, so they are not replaced until the demand
+  // changes or longest_hold has passed.
   int held_back = 0;
 };
 
@@ -52,4 +54,4 @@ struct PoolPlan {
 
 PoolPlan plan_pool(const PoolSnapshot& snapshot, Timestamp now);
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -2,7 +2,7 @@
 
 #include "runners/summerwind/rules/status_plan.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 // Past its grace period, a pod is on a node that does not answer.
@@ -12,9 +12,12 @@ std::optional<Timestamp> leaving_since(const RunnerObjects& objects) {
   std::optional<Timestamp> since;
   for (const Owned* object : std::initializer_list<const Owned*>{
            objects.runner.get(), objects.stateful_set.get(), objects.pod.get()}) {
-    for (const auto& time : {&Owned::deleted, &Owned::retired}) {
-      if (object != nullptr && object->*time) {
-        keep_earliest(since, *(object->*time));
+    if (object == nullptr) {
+      continue;
+    }
+    for (const auto& time : {object->deleted, object->retired}) {
+      if (time) {
+        keep_earliest(since, *time);
       }
     }
   }
@@ -178,4 +181,4 @@ Timestamp registration_deadline(const Pod& pod, const Settings& settings) {
                                                  pod.start_delay + settings.registration_timeout);
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

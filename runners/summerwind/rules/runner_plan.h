@@ -8,13 +8,7 @@
 #include "runners/summerwind/views.h"
 
 // The next step in one runner's life.
-namespace autoscaler::runners {
-
-// What a listing of GitHub's showed of a runner.
-struct Sighting {
-  Timestamp at;
-  std::optional<github::Runner> runner;
-};
+namespace autoscaler::runners::summerwind {
 
 struct RunnerSnapshot : RunnerObjects {
   // Whether it has been told to go, by us or by a deletion.
@@ -64,4 +58,4 @@ RunnerPlan plan_runner(const RunnerSnapshot& snapshot, const Settings& settings,
 // When a started pod that GitHub does not list counts as never going to register.
 Timestamp registration_deadline(const Pod& pod, const Settings& settings);
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -1,6 +1,6 @@
 #include "runners/summerwind/rules/status_plan.h"
 
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 namespace {
 
 using Type = PoolWrite::Type;
@@ -14,7 +14,7 @@ struct Tally {
 Tally tally(const PoolSnapshot& snapshot, const Workload& holder) {
   Tally sum;
   for (const Member& member : snapshot.members) {
-    if (holder.kind != Kind::deployment && member.parent != holder.uid) {
+    if (holder.kind != kinds::deployment && member.parent != holder.uid) {
       continue;
     }
     ++sum.all;
@@ -26,7 +26,7 @@ Tally tally(const PoolSnapshot& snapshot, const Workload& holder) {
     }
   }
   sum.counts.desired = holder.replicas;
-  if (holder.kind == Kind::replica_set) {
+  if (holder.kind == kinds::replica_set) {
     sum.counts.updated = sum.counts.desired = 0;
   }
   return sum;
@@ -73,4 +73,4 @@ std::vector<PoolWrite> plan_status(const PoolSnapshot& snapshot, Timestamp now) 
   return writes;
 }
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

@@ -6,7 +6,7 @@
 #include "runners/summerwind/rules/pool_plan.h"
 
 // The writes to a pool's own objects that no runner waits for.
-namespace autoscaler::runners {
+namespace autoscaler::runners::summerwind {
 
 // GitHub ends any job after this long.
 inline constexpr std::chrono::seconds longest_job = 5 * 24h;
@@ -21,4 +21,4 @@ struct PoolWrite {
 
 std::vector<PoolWrite> plan_status(const PoolSnapshot& snapshot, Timestamp now);
 
-}  // namespace autoscaler::runners
+}  // namespace autoscaler::runners::summerwind

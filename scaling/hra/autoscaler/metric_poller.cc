@@ -3,12 +3,9 @@
 #include <tuple>
 
 #include "common/log.h"
-#include "k8s/runner_states.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
-
-using k8s::WorkQueue;
 
 // Each makes one call at a time, and GitHub allows a credential 100.
 constexpr std::size_t max_concurrent_polls = 32;
@@ -18,7 +15,7 @@ Task<Result<PullDemand>> poll_jobs(AccountPtr account, PoolPtr pool, QueueMetric
   using Status = github::ActiveJob::Status;
   JobCensus census;
   for (const github::Repository& repository : metric.repositories) {
-    const auto jobs = co_await account->activity.jobs(repository, round);
+    const auto jobs = co_await account->jobs.get(repository, round);
     if (!jobs) {
       co_return Error{jobs.error().message};
     }
@@ -58,35 +55,32 @@ Result<PullMetrics> metrics_of(const PoolState& state, const Result<AccountPtr>&
 
 }  // namespace
 
-MetricPoller::MetricPoller(Loop& loop, k8s::Client& kubernetes, Cluster& cluster, Pools& pools,
-                           Accounts& accounts, Authority& authority, Duration period, Stats& stats)
+MetricPoller::MetricPoller(Loop& loop, Targets& targets, Pools& pools, Accounts& accounts,
+                           k8s::Gate& gate, Duration period)
     : loop_(loop),
-      kubernetes_(kubernetes),
-      cluster_(cluster),
+      targets_(targets),
       pools_(pools),
       accounts_(accounts),
-      authority_(authority),
+      gate_(gate),
       period_(period),
-      stats_(stats),
       first_round_(loop.now()),
-      queue_(loop, "poll metrics", max_concurrent_polls,
-             [this](k8s::ObjectKey key) { return step(std::move(key)); }) {
-  const auto add = [this](const k8s::ObjectKey& key) {
-    if (is_polled(pools_.find(key)) || polled_.contains(key)) {
-      queue_.add(key);
-    }
+      controller_(loop, {"poll metrics", max_concurrent_polls},
+                  std::bind_front(&MetricPoller::step, this)) {
+  const auto if_polled = [this](const k8s::ObjectKey& key) {
+    return is_polled(pools_.find(key)) || polled_.contains(key) ? std::optional(key) : std::nullopt;
   };
-  pools.observe(add);
-  accounts.observe(add);
-  authority.observe([this, add] {
-    polled_.clear();
-    for (const auto& [key, state] : pools_.all()) {
-      add(key);
-    }
-  });
+  gate.changed.subscribe([this] { polled_.clear(); });
+  controller_.watches(pools.changed, if_polled)
+      .watches(accounts.changed, hra_resource.kind)
+      .gated_by(gate)
+      .requeues_each_term([this, if_polled] {
+        auto keys = pools_.keys();
+        std::erase_if(keys, std::not_fn(if_polled));
+        return keys;
+      });
 }
 
-PullDemand MetricPoller::demand(const k8s::Hra& hra) const {
+PullDemand MetricPoller::demand(const Hra& hra) const {
   // A refusal is no passing failure, so no earlier demand outlasts it.
   if (const PoolState* state = pools_.find(hra.key);
       state != nullptr && state->pool && state->pool->scope_forbidden) {
@@ -111,7 +105,7 @@ std::vector<std::string> MetricPoller::problems(const k8s::ObjectKey& pool) cons
   return problems;
 }
 
-void MetricPoller::inherit(const k8s::Hra& hra, int replicas) {
+void MetricPoller::inherit(const Hra& hra, int replicas) {
   if (replicas > demand(hra).replicas) {
     PullDemand& inherited = polled_for(hra).demand;
     inherited.replicas = replicas;
@@ -121,10 +115,10 @@ void MetricPoller::inherit(const k8s::Hra& hra, int replicas) {
 
 bool MetricPoller::is_polled(const PoolState* state) const {
   return state != nullptr && state->drives_target && !state->hra->metrics.empty() &&
-         authority_.may_scale() && pools_.ready().is_set();
+         gate_.is_open() && pools_.ready().is_set();
 }
 
-MetricPoller::Polled& MetricPoller::polled_for(const k8s::Hra& hra) {
+MetricPoller::Polled& MetricPoller::polled_for(const Hra& hra) {
   Polled& polled = polled_[hra.key];
   if (polled.uid != hra.uid) {
     polled = {.uid = hra.uid};
@@ -132,7 +126,7 @@ MetricPoller::Polled& MetricPoller::polled_for(const k8s::Hra& hra) {
   return polled;
 }
 
-Task<WorkQueue::Outcome> MetricPoller::step(k8s::ObjectKey key) {
+Task<k8s::StepResult> MetricPoller::step(k8s::ObjectKey key) {
   const PoolState* state = pools_.find(key);
   if (is_polled(state)) {
     std::ignore = co_await accounts_.await(state->hra->credentials);
@@ -140,7 +134,7 @@ Task<WorkQueue::Outcome> MetricPoller::step(k8s::ObjectKey key) {
   }
   if (!is_polled(state)) {
     polled_.erase(key);
-    co_return WorkQueue::Done{};
+    co_return k8s::Done{};
   }
   const auto hra = state->hra;
   const auto account = accounts_.find(hra->credentials);
@@ -155,7 +149,7 @@ Task<WorkQueue::Outcome> MetricPoller::step(k8s::ObjectKey key) {
       record(*hra, metrics.error(), "");
     }
   }
-  co_return WorkQueue::Later{std::chrono::ceil<Duration>(question.round + period_ - loop_.now())};
+  co_return k8s::requeue_at(loop_, question.round + period_);
 }
 
 Task<Result<PullDemand>> MetricPoller::poll(Question question, PullMetrics metrics) {
@@ -176,17 +170,16 @@ Task<Result<PullDemand>> MetricPoller::poll(Question question, PullMetrics metri
 }
 
 Task<Result<PullDemand>> MetricPoller::poll_runners(Question question, BusyMetric metric) {
-  const k8s::TargetRef ref = question.pool->target;
-  const auto listed =
-      co_await question.account->activity.runners(question.pool->scope, question.round);
+  const TargetRef ref = question.pool->target;
+  const auto listed = co_await question.account->runners.get(question.pool->scope, question.round);
   if (!listed) {
     co_return Error{listed.error().message};
   }
-  const auto ours = co_await list_ours(ref);
+  const auto ours = co_await targets_.list_runners(ref);
   if (!ours) {
     co_return ours.error();
   }
-  const auto target = cluster_.targets(ref.kind).find(ref.key);
+  const auto target = targets_.find(ref);
   PullDemand demand =
       demand_of(metric, target ? target->replicas.value_or(1) : 0, count_busy(*ours, **listed));
   demand.runners = count_runners(*ours, **listed);
@@ -194,30 +187,7 @@ Task<Result<PullDemand>> MetricPoller::poll_runners(Question question, BusyMetri
   co_return demand;
 }
 
-// By their label and never their name, which a pool in another cluster may share.
-Task<Result<std::vector<k8s::RunnerState>>> MetricPoller::list_ours(k8s::TargetRef target) {
-  std::vector kinds{k8s::pod_resource};
-  if (target.kind == k8s::TargetKind::runner_deployment) {
-    kinds.push_back(k8s::runner_resource);
-  }
-  std::vector<k8s::RunnerState> ours;
-  std::size_t out_of_reach = 0;
-  for (const k8s::Resource& kind : kinds) {
-    const auto listed = co_await k8s::list_runner_states(&kubernetes_, kind, target);
-    if (listed) {
-      ours.insert(ours.end(), listed->begin(), listed->end());
-    }
-    // Either kind will do.
-    const bool lasting = !listed && (listed.error().forbidden() || listed.error().not_found());
-    out_of_reach += lasting ? 1 : 0;
-    if (!listed && (!lasting || out_of_reach == kinds.size())) {
-      co_return failure("cannot list its {}: {}", kind.plural, listed.error().message);
-    }
-  }
-  co_return ours;
-}
-
-void MetricPoller::record(const k8s::Hra& hra, const Result<PullDemand>& demand,
+void MetricPoller::record(const Hra& hra, const Result<PullDemand>& demand,
                           const std::string& ignored) {
   const auto found = polled_.find(hra.key);
   if (found == polled_.end() || found->second.uid != hra.uid) {
@@ -229,7 +199,7 @@ void MetricPoller::record(const k8s::Hra& hra, const Result<PullDemand>& demand,
     log::warn("pool needs attention", {{"pool", pool}, {"reason", ignored}});
   }
   if (!demand) {
-    ++stats_.failed_polls;
+    ++failed_polls_;
     // A cause that only counts seconds or runs differently is no news.
     const bool news = without_digits(polled.failure) != without_digits(demand.error().message);
     polled.failure = news ? demand.error().message : polled.failure;
@@ -243,9 +213,9 @@ void MetricPoller::record(const k8s::Hra& hra, const Result<PullDemand>& demand,
   log::write(
       std::exchange(polled.failure, {}).empty() ? log::Level::debug : log::Level::info, "polled",
       {{"pool", pool}, {"demand", std::to_string(demand->replicas)}, {"reason", demand->reason}});
-  if (std::exchange(polled.demand, *demand).replicas != demand->replicas && observer_) {
-    observer_(hra.key);
+  if (std::exchange(polled.demand, *demand).replicas != demand->replicas) {
+    changed.emit(hra.key);
   }
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

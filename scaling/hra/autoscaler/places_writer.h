@@ -3,35 +3,38 @@
 #include <map>
 #include <optional>
 
-#include "k8s/work_queue.h"
-#include "scaling/authority.h"
+#include "k8s/controller/controller.h"
+#include "k8s/leadership/gate.h"
 #include "scaling/hra/cluster.h"
 #include "scaling/hra/rules/pacer.h"
-#include "scaling/hra/stats.h"
+#include "scaling/reports/write_counts.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
+
+// Their name among the WriteCounts.
+inline constexpr std::string_view places_writes = "places";
 
 // Writes each pool's share of its budget to its HRA, where every replica's ledger finds it. Its
 // arguments must outlive it.
 class PlacesWriter {
  public:
-  PlacesWriter(Loop& loop, Cluster& cluster, Authority& authority, Stats& stats);
+  PlacesWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate, WriteCounts& writes);
 
   // Without a share, the annotation is removed.
-  void set(const k8s::Hra& hra, std::optional<int> share);
+  void set(const Hra& hra, std::optional<int> share);
 
   bool idle() const { return unsaved_.empty(); }
 
  private:
-  Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey key);
+  Task<k8s::StepResult> step(k8s::ObjectKey key);
 
   Loop& loop_;
   Cluster& cluster_;
-  Authority& authority_;
-  Stats& stats_;
+  k8s::Gate& gate_;
+  WriteCounts& writes_;
   std::map<k8s::ObjectKey, std::string> unsaved_;  // Empty to remove it.
   std::map<k8s::ObjectKey, Pacer> pacers_;
-  k8s::WorkQueue queue_;
+  k8s::Controller controller_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -1,12 +1,9 @@
 #include "scaling/hra/autoscaler/replica_controller.h"
 
 #include "common/log.h"
-#include "k8s/codec.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
-
-using k8s::WorkQueue;
 
 constexpr std::size_t max_concurrent_writes = 32;
 
@@ -15,35 +12,54 @@ constexpr std::size_t max_concurrent_writes = 32;
 ReplicaController::ReplicaController(Loop& loop, Parts parts)
     : loop_(loop),
       parts_(parts),
-      queue_(loop, "write replicas", max_concurrent_writes,
-             [this](k8s::ObjectKey key) { return step(std::move(key)); }) {
-  const auto add = [this](const k8s::ObjectKey& key) { queue_.add(key); };
-  parts.pools.observe(add);
-  parts.metrics.observe(add);
-  parts.budgets.observe(add);
-  parts.authority.observe([this, add] {
-    ++term_;
-    for (const auto& [key, state] : parts_.pools.all()) {
-      add(key);
-    }
+      controller_(loop, {"write replicas", max_concurrent_writes},
+                  std::bind_front(&ReplicaController::step, this)) {
+  parts.pools.changed.subscribe(std::bind_front(&ReplicaController::tell_budgets, this));
+  parts.gate.changed.subscribe([this] {
+    std::ranges::for_each(parts_.pools.keys(),
+                          std::bind_front(&ReplicaController::tell_budgets, this));
+    parts_.budgets.begin_term();
   });
+  controller_.watches(parts.pools.changed)
+      .watches(parts.metrics.changed)
+      .watches(parts.budgets.changed, hra_resource.kind)
+      .gated_by(parts.gate, [this](const k8s::ObjectKey& key) { memory_.erase(key); })
+      .requeues_each_term([this] { return parts_.pools.keys(); });
 }
 
-Task<WorkQueue::Outcome> ReplicaController::step(k8s::ObjectKey key) {
+void ReplicaController::tell_budgets(const k8s::ObjectKey& key) {
   const PoolState* state = parts_.pools.find(key);
-  if (state == nullptr || !parts_.authority.may_scale() || !parts_.pools.ready().is_set()) {
+  if (state == nullptr) {
+    parts_.budgets.put(id_of(key), std::nullopt);
+    return;
+  }
+  const Hra& hra = *state->hra;
+  BudgetedPool pool{.labels = hra.labels,
+                    .adjustable = state->drives_target && !parts_.gate.rival_is_running()};
+  // Of two HRAs that name one target, only one may count it.
+  if (const auto target = parts_.cluster.target_of(hra);
+      target && parts_.pools.owner_of(hra.target) == state) {
+    pool.target = {&parts_.cluster.targets().store(hra.target.kind), target->key, target->version,
+                   target->replicas};
+  }
+  parts_.budgets.put(id_of(key), std::move(pool));
+}
+
+Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
+  const PoolState* state = parts_.pools.find(key);
+  if (state == nullptr) {
     memory_.erase(key);
-    co_return WorkQueue::Done{};
+    co_return k8s::Done{};
   }
   const auto hra = state->hra;
   if (!state->drives_target) {
     memory_.erase(key);
     parts_.places.set(*hra, std::nullopt);
-    co_return WorkQueue::Done{};
+    co_return k8s::Done{};
   }
-  const BudgetSelection::Choice choice = parts_.budgets.budget_of(*hra);
+  const BudgetSelection::Choice choice = parts_.budgets.budget_of(id_of(key));
   if (!choice.known) {
-    co_return WorkQueue::Done{};
+    co_return k8s::Done{};
   }
   const auto target = parts_.cluster.target_of(*hra);
   Memory& memory = remember(*state, *target);
@@ -52,9 +68,9 @@ Task<WorkQueue::Outcome> ReplicaController::step(k8s::ObjectKey key) {
   ReplicaPlan plan = plan_for(*state, *target, influences);
   if (choice.budget) {
     influences.ceiling = parts_.budgets.ceiling_for(
-        claim_of(key, state->ledger, plan.demand, plan.replicas, to_timestamp(loop_.wall_now())));
+        id_of(key), claim_of(key, state->ledger, plan.demand, plan.replicas, loop_.timestamp()));
     if (!influences.ceiling) {
-      co_return WorkQueue::Done{};
+      co_return k8s::Done{};
     }
     plan = plan_for(*state, *target, influences);
   }
@@ -65,7 +81,7 @@ Task<WorkQueue::Outcome> ReplicaController::step(k8s::ObjectKey key) {
     auto& hras = parts_.cluster.hras();
     if (!hras.confirmed_since(key, memory.target_changed_by_others)) {
       const auto read = co_await hras.refresh(key);
-      co_return read ? WorkQueue::Outcome(WorkQueue::Later{}) : read.error();
+      co_return read ? k8s::StepResult(k8s::Later{}) : read.error();
     }
     if (const auto written = co_await write_target(hra, target, plan); !written) {
       co_return written.error();
@@ -77,65 +93,62 @@ Task<WorkQueue::Outcome> ReplicaController::step(k8s::ObjectKey key) {
   parts_.places.set(*hra, choice.budget ? std::optional(plan.replicas) : std::nullopt);
   parts_.statuses.set(*hra, plan.status);
   if (plan.changes_at) {
-    co_return WorkQueue::Later{*plan.changes_at - loop_.wall_now()};
+    co_return k8s::Later{*plan.changes_at - loop_.wall_now()};
   }
-  co_return WorkQueue::Done{};
+  co_return k8s::Done{};
 }
 
 ReplicaController::Memory& ReplicaController::remember(const PoolState& state,
-                                                       const k8s::Target& target) {
-  const k8s::Hra& hra = *state.hra;
+                                                       const Target& target) {
+  const Hra& hra = *state.hra;
+  const int term = parts_.gate.term();
   Memory& memory = memory_[hra.key];
-  if (memory.term == term_ && memory.target_generation == target.generation) {
+  if (memory.term == term && memory.target_generation == target.generation) {
     return memory;
   }
-  memory = {term_, target.generation, loop_.now(),
-            memory.term == term_ ? memory.replicas : std::nullopt, memory.reason};
+  memory = {term, target.generation, loop_.now(),
+            memory.term == term ? memory.replicas : std::nullopt, memory.reason};
   // The count may come from another's poll. Lowering it before our own would start a fight, or drop
   // a busy pool to its minimum at every start.
   if (!hra.metrics.empty()) {
-    parts_.metrics.inherit(
-        hra, implied_pull_demand(hra, target, state.zone, to_timestamp(loop_.wall_now())));
+    parts_.metrics.inherit(hra, implied_pull_demand(hra, target, state.zone, loop_.timestamp()));
   }
   return memory;
 }
 
-ReplicaPlan ReplicaController::plan_for(const PoolState& state, const k8s::Target& target,
+ReplicaPlan ReplicaController::plan_for(const PoolState& state, const Target& target,
                                         const Influences& influences) const {
   return plan_replicas(*state.hra, parts_.statuses.current(*state.hra), target,
-                       parts_.settings.default_scale_down_delay, to_timestamp(loop_.wall_now()),
-                       influences);
+                       parts_.settings.default_scale_down_delay, loop_.timestamp(), influences);
 }
 
-Task<k8s::ApiResult<>> ReplicaController::write_target(std::shared_ptr<const k8s::Hra> hra,
-                                                       std::shared_ptr<const k8s::Target> target,
+Task<k8s::ApiResult<>> ReplicaController::write_target(std::shared_ptr<const Hra> hra,
+                                                       std::shared_ptr<const Target> target,
                                                        ReplicaPlan plan) {
-  parts_.budgets.expect(hra->key, *target, plan.replicas);
-  auto written = co_await parts_.authority.patch(
-      &parts_.cluster.targets(hra->target.kind), target->key,
-      k8s::replicas_patch(target->version, plan.replicas, plan.effective_time));
-  if (parts_.stats.count(written, &Stats::replica_writes)) {
+  parts_.budgets.expect(id_of(hra->key), plan.replicas);
+  auto written = co_await parts_.cluster.targets().scale(parts_.gate, hra->target.kind, *target,
+                                                         plan.replicas, plan.effective_time);
+  if (parts_.writes.count(replica_writes, written)) {
     report(*hra, *target, plan);
   }
   co_return written;
 }
 
-void ReplicaController::report(const k8s::Hra& hra, const k8s::Target& before,
-                               const ReplicaPlan& plan) {
-  const bool scaled = before.replicas != plan.replicas;
+void ReplicaController::report(const Hra& hra, const Target& before, const ReplicaPlan& plan) {
+  const bool changed = before.replicas != plan.replicas;
   const std::string_view verb = parts_.settings.dry_run ? "would scale" : "scaled";
   const std::string from = before.replicas ? std::to_string(*before.replicas) : "unset";
-  log::write(scaled ? log::Level::info : log::Level::debug,
-             scaled ? verb : "advanced effectiveTime",
+  log::write(changed ? log::Level::info : log::Level::debug,
+             changed ? verb : "advanced effectiveTime",
              {{"pool", hra.key.str()},
               {"target", hra.target.str()},
               {"from", from},
               {"to", std::to_string(plan.replicas)},
               {"reason", plan.reason}});
-  if (!scaled) {
+  if (!changed) {
     return;
   }
-  parts_.stats.journal.keep(
+  parts_.journal.keep(
       {.outcome = std::string(verb),
        .pool = hra.key.str(),
        .reason = fmt::format("from {} to {}: {}", from, plan.replicas, plan.reason)});
@@ -144,9 +157,7 @@ void ReplicaController::report(const k8s::Hra& hra, const k8s::Target& before,
       ours && before.replicas != ours && (!before.replicas || !before.replicas_manager.empty())) {
     scaling.reverted_by = before.replicas_manager;
   }
-  if (observer_) {
-    observer_(hra, scaling);
-  }
+  scaled.emit(hra, scaling);
 }
 
 std::string ReplicaController::reason(const k8s::ObjectKey& pool) const {
@@ -154,4 +165,4 @@ std::string ReplicaController::reason(const k8s::ObjectKey& pool) const {
   return found != memory_.end() ? found->second.reason : "";
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

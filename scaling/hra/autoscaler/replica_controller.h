@@ -7,8 +7,13 @@
 #include "scaling/hra/autoscaler/metric_poller.h"
 #include "scaling/hra/autoscaler/places_writer.h"
 #include "scaling/hra/autoscaler/status_writer.h"
+#include "scaling/hra/rules/replicas.h"
+#include "scaling/reports/journal.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
+
+// Their name among the WriteCounts.
+inline constexpr std::string_view replica_writes = "replicas";
 
 // Keeps each target's replicas at what its HRA asks for and its budget allows, whatever changed any
 // of them.
@@ -18,18 +23,19 @@ class ReplicaController {
   struct Parts {
     Cluster& cluster;
     Pools& pools;
-    Authority& authority;
+    k8s::Gate& gate;
     MetricPoller& metrics;
     Budgets& budgets;
     StatusWriter& statuses;
     PlacesWriter& places;
     const Settings& settings;
-    Stats& stats;
+    Journal& journal;
+    WriteCounts& writes;
   };
 
   ReplicaController(Loop& loop, Parts parts);
 
-  bool idle() const { return queue_.idle(); }
+  bool idle() const { return controller_.idle(); }
 
   struct Scaling {
     std::optional<int> from;
@@ -38,16 +44,14 @@ class ReplicaController {
     // Set if this only undid another's change: their name, or "" if they removed the field.
     std::optional<std::string> reverted_by;
   };
-  // `observer` gets each change that this process makes to a target's replicas.
-  void observe(std::function<void(const k8s::Hra&, const Scaling&)> observer) {
-    observer_ = std::move(observer);
-  }
+  // Emitted for each change that this process makes to a target's replicas.
+  Signal<Hra, Scaling> scaled;
 
   // Why the pool has its count; "" if this process does not set it.
   std::string reason(const k8s::ObjectKey& pool) const;
 
   // Why the last write to the pool's target failed, or "".
-  std::string problem(const k8s::ObjectKey& pool) const { return queue_.problem(pool); }
+  std::string problem(const k8s::ObjectKey& pool) const { return controller_.problem(pool); }
 
  private:
   // What we last saw or made of a pool. Only the pool's own step changes or removes it.
@@ -59,21 +63,20 @@ class ReplicaController {
     std::string reason;
   };
 
-  Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey key);
-  Memory& remember(const PoolState& state, const k8s::Target& target);
-  ReplicaPlan plan_for(const PoolState& state, const k8s::Target& target,
+  Task<k8s::StepResult> step(k8s::ObjectKey key);
+  void tell_budgets(const k8s::ObjectKey& key);
+  Memory& remember(const PoolState& state, const Target& target);
+  ReplicaPlan plan_for(const PoolState& state, const Target& target,
                        const Influences& influences) const;
-  Task<k8s::ApiResult<>> write_target(std::shared_ptr<const k8s::Hra> hra,
-                                      std::shared_ptr<const k8s::Target> target, ReplicaPlan plan);
+  Task<k8s::ApiResult<>> write_target(std::shared_ptr<const Hra> hra,
+                                      std::shared_ptr<const Target> target, ReplicaPlan plan);
 
-  void report(const k8s::Hra& hra, const k8s::Target& before, const ReplicaPlan& plan);
+  void report(const Hra& hra, const Target& before, const ReplicaPlan& plan);
 
   Loop& loop_;
   Parts parts_;
-  int term_ = 0;  // It rises whenever others may have had their turn to write.
-  k8s::WorkQueue queue_;
+  k8s::Controller controller_;
   std::map<k8s::ObjectKey, Memory> memory_;
-  std::function<void(const k8s::Hra&, const Scaling&)> observer_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -2,12 +2,10 @@
 
 #include <tuple>
 
-#include "k8s/codec.h"
+#include "scaling/hra/codec.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
-
-using k8s::WorkQueue;
 
 // Few, so that a first start on thousands of pools does not crowd out deliveries.
 constexpr std::size_t max_concurrent_writes = 4;
@@ -16,24 +14,26 @@ constexpr Duration recheck_interval = 100ms;
 
 }  // namespace
 
-StatusWriter::StatusWriter(Loop& loop, Cluster& cluster, Authority& authority,
-                           const LedgerWriter* ledger, Stats& stats)
+StatusWriter::StatusWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate,
+                           Predicate has_ledger_write_due, WriteCounts& writes)
     : loop_(loop),
       cluster_(cluster),
-      authority_(authority),
-      ledger_(ledger),
-      stats_(stats),
-      queue_(loop, "write the status", max_concurrent_writes,
-             [this](k8s::ObjectKey key) { return step(std::move(key)); }) {}
+      gate_(gate),
+      has_ledger_write_due_(std::move(has_ledger_write_due)),
+      writes_(writes),
+      controller_(loop, {"write the status", max_concurrent_writes},
+                  std::bind_front(&StatusWriter::step, this)) {
+  controller_.gated_by(gate, [this](const k8s::ObjectKey& key) { unsaved_.erase(key); });
+}
 
-k8s::HraStatus StatusWriter::current(const k8s::Hra& hra) const {
+HraStatus StatusWriter::current(const Hra& hra) const {
   const auto found = unsaved_.find(hra.key);
   if (found == unsaved_.end() || found->second.uid != hra.uid) {
     return hra.status;
   }
   // If the status was written meanwhile, the later and larger scale-out stands. All replicas choose
   // alike, so they cannot hold one pool at different counts.
-  const auto order = [](const k8s::HraStatus& status) {
+  const auto order = [](const HraStatus& status) {
     return std::tie(status.last_scale_out, status.desired_replicas);
   };
   const Unsaved& ours = found->second;
@@ -41,40 +41,39 @@ k8s::HraStatus StatusWriter::current(const k8s::Hra& hra) const {
                                                                                : hra.status;
 }
 
-void StatusWriter::set(const k8s::Hra& hra, const k8s::HraStatus& status) {
+void StatusWriter::set(const Hra& hra, const HraStatus& status) {
   if (status == hra.status && !unsaved_.contains(hra.key)) {
     return;
   }
   Unsaved& unsaved = unsaved_.try_emplace(hra.key, Unsaved{.since = loop_.now()}).first->second;
   unsaved = {hra.uid, hra.status, status, unsaved.since};
-  queue_.add(hra.key);
+  controller_.add(hra.key);
 }
 
-Task<WorkQueue::Outcome> StatusWriter::step(k8s::ObjectKey key) {
+Task<k8s::StepResult> StatusWriter::step(k8s::ObjectKey key) {
   const auto found = unsaved_.find(key);
   if (found == unsaved_.end()) {
-    co_return WorkQueue::Done{};
+    co_return k8s::Done{};
   }
   Unsaved& unsaved = found->second;  // Only this step removes it.
-  if (ledger_ != nullptr && ledger_->has_pending(key) &&
-      loop_.now() < unsaved.since + longest_wait) {
-    co_return WorkQueue::Later{recheck_interval};
+  if (has_ledger_write_due_(key) && loop_.now() < unsaved.since + longest_wait) {
+    co_return k8s::Later{recheck_interval};
   }
 
   auto& hras = cluster_.hras();
   co_await hras.wait_for_turn(key);
   const auto hra = hras.find(key);
-  if (!hra || current(*hra) == hra->status || !authority_.may_scale()) {
+  if (!hra || current(*hra) == hra->status) {
     unsaved_.erase(key);
-    co_return WorkQueue::Done{};
+    co_return k8s::Done{};
   }
-  const auto written = co_await authority_.patch(
-      &hras, key, k8s::status_patch(hra->version, current(*hra)), k8s::Part::status);
+  const auto written = co_await gate_.patch(&hras, key, status_patch(hra->version, current(*hra)),
+                                            k8s::Part::status);
   unsaved.since = loop_.now();
-  if (!stats_.count(written, &Stats::status_writes)) {
+  if (!writes_.count(status_writes, written)) {
     co_return written.error();
   }
-  co_return WorkQueue::Later{};  // The status may have moved on during the write.
+  co_return k8s::Later{};  // The status may have moved on during the write.
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

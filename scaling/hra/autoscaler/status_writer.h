@@ -2,46 +2,49 @@
 
 #include <map>
 
-#include "k8s/work_queue.h"
-#include "scaling/authority.h"
+#include "k8s/controller/controller.h"
+#include "k8s/leadership/gate.h"
 #include "scaling/hra/cluster.h"
-#include "scaling/hra/stats.h"
-#include "scaling/hra/webhook/ledger_writer.h"
+#include "scaling/reports/write_counts.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
+
+// Their name among the WriteCounts.
+inline constexpr std::string_view status_writes = "status";
 
 // Writes HRA statuses in the background. A status write costs as much as a ledger write and delays
 // the next one, so it gives way to them for a few seconds. Its arguments must outlive it.
 class StatusWriter {
  public:
-  // `ledger` is null when this process takes no deliveries.
-  StatusWriter(Loop& loop, Cluster& cluster, Authority& authority, const LedgerWriter* ledger,
-               Stats& stats);
+  using Predicate = std::function<bool(const k8s::ObjectKey&)>;
+
+  StatusWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate, Predicate has_ledger_write_due,
+               WriteCounts& writes);
 
   // The HRA's status, counting what we have yet to write.
-  k8s::HraStatus current(const k8s::Hra& hra) const;
+  HraStatus current(const Hra& hra) const;
 
-  void set(const k8s::Hra& hra, const k8s::HraStatus& status);
+  void set(const Hra& hra, const HraStatus& status);
 
   bool idle() const { return unsaved_.empty(); }
 
  private:
   struct Unsaved {
     k8s::Uid uid;
-    k8s::HraStatus replaces;
-    k8s::HraStatus status;
+    HraStatus replaces;
+    HraStatus status;
     MonoTime since;
   };
 
-  Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey key);
+  Task<k8s::StepResult> step(k8s::ObjectKey key);
 
   Loop& loop_;
   Cluster& cluster_;
-  Authority& authority_;
-  const LedgerWriter* ledger_;
-  Stats& stats_;
-  k8s::WorkQueue queue_;
+  k8s::Gate& gate_;
+  Predicate has_ledger_write_due_;
+  WriteCounts& writes_;
+  k8s::Controller controller_;
   std::map<k8s::ObjectKey, Unsaved> unsaved_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 Ledger hand_back(const Ledger& ledger, std::chrono::seconds duration, Timestamp now) {
   Ledger result;
-  const auto add_job = [&](k8s::Reservation reservation) {
+  const auto add_job = [&](Reservation reservation) {
     if (!reservation.effective_time ||
         reservation.expiration_time > std::min(now, *reservation.effective_time) + duration) {
       reservation.effective_time = now;
@@ -30,4 +30,4 @@ Ledger hand_back(const Ledger& ledger, std::chrono::seconds duration, Timestamp 
   return result;
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using Row = std::tuple<github::JobId, Standing, int>;
@@ -70,6 +70,13 @@ std::vector<JobCopy> JobIndex::copies(github::JobId job) const {
   return found;
 }
 
+std::optional<k8s::ObjectKey> JobIndex::finished_in(github::JobId job) const {
+  const auto all = copies(job);
+  return !all.empty() && all.front().standing == Standing::finished
+             ? std::optional(all.front().pool)
+             : std::nullopt;
+}
+
 std::vector<github::JobId> JobIndex::losers(const k8s::ObjectKey& pool,
                                             const Ledger& ledger) const {
   std::vector<github::JobId> jobs;
@@ -82,4 +89,4 @@ std::vector<github::JobId> JobIndex::losers(const k8s::ObjectKey& pool,
   return jobs;
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

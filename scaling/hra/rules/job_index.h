@@ -9,7 +9,7 @@
 
 #include "scaling/hra/rules/ledger.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // In the order in which one copy of a job prevails over another.
 enum class Standing : std::uint8_t { finished, running, queued };
@@ -34,6 +34,9 @@ class JobIndex {
   // The prevailing copy comes first.
   std::vector<JobCopy> copies(github::JobId job) const;
 
+  // The pool that remembers the job as finished, if one does.
+  std::optional<k8s::ObjectKey> finished_in(github::JobId job) const;
+
   // The jobs that `pool` holds although another copy prevails.
   std::vector<github::JobId> losers(const k8s::ObjectKey& pool, const Ledger& ledger) const;
 
@@ -47,4 +50,4 @@ class JobIndex {
   std::multimap<github::JobId, Copy> copies_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

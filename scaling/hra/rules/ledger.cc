@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using Entry = Ledger::Entry;
@@ -19,7 +19,7 @@ bool is_in(const Entry& entry, JobState state) {
 
 // An unnamed entry has no record, so this span between its two times marks it as backlog.
 bool is_in_backlog(const Entry& entry) {
-  const k8s::Reservation& times = entry.reservation;
+  const Reservation& times = entry.reservation;
   return entry.job ? entry.job->state == JobState::backlog
                    : times.effective_time &&
                          times.expiration_time == *times.effective_time + backlog_lifetime;
@@ -285,7 +285,7 @@ class Editor {
   }
 
   void send_to_backlog(Entry& entry) const {
-    k8s::Reservation& times = entry.reservation;
+    Reservation& times = entry.reservation;
     if (entry.job) {
       entry.job->state = JobState::backlog;
       // Waiting must not cost a job its reservation, however old its record says that it is.
@@ -400,4 +400,4 @@ std::optional<Timestamp> next_upkeep(const Ledger& ledger) {
   return next;
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -8,16 +8,11 @@
 #include <vector>
 
 #include "github/types.h"
-#include "k8s/resources.h"
+#include "scaling/hra/rules/hra.h"
+#include "scaling/rules/job_counts.h"
 
 // One HRA's jobs, and how events and time change them.
-namespace autoscaler::scaling {
-
-enum class JobState : std::uint8_t {
-  placed,   // It has one of the pool's places, and waits for a runner.
-  backlog,  // It waits for a place.
-  running,
-};
+namespace autoscaler::scaling::hra {
 
 // What is known of a held job beyond its reservation.
 struct JobRecord {
@@ -44,7 +39,7 @@ struct Ledger {
     bool is_unnamed_job() const { return reservation.name.empty() && reservation.replicas == 1; }
     bool is_job() const { return job || is_unnamed_job(); }
 
-    k8s::Reservation reservation;
+    Reservation reservation;
     std::optional<JobRecord> job;  // Absent for entries that are not ours.
 
     bool operator==(const Entry&) const = default;
@@ -148,4 +143,4 @@ LedgerUpdate update_ledger(Ledger ledger, std::span<const Change> changes,
 // When the upkeep will next change the ledger.
 std::optional<Timestamp> next_upkeep(const Ledger& ledger);
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 constexpr Duration cost_of_write = 50ms;
@@ -27,4 +27,4 @@ void Pacer::record(std::size_t bytes, MonoTime now) {
   bytes_repaid_ = std::max(bytes_repaid_, now) + cost_of_bytes(bytes);
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -4,7 +4,7 @@
 
 #include "common/time.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Spares etcd, which keeps every version of an object whole. Under sustained load it allows one HRA
 // 20 writes and 256 KB a second; one that has rested may first write a few times, and 8 MB, at
@@ -22,4 +22,4 @@ class Pacer {
   MonoTime bytes_repaid_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

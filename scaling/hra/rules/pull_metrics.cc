@@ -8,7 +8,7 @@
 #include <set>
 #include <tuple>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 constexpr std::string_view busy_type = "PercentageRunnersBusy";
@@ -23,7 +23,7 @@ std::optional<double> parse_number(std::string_view text) {
              : std::nullopt;
 }
 
-Result<BusyMetric> read_busy(const k8s::Metric& spec) {
+Result<BusyMetric> read_busy(const Metric& spec) {
   BusyMetric metric{.up_adjustment = spec.scale_up_adjustment,
                     .down_adjustment = spec.scale_down_adjustment};
   for (const auto& [name, text, number] :
@@ -51,7 +51,7 @@ Result<BusyMetric> read_busy(const k8s::Metric& spec) {
   return metric;
 }
 
-Result<QueueMetric> read_queue(const k8s::Metric& spec, const Scope& scope) {
+Result<QueueMetric> read_queue(const Metric& spec, const Scope& scope) {
   if (const auto* repository = std::get_if<github::Repository>(&scope)) {
     return QueueMetric{{*repository}};
   }
@@ -82,7 +82,7 @@ Result<> keep(const Result<Metric>& read, std::optional<Metric>& into) {
   return Ok{};
 }
 
-Result<> add_metric(PullMetrics& metrics, const k8s::Metric& spec, const Scope& scope) {
+Result<> add_metric(PullMetrics& metrics, const Metric& spec, const Scope& scope) {
   if (spec.type == queue_type && !metrics.queue) {
     return keep(read_queue(spec, scope), metrics.queue);
   }
@@ -98,7 +98,7 @@ int to_count(double number) {
 
 }  // namespace
 
-Result<PullMetrics> read_metrics(std::span<const k8s::Metric> metrics, const Scope& scope) {
+Result<PullMetrics> read_metrics(std::span<const Metric> metrics, const Scope& scope) {
   PullMetrics read;
   for (std::size_t i = 0; i < metrics.size() && read.ignored.empty(); ++i) {
     const auto added = add_metric(read, metrics[i], scope);
@@ -112,11 +112,11 @@ Result<PullMetrics> read_metrics(std::span<const k8s::Metric> metrics, const Sco
   return read;
 }
 
-RunnerCensus count_runners(std::span<const k8s::RunnerState> ours,
+RunnerCensus count_runners(std::span<const RunnerState> ours,
                            std::span<const github::Runner> listed) {
-  std::map<std::string_view, k8s::RunnerState> by_name;
-  for (const k8s::RunnerState& runner : ours) {
-    k8s::RunnerState& joined = by_name[runner.name.str()];
+  std::map<std::string_view, RunnerState> by_name;
+  for (const RunnerState& runner : ours) {
+    RunnerState& joined = by_name[runner.name.str()];
     joined.stopped = joined.stopped || runner.stopped;
     joined.refused_removal = joined.refused_removal || runner.refused_removal;
   }
@@ -140,7 +140,7 @@ RunnerCensus count_runners(std::span<const k8s::RunnerState> ours,
   return census;
 }
 
-int count_busy(std::span<const k8s::RunnerState> ours, std::span<const github::Runner> listed) {
+int count_busy(std::span<const RunnerState> ours, std::span<const github::Runner> listed) {
   const RunnerCensus census = count_runners(ours, listed);
   return census.busy + census.terminating_busy;
 }
@@ -172,4 +172,4 @@ int count_jobs_for(const Pool& pool, std::span<const github::ActiveJob> jobs,
   }));
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

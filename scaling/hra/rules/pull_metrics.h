@@ -8,7 +8,7 @@
 #include "scaling/hra/rules/routing/pool.h"
 
 // An HRA's metrics: what they ask for, given what GitHub reports. The arithmetic is ARC's.
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // PercentageRunnersBusy. An adjustment above 0 replaces the factor.
 struct BusyMetric {
@@ -32,7 +32,7 @@ struct PullMetrics {
 };
 
 // Fails if the first entry cannot be used. There must be one.
-Result<PullMetrics> read_metrics(std::span<const k8s::Metric> metrics, const Scope& scope);
+Result<PullMetrics> read_metrics(std::span<const Metric> metrics, const Scope& scope);
 
 // What a poll saw of a pool's runners, and of the jobs that they could take.
 struct RunnerCensus {
@@ -57,8 +57,8 @@ struct PullDemand {
 
 // `ours` are the pool's pods and Runners, so a runner may be there twice. `listed` is all of its
 // scope's.
-int count_busy(std::span<const k8s::RunnerState> ours, std::span<const github::Runner> listed);
-RunnerCensus count_runners(std::span<const k8s::RunnerState> ours,
+int count_busy(std::span<const RunnerState> ours, std::span<const github::Runner> listed);
+RunnerCensus count_runners(std::span<const RunnerState> ours,
                            std::span<const github::Runner> listed);
 
 // `replicas` is what the target has now.
@@ -68,4 +68,4 @@ PullDemand demand_of(const BusyMetric& metric, int replicas, int busy);
 int count_jobs_for(const Pool& pool, std::span<const github::ActiveJob> jobs,
                    std::optional<github::ActiveJob::Status> status = {});
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -4,15 +4,15 @@
 
 #include "scaling/rules/schedule.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 // The replicas that are reserved. It also notes the plan's times.
-std::int64_t add_up_reservations(ReplicaPlan& plan, const k8s::Hra& hra, const k8s::Target& target,
+std::int64_t add_up_reservations(ReplicaPlan& plan, const Hra& hra, const Target& target,
                                  Timestamp now) {
   std::int64_t reserved = 0;
   std::optional<Timestamp> effective_time;
-  for (const k8s::Reservation& reservation : hra.reservations) {
+  for (const Reservation& reservation : hra.reservations) {
     effective_time = std::max(effective_time, reservation.effective_time);
     if (reservation.live_at(now)) {
       reserved += reservation.replicas;
@@ -27,10 +27,10 @@ std::int64_t add_up_reservations(ReplicaPlan& plan, const k8s::Hra& hra, const k
 
 }  // namespace
 
-ReplicaPlan plan_replicas(const k8s::Hra& hra, const k8s::HraStatus& status,
-                          const k8s::Target& target, Duration default_scale_down_delay,
-                          Timestamp now, const Influences& influences) {
-  ScheduleState schedule = schedule_at(hra, influences.zone, now);
+ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target& target,
+                          Duration default_scale_down_delay, Timestamp now,
+                          const Influences& influences) {
+  ScheduleState schedule = hra.schedule_at(influences.zone, now);
   ReplicaPlan plan{.status = status, .changes_at = schedule.changes_at};
   plan.status.schedule_summary = std::move(schedule.summary);
   const std::int64_t reserved = add_up_reservations(plan, hra, target, now);
@@ -85,8 +85,44 @@ ReplicaPlan plan_replicas(const k8s::Hra& hra, const k8s::HraStatus& status,
   return plan;
 }
 
-int implied_pull_demand(const k8s::Hra& hra, const k8s::Target& target, const TimeZone& zone,
-                        Timestamp now) {
+Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int held,
+               Timestamp now) {
+  Claim claim{.pool = pool, .demand = demand, .held = held};
+  for (const Ledger::Entry& entry : ledger.entries) {
+    if (!entry.reservation.live_at(now) || !entry.is_job()) {
+      continue;
+    }
+    if (!entry.job) {
+      claim.waiting.emplace_back(entry.reservation.effective_time.value_or(Timestamp()),
+                                 github::JobId());
+    } else if (entry.job->state == JobState::running) {
+      ++claim.running;
+    } else {
+      claim.waiting.emplace_back(entry.job->queued_at, entry.job->id);
+    }
+  }
+  std::ranges::sort(claim.waiting);
+  claim.running = std::min(claim.running, demand);
+  claim.jobs = std::min(claim.running + static_cast<int>(claim.waiting.size()), demand);
+  return claim;
+}
+
+Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, Timestamp now) {
+  Load load;
+  for (const Ledger::Entry& entry : ledger.entries) {
+    if (entry.job && entry.job->state == JobState::placed) {
+      load.waiting.push_back(entry.job->id);
+    } else if (entry.job && !entry.job->runner.empty()) {
+      load.running.insert(entry.job->runner);
+    }
+  }
+  if (hra.job_trigger && hra.metrics.empty()) {
+    load.demand = {hra.minimum_at(zone, now), plan_replicas(hra, {}, {}, {}, now, {zone}).demand};
+  }
+  return load;
+}
+
+int implied_pull_demand(const Hra& hra, const Target& target, const TimeZone& zone, Timestamp now) {
   ReplicaPlan plan = plan_replicas(hra, {}, target, {}, now, {zone});
   const int found = target.replicas.value_or(0);
   if (found <= plan.demand) {
@@ -96,4 +132,4 @@ int implied_pull_demand(const k8s::Hra& hra, const k8s::Target& target, const Ti
   return found - static_cast<int>(std::clamp<std::int64_t>(extra, 0, found));
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

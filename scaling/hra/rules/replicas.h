@@ -4,16 +4,12 @@
 #include <string>
 
 #include "common/time_zone.h"
-#include "k8s/resources.h"
+#include "scaling/hra/rules/hra.h"
+#include "scaling/hra/rules/ledger.h"
 #include "scaling/hra/rules/pull_metrics.h"
+#include "scaling/rules/shares.h"
 
-namespace autoscaler::scaling {
-
-// The most replicas that a budget allows a pool for now.
-struct Ceiling {
-  k8s::ObjectName budget;
-  int replicas = 0;
-};
+namespace autoscaler::scaling::hra {
 
 // What bears on a pool's count beside its two objects.
 struct Influences {
@@ -26,7 +22,7 @@ struct ReplicaPlan {
   int replicas = 0;
   int demand = 0;                           // Before the scale-down delay and the ceiling.
   std::optional<Timestamp> effective_time;  // Set only when the target's must advance.
-  k8s::HraStatus status;
+  HraStatus status;
   std::optional<Timestamp> changes_at;  // When time alone could give another plan.
   std::string reason;
 };
@@ -34,12 +30,18 @@ struct ReplicaPlan {
 // The minimum in force plus the live reservations, or the pull demand; within the bounds, held up
 // by the scale-down delay, and under the ceiling. `hra` has both bounds. `status` stands in for the
 // HRA's own, which may not be written yet.
-ReplicaPlan plan_replicas(const k8s::Hra& hra, const k8s::HraStatus& status,
-                          const k8s::Target& target, Duration default_scale_down_delay,
-                          Timestamp now, const Influences& influences = {});
+ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target& target,
+                          Duration default_scale_down_delay, Timestamp now,
+                          const Influences& influences = {});
+
+// `demand` and `held` are the pool's replicas without a cap, before and after the delay.
+Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int held,
+               Timestamp now);
+
+// What the HRA tells its target.
+Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, Timestamp now);
 
 // The pull demand that would explain the target's present count; 0 if it needs none.
-int implied_pull_demand(const k8s::Hra& hra, const k8s::Target& target, const TimeZone& zone,
-                        Timestamp now);
+int implied_pull_demand(const Hra& hra, const Target& target, const TimeZone& zone, Timestamp now);
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -2,14 +2,7 @@
 
 #include <algorithm>
 
-namespace autoscaler::scaling {
-
-std::string_view name_of(JobState state) {
-  if (state == JobState::placed) {
-    return "waiting";
-  }
-  return state == JobState::running ? "running" : "backlog";
-}
+namespace autoscaler::scaling::hra {
 
 JobCounts count_jobs(const Ledger& ledger, Timestamp now) {
   JobCounts counts;
@@ -62,4 +55,4 @@ Wait wait_of(const Ledger& ledger, const Ledger::Entry& entry, const LedgerPolic
   return wait;
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -5,21 +5,11 @@
 
 #include "scaling/hra/rules/ledger.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // What a pool's jobs wait for.
 
-// The word for a state in metrics and reports.
-std::string_view name_of(JobState state);
-
 // ARC's unnamed jobs are among them, and never count as running.
-struct JobCounts {
-  int running = 0;
-  int waiting = 0;  // With a place.
-  int backlog = 0;
-
-  int total() const { return running + waiting + backlog; }
-};
 JobCounts count_jobs(const Ledger& ledger, Timestamp now);
 
 // Why the pool has no more places.
@@ -35,4 +25,4 @@ struct Wait {
 Wait wait_of(const Ledger& ledger, const Ledger::Entry& entry, const LedgerPolicy& policy,
              int replicas, Timestamp now);
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

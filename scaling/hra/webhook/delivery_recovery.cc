@@ -5,8 +5,9 @@
 
 #include "common/log.h"
 #include "github/actions/jobs.h"
+#include "scaling/hra/webhook/failure_limit.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using github::Urgency;
@@ -20,11 +21,10 @@ constexpr std::chrono::seconds overlap = 1min;
 constexpr std::chrono::seconds deep_overlap = 15min;
 constexpr std::chrono::seconds deep_scan_interval = 5min;
 
-// These keep a long log, a long outage and a failing GitHub from holding up the next pass.
+// These keep a long log and a long outage from holding up the next pass.
 constexpr int max_pages_per_pass = 50;
 constexpr std::size_t max_missed = 50'000;
 constexpr std::size_t max_scans = 8;
-constexpr int max_failures_per_pass = 5;
 
 // Logs when a lasting problem begins, and nothing while it lasts.
 void report(std::string& standing, const std::string& problem, std::string_view message,
@@ -35,12 +35,12 @@ void report(std::string& standing, const std::string& problem, std::string_view 
 
 }  // namespace
 
-DeliveryRecovery::DeliveryRecovery(Loop& loop, github::Client& github, Authority& authority,
+DeliveryRecovery::DeliveryRecovery(Loop& loop, github::Client& github, k8s::Gate& gate,
                                    const Pools& pools, Dispatcher& dispatcher,
                                    const Settings& settings, Stats& stats)
     : loop_(loop),
       github_(github),
-      authority_(authority),
+      gate_(gate),
       pools_(pools),
       dispatcher_(dispatcher),
       interval_(settings.recovery_interval),
@@ -49,22 +49,21 @@ DeliveryRecovery::DeliveryRecovery(Loop& loop, github::Client& github, Authority
   for (const github::Hook& hook : settings.hooks) {
     logs_.push_back({.hook = hook});
   }
-  loop.spawn(run());
+  gate.run_while_open([this] {
+    caught_up_ = loop_.now();  // Until now, the lag was another replica's.
+    return run();
+  });
 }
 
 Duration DeliveryRecovery::lag() const {
-  return authority_.leads() ? std::chrono::floor<Duration>(loop_.now() - caught_up_) : 0s;
+  return gate_.is_open() ? std::chrono::floor<Duration>(loop_.now() - caught_up_) : 0s;
 }
 
 Task<> DeliveryRecovery::run() {
   co_await pools_.ready().wait();
   while (true) {
-    if (!authority_.leads()) {
-      co_await authority_.await_lead();
-      caught_up_ = loop_.now();  // Until now, the lag was another replica's.
-    }
     const MonoTime began = loop_.now();
-    const Timestamp oldest = to_timestamp(loop_.wall_now()) - horizon;
+    const Timestamp oldest = loop_.timestamp() - horizon;
     std::erase_if(settled_, [&](const auto& item) { return item.second < oldest; });
     std::erase_if(missed_, [&](const auto& item) { return item.second.at < oldest; });
 
@@ -82,7 +81,7 @@ Task<> DeliveryRecovery::run() {
 }
 
 void DeliveryRecovery::plan_scan(Log& log) const {
-  const Timestamp now = to_timestamp(loop_.wall_now());
+  const Timestamp now = loop_.timestamp();
   Timestamp back_to = log.last_scan ? *log.last_scan - overlap : now - horizon;
   if (!log.last_deep_scan || now - *log.last_deep_scan >= deep_scan_interval) {
     back_to = std::min(back_to, log.last_deep_scan.value_or(now) - deep_overlap);
@@ -134,7 +133,7 @@ Task<> DeliveryRecovery::read(Log* log) {
 
 void DeliveryRecovery::take_note(const Log& log, const github::Attempt& attempt) {
   if (attempt.event != "workflow_job" || attempt.action == "waiting" ||
-      attempt.at < to_timestamp(loop_.wall_now()) - horizon) {
+      attempt.at < loop_.timestamp() - horizon) {
     return;
   }
   if (attempt.succeeded && attempt.redelivery) {
@@ -159,7 +158,7 @@ Task<> DeliveryRecovery::replay_all() {
   }
   std::ranges::sort(due, std::greater());
 
-  int failures = 0;
+  FailureLimit failures;
   const MonoTime began = loop_.now();
   for (const auto& [fresh, queued, at, attempt, delivery] : due) {
     const auto replayed = co_await replay(delivery, missed_.at(delivery));
@@ -175,12 +174,11 @@ Task<> DeliveryRecovery::replay_all() {
         Missed& missed = missed_.at(delivery);
         missed.retry_at = loop_.now() + missed.backoff.next();
         missed.tried = true;
-        failures += error.out_of_reach() ? 0 : 1;
+        failures.count(error);
       }
     }
     // Newer misses may be waiting in the log by now.
-    if (failures == max_failures_per_pass ||
-        loop_.now() - began > std::max<Duration>(interval_, 10s)) {
+    if (failures.reached() || loop_.now() - began > std::max<Duration>(interval_, 10s)) {
       break;
     }
   }
@@ -189,7 +187,10 @@ Task<> DeliveryRecovery::replay_all() {
 Task<github::ApiResult<Ok>> DeliveryRecovery::replay(github::DeliveryId delivery, Missed missed) {
   const Urgency urgency = missed.queued && !missed.tried ? Urgency::replay : Urgency::spare;
   auto event = co_await fetch_attempt(&github_, missed.log->hook, missed.attempt, urgency);
-  if (event && !dispatcher_.concerns_us(*event)) {
+  if (event) {
+    dispatcher_.fill_in_enterprise(event->job);
+  }
+  if (event && (!dispatcher_.concerns_us(*event) || pools_.jobs().finished_in(event->job.id))) {
     settle(delivery);
     co_return Ok{};
   }
@@ -227,7 +228,7 @@ Task<> DeliveryRecovery::apply(github::DeliveryId delivery, github::JobEvent eve
 
 void DeliveryRecovery::settle(const github::DeliveryId& delivery) {
   missed_.erase(delivery);
-  settled_.try_emplace(delivery, to_timestamp(loop_.wall_now()));
+  settled_.try_emplace(delivery, loop_.timestamp());
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -6,20 +6,20 @@
 
 #include "common/async/backoff.h"
 #include "github/webhooks/delivery_log.h"
-#include "scaling/authority.h"
+#include "k8s/leadership/gate.h"
 #include "scaling/hra/webhook/dispatcher.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Finds the deliveries that never reached us in GitHub's logs, and applies their jobs' present
 // state. Doing that twice is harmless, so its progress lives in memory. Only the leader does it.
 // Its arguments must outlive it.
 class DeliveryRecovery {
  public:
-  DeliveryRecovery(Loop& loop, github::Client& github, Authority& authority, const Pools& pools,
+  DeliveryRecovery(Loop& loop, github::Client& github, k8s::Gate& gate, const Pools& pools,
                    Dispatcher& dispatcher, const Settings& settings, Stats& stats);
 
-  std::size_t backlog() const { return authority_.leads() ? missed_.size() : 0; }
+  std::size_t backlog() const { return gate_.is_open() ? missed_.size() : 0; }
 
   // The time since a pass began that left nothing unread or unreplayed.
   Duration lag() const;
@@ -61,7 +61,7 @@ class DeliveryRecovery {
 
   Loop& loop_;
   github::Client& github_;
-  Authority& authority_;
+  const k8s::Gate& gate_;
   const Pools& pools_;
   Dispatcher& dispatcher_;
   Duration interval_;
@@ -74,4 +74,4 @@ class DeliveryRecovery {
   MonoTime caught_up_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

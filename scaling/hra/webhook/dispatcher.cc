@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using github::JobAction;
@@ -47,7 +47,7 @@ Decision decision_for(Effect effect, const k8s::ObjectKey& pool, const std::stri
 }
 
 Decision not_ours(const github::Job& job) {
-  return {.reason = "no pool holds the job or has the labels " + format_labels(job.labels)};
+  return {.reason = "no pool holds the job or has the labels " + github::format_labels(job.labels)};
 }
 
 // The one namespace of these pools, or an empty one if they span several.
@@ -72,7 +72,7 @@ Task<Decision> Dispatcher::dispatch(github::DeliveryId delivery, github::JobEven
     decision = {
         .outcome = Outcome::unavailable,
         .reason = fmt::format("overloaded: {} deliveries are waiting to be stored", in_hand_)};
-  } else if (is_a_stranger(event)) {
+  } else if (!concerns_us(event)) {
     // Most deliveries end here. Nothing is awaited for them, so they need no deadline.
     decision = event.action == JobAction::queued
                    ? unmatched(event.job, {.route = route(event.job, {}, {})})
@@ -96,21 +96,11 @@ Task<Decision> Dispatcher::dispatch(github::DeliveryId delivery, github::JobEven
   co_return decision;
 }
 
-bool Dispatcher::concerns_us(github::JobEvent event) const {
-  fill_in_enterprise(event.job);
-  const auto copies = parts_.pools.jobs().copies(event.job.id);
-  if (!copies.empty()) {
-    return copies.front().standing != Standing::finished;
-  }
-  return !parts_.cluster.following() || !candidates_for(event.job).empty() ||
-         parts_.pods.cached_pool(event.job, event.runner);
-}
-
-bool Dispatcher::is_a_stranger(const github::JobEvent& event) const {
+bool Dispatcher::concerns_us(const github::JobEvent& event) const {
   const github::Job& job = event.job;
-  return parts_.pools.ready().is_set() && parts_.cluster.following() &&
-         !parts_.pools.index().has_match(job) && parts_.pools.jobs().copies(job.id).empty() &&
-         parts_.ledger.pending_pools(job.id).empty() && !parts_.pods.cached_pool(job, event.runner);
+  return !parts_.pools.ready().is_set() || !parts_.cluster.following() ||
+         parts_.pools.index().has_match(job) || !parts_.pools.jobs().copies(job.id).empty() ||
+         !parts_.ledger.pending_pools(job.id).empty() || parts_.pods.cached_pool(job, event.runner);
 }
 
 Decision Dispatcher::unmatched(const github::Job& job, Routing routing) const {
@@ -178,9 +168,8 @@ Task<Dispatcher::Attempt> Dispatcher::on_queued(github::Job job) {
 }
 
 Task<Dispatcher::Attempt> Dispatcher::on_in_progress(github::Job job, github::RunnerName runner) {
-  if (const auto copies = parts_.pools.jobs().copies(job.id);
-      !copies.empty() && copies.front().standing == Standing::finished) {
-    co_return decision_for(Effect::already_finished, copies.front().pool);
+  if (const auto keeper = parts_.pools.jobs().finished_in(job.id)) {
+    co_return decision_for(Effect::already_finished, *keeper);
   }
   // A pod in the cache settles it, and then the candidates, which may be many, are not needed.
   Placement placement;
@@ -219,9 +208,7 @@ Task<Dispatcher::Attempt> Dispatcher::on_in_progress(github::Job job, github::Ru
 Task<Dispatcher::Attempt> Dispatcher::start_in(k8s::ObjectKey pool, github::Job job,
                                                github::RunnerName runner, std::string reason) {
   const auto home = home_of(job.id);
-  // Such a ledger cannot record that the job runs, so its copy would lose to the one that it has.
-  if (const PoolState* state = parts_.pools.find(pool);
-      home && home != pool && state != nullptr && state->ledger.list_only) {
+  if (home && home != pool && parts_.pools.has_newer_ledger(pool)) {
     reason = fmt::format("it stays, since a newer version keeps the ledger of {}", pool.str());
     pool = *home;
     runner = {};
@@ -358,4 +345,4 @@ Decision Dispatcher::overdue(const github::Job& job) const {
                     (obstacle.empty() ? "the API server is slow" : obstacle)};
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

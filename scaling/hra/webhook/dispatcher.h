@@ -3,13 +3,14 @@
 #include "github/webhooks/workflow_job.h"
 #include "scaling/hra/webhook/guess_corrector.h"
 #include "scaling/hra/webhook/runner_pods.h"
+#include "scaling/module.h"
 #include "scaling/reports/decision.h"
 #include "scaling/settings.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Takes a job's event to the right ledger.
-class Dispatcher {
+class Dispatcher final : public JobSink {
  public:
   // So that the reply is out within 8 s. GitHub gives up on a delivery after 10 s.
   static constexpr Duration deadline = 7900ms;
@@ -30,10 +31,13 @@ class Dispatcher {
   Dispatcher(Loop& loop, Parts parts) : loop_(loop), parts_(parts) {}
 
   // Returns when the event is stored, or as unavailable at the deadline; work on it then goes on.
-  Task<Decision> dispatch(github::DeliveryId delivery, github::JobEvent event);
+  Task<Decision> dispatch(github::DeliveryId delivery, github::JobEvent event) override;
 
-  // Whether an event of this job could change any ledger.
-  bool concerns_us(github::JobEvent event) const;
+  // False only if it is certain that no pool knows the job, or could take it.
+  bool concerns_us(const github::JobEvent& event) const;
+
+  // Payloads from some servers name none.
+  void fill_in_enterprise(github::Job& job) const;
 
   bool idle() const { return in_hand_ == 0; }
 
@@ -41,8 +45,6 @@ class Dispatcher {
   // Nothing means that the world changed under the attempt, and that it should be made again.
   using Attempt = std::optional<Decision>;
 
-  // Whether it is certain that no pool knows the job, or could take it.
-  bool is_a_stranger(const github::JobEvent& event) const;
   Decision unmatched(const github::Job& job, Routing routing) const;
   Task<> work_on(github::DeliveryId delivery, github::JobEvent event, Future<Decision> decided);
   Task<Attempt> on_queued(github::Job job);
@@ -54,7 +56,6 @@ class Dispatcher {
 
   std::optional<k8s::ObjectKey> home_of(github::JobId job) const;
   std::vector<PoolPtr> candidates_for(const github::Job& job) const;
-  void fill_in_enterprise(github::Job& job) const;
   Task<Attempt> if_following(Decision decision);
   std::optional<Decision> refusal_by(const k8s::ObjectKey& pool) const;
   std::string obstacle_to(github::JobId job) const;
@@ -65,4 +66,4 @@ class Dispatcher {
   std::size_t in_hand_ = 0;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

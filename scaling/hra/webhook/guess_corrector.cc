@@ -5,7 +5,7 @@
 
 #include "common/async/backoff.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 // When this many of an owner's repositories fail in one round, the rest would too.
@@ -101,4 +101,4 @@ Task<> GuessCorrector::move(github::Job job, Routing routing, Change change, k8s
   }
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

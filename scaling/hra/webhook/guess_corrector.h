@@ -4,7 +4,7 @@
 
 #include "scaling/hra/webhook/reserver.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Routes a job again once GitHub answers, if it was routed while GitHub did not. Its arguments must
 // outlive it.
@@ -33,4 +33,4 @@ class GuessCorrector {
   std::map<github::JobId, github::Job> jobs_;  // run() is under way while this has any.
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -5,8 +5,9 @@
 #include <tuple>
 
 #include "common/log.h"
+#include "scaling/hra/webhook/failure_limit.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using github::Urgency;
@@ -15,7 +16,6 @@ using github::Urgency;
 constexpr int close_to_expiry = 2;
 constexpr int long_silence = 10;
 
-constexpr int max_failures_per_pass = 5;
 constexpr std::size_t max_lapsed = 10'000;
 
 Task<github::ApiResult<github::Job>> with_visibility(github::Client* client, github::Job job) {
@@ -29,15 +29,9 @@ Task<github::ApiResult<github::Job>> with_visibility(github::Client* client, git
 
 }  // namespace
 
-JobChecker::JobChecker(Loop& loop, Accounts& accounts, Authority& authority, Dispatcher& dispatcher,
-                       Dispatcher::Parts parts)
-    : loop_(loop),
-      accounts_(accounts),
-      authority_(authority),
-      dispatcher_(dispatcher),
-      parts_(parts) {
-  loop.spawn(run());
-  parts.ledger.observe_expiries([this](const PoolState& state, const Ledger::Entry& entry) {
+JobChecker::JobChecker(Loop& loop, k8s::Gate& gate, Parts parts) : loop_(loop), parts_(parts) {
+  gate.run_while_open([this] { return run(); });
+  parts.ledger.expired.subscribe([this](const PoolState& state, const Ledger::Entry& entry) {
     if (lapsed_.empty()) {
       loop_.spawn(revive_lapsed());
     }
@@ -54,26 +48,27 @@ Task<> JobChecker::run() {
     secrets.insert(state.hra->credentials);
   }
   for (const auto& secret : secrets) {
-    std::ignore = co_await accounts_.await(secret);  // Or the first pass would skip their pools.
+    std::ignore =
+        co_await parts_.accounts.await(secret);  // Or the first pass would skip their pools.
   }
   const Duration interval = parts_.settings.recovery_interval;
   while (true) {
-    co_await authority_.await_lead();
     std::erase_if(memory_, [this](const auto& item) {
       return parts_.pools.jobs().copies(item.first).empty();
     });
     const MonoTime began = loop_.now();
-    int failures = 0;
+    FailureLimit failures;
     for (const Question& question : questions()) {
       const auto checked = co_await check(question);
       if (!std::exchange(failing_, !checked) && !checked) {
         log::warn("cannot ask GitHub about a job", {{"job", std::to_string(question.job.value())},
                                                     {"cause", checked.error().message}});
       }
-      failures +=
-          !checked && !checked.error().rate_limited && !checked.error().out_of_reach() ? 1 : 0;
+      if (!checked) {
+        failures.count(checked.error());
+      }
       // What can wait must not hold up the next pass, which may find jobs about to expire.
-      if (failures == max_failures_per_pass || !authority_.leads() ||
+      if (failures.reached() ||
           (question.urgency == Urgency::spare && loop_.now() - began > interval)) {
         break;
       }
@@ -141,7 +136,7 @@ Task<github::ApiResult<Ok>> JobChecker::check(Question question) {
                                   question.urgency);
   // After a passing failure the question stays due.
   if (event || event.error().out_of_reach()) {
-    memory_[question.job].asked = to_timestamp(loop_.wall_now());
+    memory_[question.job].asked = loop_.timestamp();
   }
   if (event ? event->action != github::JobAction::queued : event.error().out_of_reach()) {
     memory_[question.job].patience.reset();
@@ -206,7 +201,7 @@ Task<bool> JobChecker::move_on(github::Job job, PoolPtr current) {
 
 Task<> JobChecker::revive_lapsed() {
   while (!lapsed_.empty()) {
-    std::ignore = co_await accounts_.await(lapsed_.front().credentials);
+    std::ignore = co_await parts_.accounts.await(lapsed_.front().credentials);
     const AccountPtr account = account_for(lapsed_.front().credentials);
     if (!account) {
       lapsed_.pop_front();
@@ -226,12 +221,12 @@ Task<> JobChecker::revive_lapsed() {
 }
 
 AccountPtr JobChecker::account_for(const std::optional<k8s::ObjectKey>& credentials) const {
-  const auto account = accounts_.find(credentials);
+  const auto account = parts_.accounts.find(credentials);
   return account ? *account : nullptr;
 }
 
 Task<> JobChecker::apply(github::JobEvent event) {
-  co_await dispatcher_.dispatch(github::DeliveryId("job-check"), std::move(event));
+  co_await parts_.dispatcher.dispatch(github::DeliveryId("job-check"), std::move(event));
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -6,19 +6,29 @@
 #include <vector>
 
 #include "github/actions/jobs.h"
-#include "scaling/authority.h"
+#include "k8s/leadership/gate.h"
 #include "scaling/hra/webhook/dispatcher.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Asks GitHub about held jobs that are close to expiry or long silent, and applies the answer: the
 // finished are released, the rest renewed. A failed call changes nothing. A job that expires all
 // the same, as in an outage, is asked about once more.
 class JobChecker {
  public:
-  // Its arguments and the parts must outlive it. Only the leader asks about held jobs.
-  JobChecker(Loop& loop, Accounts& accounts, Authority& authority, Dispatcher& dispatcher,
-             Dispatcher::Parts parts);
+  // All of these must outlive it.
+  struct Parts {
+    const Pools& pools;
+    Accounts& accounts;
+    JobRouter& router;
+    LedgerWriter& ledger;
+    GuessCorrector& guesses;
+    Dispatcher& dispatcher;
+    const Settings& settings;
+  };
+
+  // It asks about held jobs only while `gate` is open.
+  JobChecker(Loop& loop, k8s::Gate& gate, Parts parts);
 
  private:
   // When a job's first whole duration in a pool ends. Renewals hide that in the ledger.
@@ -57,13 +67,10 @@ class JobChecker {
   Task<> apply(github::JobEvent event);
 
   Loop& loop_;
-  Accounts& accounts_;
-  Authority& authority_;
-  Dispatcher& dispatcher_;
-  Dispatcher::Parts parts_;
+  Parts parts_;
   std::map<github::JobId, Memory> memory_;
   std::deque<Lapsed> lapsed_;  // revive_lapsed() is under way while this has any.
   bool failing_ = false;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 // Someone may have just shared a group with the repository, and be waiting for this very job.
@@ -130,4 +130,4 @@ Task<> JobRouter::ask_with(std::optional<k8s::ObjectKey> secret, github::Reposit
   }
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -3,9 +3,10 @@
 #include <vector>
 
 #include "scaling/accounts.h"
+#include "scaling/hra/pools.h"
 #include "scaling/hra/rules/routing/router.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 struct Routing {
   Route route;
@@ -65,4 +66,4 @@ class JobRouter {
   std::uint64_t cache_misses_ = 0;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -5,10 +5,8 @@
 
 #include "scaling/hra/ledger_format.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
-
-using k8s::WorkQueue;
 
 constexpr std::size_t max_concurrent_writes = 64;
 
@@ -18,22 +16,23 @@ constexpr Duration upkeep_jitter = 1s;
 }  // namespace
 
 LedgerWriter::LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Duration max_job_duration,
-                           Stats& stats)
+                           Journal& journal, WriteCounts& writes)
     : loop_(loop),
       cluster_(cluster),
       pools_(pools),
       max_job_duration_(max_job_duration),
-      stats_(stats),
-      queue_(loop, "write reservations", max_concurrent_writes,
-             [this](k8s::ObjectKey key) { return step(std::move(key)); }) {
-  pools.observe([this](const k8s::ObjectKey& key) { queue_.add(key); });
+      journal_(journal),
+      writes_(writes),
+      controller_(loop, {"write reservations", max_concurrent_writes},
+                  std::bind_front(&LedgerWriter::step, this)) {
+  controller_.watches(pools.changed);
 }
 
 LedgerWriter::Stored LedgerWriter::submit(const k8s::ObjectKey& pool, Change change) {
   Stored stored(loop_);
   pending_jobs_.emplace(change.job, Destination{pool, change.needs_room});
   pending_[pool].push_back({std::move(change), stored});
-  queue_.add(pool);
+  controller_.add(pool);
   return stored;
 }
 
@@ -54,9 +53,9 @@ std::optional<k8s::ObjectKey> LedgerWriter::pending_home(github::JobId job) cons
   return std::nullopt;
 }
 
-Task<WorkQueue::Outcome> LedgerWriter::step(k8s::ObjectKey key) {
+Task<k8s::StepResult> LedgerWriter::step(k8s::ObjectKey key) {
   if (const Duration pause = pacers_[key].wait(loop_.now()); pause > Duration::zero()) {
-    co_return WorkQueue::Later{pause};
+    co_return k8s::Later{pause};
   }
   auto losers = co_await confirmed_losers(key);
   if (!losers) {
@@ -99,15 +98,14 @@ std::vector<github::JobId> LedgerWriter::losers_in(const k8s::ObjectKey& key) co
   return losers;
 }
 
-Task<WorkQueue::Outcome> LedgerWriter::store(k8s::ObjectKey key,
-                                             std::vector<github::JobId> losers) {
+Task<k8s::StepResult> LedgerWriter::store(k8s::ObjectKey key, std::vector<github::JobId> losers) {
   const PoolState* state = pools_.find(key);
   if (state == nullptr) {
     while (has_pending(key)) {
       settle_oldest(key, std::nullopt);
     }
     pacers_.erase(key);
-    co_return WorkQueue::Done{};
+    co_return k8s::Done{};
   }
 
   // Withdrawals go first, so that they cannot undo a change that brings the job back.
@@ -119,15 +117,15 @@ Task<WorkQueue::Outcome> LedgerWriter::store(k8s::ObjectKey key,
                                pools_.jobs().copies(job).front().pool);
   }
   std::ranges::move(pending_changes(key), std::back_inserter(changes));
-  const auto update = update_ledger(state->ledger, changes, state->policy(max_job_duration_),
-                                    to_timestamp(loop_.wall_now()));
+  const auto update =
+      update_ledger(state->ledger, changes, state->policy(max_job_duration_), loop_.timestamp());
 
   auto& hras = cluster_.hras();
   if (update.ledger != state->ledger) {
     std::string patch = ledger_patch(*state->hra, update.ledger);
     const std::size_t bytes = patch.size();
     const auto written = co_await hras.patch(key, std::move(patch));
-    if (!stats_.count(written, &Stats::ledger_writes)) {
+    if (!writes_.count(ledger_writes, written)) {
       if (!written.error().conflict()) {
         give_up_optional(key);
       }
@@ -141,7 +139,7 @@ Task<WorkQueue::Outcome> LedgerWriter::store(k8s::ObjectKey key,
       co_return read.error();
     }
     if (const auto hra = hras.find(key); !hra || hra->version != version) {
-      co_return WorkQueue::Later{};
+      co_return k8s::Later{};
     }
   }
 
@@ -154,9 +152,9 @@ Task<WorkQueue::Outcome> LedgerWriter::store(k8s::ObjectKey key,
     settle_oldest(key, effect);
   }
   if (const auto next = next_upkeep(update.ledger)) {
-    co_return WorkQueue::Later{*next - loop_.wall_now() + loop_.jitter(upkeep_jitter)};
+    co_return k8s::Later{*next - loop_.wall_now() + loop_.jitter(upkeep_jitter)};
   }
-  co_return WorkQueue::Done{};
+  co_return k8s::Done{};
 }
 
 void LedgerWriter::report_upkeep(const k8s::ObjectKey& key, const LedgerUpdate& update) const {
@@ -164,8 +162,8 @@ void LedgerWriter::report_upkeep(const k8s::ObjectKey& key, const LedgerUpdate& 
   for (const Ledger::Entry& entry : update.expired) {
     journal().corrected("expired", entry.reservation.name, key,
                         "nothing was heard of the job before its reservation ran out");
-    if (on_expiry_ && state != nullptr) {
-      on_expiry_(*state, entry);
+    if (state != nullptr) {
+      expired.emit(*state, entry);
     }
   }
   for (const Ledger::Entry& entry : update.promoted) {
@@ -213,4 +211,4 @@ void LedgerWriter::settle(const k8s::ObjectKey& key, const Pending& pending,
   }));
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

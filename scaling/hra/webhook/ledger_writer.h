@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "common/async/future.h"
-#include "k8s/work_queue.h"
+#include "k8s/controller/controller.h"
 #include "scaling/hra/pools.h"
 #include "scaling/hra/rules/pacer.h"
-#include "scaling/hra/stats.h"
+#include "scaling/hra/webhook/stats.h"
+#include "scaling/reports/journal.h"
+#include "scaling/reports/write_counts.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Stores changes in each HRA's ledger, and does its upkeep. An idle HRA is written at once; changes
 // that arrive during a write, or while a busy HRA is paced, share the next. Its arguments must
@@ -21,7 +23,8 @@ class LedgerWriter {
   // A change's effect once it is stored; nothing if the HRA was deleted first.
   using Stored = Future<std::optional<Effect>>;
 
-  LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Duration max_job_duration, Stats& stats);
+  LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Duration max_job_duration,
+               Journal& journal, WriteCounts& writes);
 
   // The change is tried until it is stored. One pool's changes apply in the order given.
   Stored submit(const k8s::ObjectKey& pool, Change change);
@@ -32,18 +35,17 @@ class LedgerWriter {
   // The first of those whose change does not depend on room.
   std::optional<k8s::ObjectKey> pending_home(github::JobId job) const;
 
-  // `observer` gets each job that this process removes as expired.
-  using ExpiryObserver = std::function<void(const PoolState&, const Ledger::Entry&)>;
-  void observe_expiries(ExpiryObserver observer) { on_expiry_ = std::move(observer); }
+  // Emitted for each job that this process removes as expired.
+  Signal<PoolState, Ledger::Entry> expired;
 
   // Whoever submits a change says why here.
-  Journal& journal() const { return stats_.journal; }
+  Journal& journal() const { return journal_; }
 
   bool has_pending(const k8s::ObjectKey& pool) const { return pending_.contains(pool); }
-  bool idle() const { return pending_.empty() && queue_.idle(); }
+  bool idle() const { return pending_.empty() && controller_.idle(); }
 
   // Why the pool's last write failed, or "".
-  std::string problem(const k8s::ObjectKey& pool) const { return queue_.problem(pool); }
+  std::string problem(const k8s::ObjectKey& pool) const { return controller_.problem(pool); }
 
  private:
   struct Destination {
@@ -55,8 +57,8 @@ class LedgerWriter {
     Stored stored;
   };
 
-  Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey key);
-  Task<k8s::WorkQueue::Outcome> store(k8s::ObjectKey key, std::vector<github::JobId> losers);
+  Task<k8s::StepResult> step(k8s::ObjectKey key);
+  Task<k8s::StepResult> store(k8s::ObjectKey key, std::vector<github::JobId> losers);
   Task<k8s::ApiResult<std::vector<github::JobId>>> confirmed_losers(k8s::ObjectKey key);
   std::vector<github::JobId> losers_in(const k8s::ObjectKey& key) const;
   std::vector<Change> pending_changes(const k8s::ObjectKey& key) const;
@@ -69,13 +71,13 @@ class LedgerWriter {
   Cluster& cluster_;
   Pools& pools_;
   Duration max_job_duration_;
-  Stats& stats_;
+  Journal& journal_;
+  WriteCounts& writes_;
 
   std::map<k8s::ObjectKey, Pacer> pacers_;
-  ExpiryObserver on_expiry_;
-  k8s::WorkQueue queue_;
+  k8s::Controller controller_;
   std::map<k8s::ObjectKey, std::deque<Pending>> pending_;  // No queue is empty.
   std::multimap<github::JobId, Destination> pending_jobs_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -1,6 +1,6 @@
 #include "scaling/hra/webhook/reserver.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 Task<std::optional<Reserver::Stored>> Reserver::reserve(github::Job job, Routing routing,
                                                         Change change, github::Urgency urgency) {
@@ -43,4 +43,4 @@ Task<std::optional<Reserver::Stored>> Reserver::store(Routing routing, Change ch
   co_return effect ? std::optional(Stored{std::move(routing), *effect}) : std::nullopt;
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

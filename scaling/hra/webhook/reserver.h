@@ -3,7 +3,7 @@
 #include "scaling/hra/webhook/job_router.h"
 #include "scaling/hra/webhook/ledger_writer.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Stores a queued job in its winner or, if that is full, in a pool that accepts overflow. Whether a
 // pool is full is decided in its conditional write, so concurrent deliveries and other replicas
@@ -32,4 +32,4 @@ class Reserver {
   Stats& stats_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -1,9 +1,7 @@
 #include "scaling/hra/webhook/runner_follower.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
-
-using k8s::WorkQueue;
 
 constexpr std::size_t max_concurrent_reads = 4;
 constexpr Duration recheck = 1s;
@@ -20,11 +18,9 @@ RunnerFollower::RunnerFollower(Loop& loop, const Cluster& cluster, Pools& pools,
       pods_(pods),
       ledger_(ledger),
       settings_(settings),
-      queue_(loop, "follow runners", max_concurrent_reads,
-             [this](k8s::ObjectKey key) { return step(std::move(key)); }) {
-  const auto add = [this](const k8s::ObjectKey& key) { queue_.add(key); };
-  pools.observe(add);
-  pods.observe(add);
+      controller_(loop, {"follow runners", max_concurrent_reads},
+                  std::bind_front(&RunnerFollower::step, this)) {
+  controller_.watches(pools.changed).watches(pods.pod_gone);
 }
 
 std::vector<RunnerFollower::Suspect> RunnerFollower::suspects_in(const k8s::ObjectKey& key) const {
@@ -42,20 +38,19 @@ std::vector<RunnerFollower::Suspect> RunnerFollower::suspects_in(const k8s::Obje
   return suspects;
 }
 
-Task<WorkQueue::Outcome> RunnerFollower::step(k8s::ObjectKey key) {
+Task<k8s::StepResult> RunnerFollower::step(k8s::ObjectKey key) {
   if (auto resting = rests_until_.extract(key); resting && loop_.now() < resting.mapped()) {
     const auto left = std::chrono::ceil<Duration>(resting.mapped() - loop_.now());
     rests_until_.insert(std::move(resting));
-    co_return WorkQueue::Later{left};
+    co_return k8s::Later{left};
   }
   if (!pods_.readable()) {
-    co_return pools_.find(key) != nullptr
-        ? WorkQueue::Outcome(WorkQueue::Later{unreadable_interval})
-        : WorkQueue::Done{};
+    co_return pools_.find(key) != nullptr ? k8s::StepResult(k8s::Later{unreadable_interval})
+                                          : k8s::Done{};
   }
   const auto suspects = suspects_in(key);
   if (!suspects.empty() && (!pods_.listed() || !cluster_.following())) {
-    co_return WorkQueue::Later{recheck};
+    co_return k8s::Later{recheck};
   }
 
   bool unsettled = false;
@@ -69,7 +64,7 @@ Task<WorkQueue::Outcome> RunnerFollower::step(k8s::ObjectKey key) {
       ledger_.journal().corrected("released", entry.reservation.name, key,
                                   fmt::format("its runner's pod, {}, is gone", runner.str()));
     } else if (sighting.kind == Sighting::Kind::in_pool && sighting.pool != key &&
-               !pools_.find(sighting.pool)->ledger.list_only) {
+               !pools_.has_newer_ledger(sighting.pool)) {
       ledger_.submit(sighting.pool, move_of(entry, Change::Kind::start));
       ledger_.journal().corrected("moved", entry.reservation.name, sighting.pool,
                                   "it runs on this pool's pod " + runner.str());
@@ -82,10 +77,10 @@ Task<WorkQueue::Outcome> RunnerFollower::step(k8s::ObjectKey key) {
     }
   }
   if (!unsettled) {
-    co_return suspects.empty() ? WorkQueue::Outcome(WorkQueue::Done{}) : WorkQueue::Later{recheck};
+    co_return suspects.empty() ? k8s::StepResult(k8s::Done{}) : k8s::Later{recheck};
   }
   rests_until_[key] = loop_.now() + rest;
-  co_return WorkQueue::Later{rest};
+  co_return k8s::Later{rest};
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -6,7 +6,7 @@
 #include "scaling/hra/webhook/runner_pods.h"
 #include "scaling/settings.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Checks running jobs against their runners' pods. It releases a job whose pod is gone, so that a
 // lost `completed` costs nothing, and moves one whose pod is in another pool. Its arguments must
@@ -23,7 +23,7 @@ class RunnerFollower {
     github::RunnerName runner;
   };
 
-  Task<k8s::WorkQueue::Outcome> step(k8s::ObjectKey key);
+  Task<k8s::StepResult> step(k8s::ObjectKey key);
   std::vector<Suspect> suspects_in(const k8s::ObjectKey& key) const;
 
   Loop& loop_;
@@ -32,9 +32,9 @@ class RunnerFollower {
   RunnerPods& pods_;
   LedgerWriter& ledger_;
   const Settings& settings_;
-  k8s::WorkQueue queue_;
+  k8s::Controller controller_;
   // For pools in which a read settled nothing, so that each write does not bring another read.
   std::map<k8s::ObjectKey, MonoTime> rests_until_;
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

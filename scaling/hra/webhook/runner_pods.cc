@@ -4,8 +4,9 @@
 
 #include "common/log.h"
 #include "k8s/codec.h"
+#include "k8s/resources.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 // It leaves a delivery time to be stored.
@@ -13,24 +14,31 @@ constexpr Duration read_timeout = 3s;
 
 }  // namespace
 
-RunnerPods::RunnerPods(Loop& loop, k8s::Client& client, const Pools& pools, k8s::Namespace ns)
-    : client_(client), pools_(pools), ns_(std::move(ns)) {
+RunnerPods::RunnerPods(Loop& loop, k8s::Client& client, const Targets& targets, const Pools& pools,
+                       k8s::Namespace ns)
+    : client_(client), targets_(targets), pools_(pools), ns_(std::move(ns)) {
   // A selector cannot ask for either of two labels.
-  for (const k8s::TargetKind kind : k8s::target_kinds) {
+  for (const TargetKind& kind : targets.kinds()) {
     auto& store =
         stores_.emplace_back(loop, client,
                              k8s::WatchOptions{.resource = k8s::pod_resource,
                                                .ns = ns_,
                                                .optional = true,
-                                               .label_selector = std::string(pod_label_of(kind)),
+                                               .label_selector = std::string(kind.pod_label),
                                                .metadata_only = true},
-                             k8s::decode_pod);
-    store.observe([this](const k8s::ObjectKey& key) { on_change(key); });
+                             std::bind_front(&RunnerPods::decode, this));
+    store.changed.subscribe([this](const k8s::ObjectKey& key) { on_change(key); });
   }
   loop.spawn(follow());
 }
 
-// The second watch starts after the first has worked, so a missing permission is reported once.
+RunnerPods::Pod RunnerPods::decode(json::Value object) const {
+  auto pod = k8s::with_metadata<Pod>(object);
+  pod.target = targets_.target_of_pod(object);
+  return pod;
+}
+
+// Each watch starts after the one before has worked, so a missing permission is reported once.
 Task<> RunnerPods::follow() {
   co_await pools_.ready().wait();  // Readiness needs no pods, so they must not compete with it.
   for (auto& store : stores_) {
@@ -44,36 +52,36 @@ bool RunnerPods::readable() const {
 }
 
 void RunnerPods::on_change(const k8s::ObjectKey& key) {
-  std::optional<k8s::TargetRef> now;
+  std::optional<TargetRef> now;
   for (const auto& store : stores_) {
     if (const auto pod = store.find(key)) {
       now = pod->target;
     }
   }
-  std::optional<k8s::TargetRef> before;
-  const auto [first, last] = targets_.equal_range(key.name);
+  std::optional<TargetRef> before;
+  const auto [first, last] = by_name_.equal_range(key.name);
   const auto known =
       std::find_if(first, last, [&](const auto& item) { return item.second.key.ns == key.ns; });
   if (known != last) {
-    before = targets_.extract(known).mapped();
+    before = by_name_.extract(known).mapped();
   }
   if (now) {
-    targets_.emplace(key.name, *now);
+    by_name_.emplace(key.name, *now);
   }
   const PoolState* owner = before && before != now ? pools_.owner_of(*before) : nullptr;
-  if (owner != nullptr && observer_) {
-    observer_(owner->hra->key);
+  if (owner != nullptr) {
+    pod_gone.emit(owner->hra->key);
   }
 }
 
-bool RunnerPods::has_pod(const k8s::TargetRef& target, const github::RunnerName& runner) const {
-  const auto [first, last] = targets_.equal_range(k8s::ObjectName(runner.str()));
+bool RunnerPods::has_pod(const TargetRef& target, const github::RunnerName& runner) const {
+  const auto [first, last] = by_name_.equal_range(k8s::ObjectName(runner.str()));
   return std::any_of(first, last, [&](const auto& item) { return item.second == target; });
 }
 
 std::optional<k8s::ObjectKey> RunnerPods::cached_pool(const github::Job& job,
                                                       const github::RunnerName& runner) const {
-  for (auto [it, last] = targets_.equal_range(k8s::ObjectName(runner.str())); it != last; ++it) {
+  for (auto [it, last] = by_name_.equal_range(k8s::ObjectName(runner.str())); it != last; ++it) {
     if (const Sighting sighting = attribute(job, it->second);
         sighting.kind == Sighting::Kind::in_pool) {
       return sighting.pool;
@@ -93,25 +101,25 @@ Task<Sighting> RunnerPods::sight(github::Job job, github::RunnerName runner, k8s
   if (!k8s::is_valid_name(runner.str())) {
     co_return best;
   }
-  std::vector<k8s::Pod> pods;
+  std::vector<Pod> pods;
   const auto listed = co_await client_.list(
       fmt::format("{}?fieldSelector=metadata.name%3D{}",
                   k8s::pod_resource.collection_path(ns.empty() ? ns_ : ns), runner.str()),
-      [&](json::Value pod) { pods.push_back(k8s::decode_pod(pod)); }, "PartialObjectMetadataList",
+      [&](json::Value pod) { pods.push_back(decode(pod)); }, "PartialObjectMetadataList",
       read_timeout);
   if (!listed) {
     log::debug("cannot read a runner's pod",
                {{"pod", runner.str()}, {"cause", listed.error().message}});
     co_return Sighting();
   }
-  for (const k8s::Pod& pod : pods) {
+  for (const Pod& pod : pods) {
     best = std::ranges::max(best, attribute(job, pod.target), {}, &Sighting::kind);
   }
   co_return best;
 }
 
 Sighting RunnerPods::attribute(const github::Job& job,
-                               const std::optional<k8s::TargetRef>& target) const {
+                               const std::optional<TargetRef>& target) const {
   const PoolState* owner = target ? pools_.owner_of(*target) : nullptr;
   if (target && owner == nullptr) {
     return {.kind = Sighting::Kind::none};  // A runner that no HRA scales.
@@ -123,4 +131,4 @@ Sighting RunnerPods::attribute(const github::Job& job,
   return {Sighting::Kind::in_pool, owner->hra->key};
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -7,13 +7,14 @@
 #include "scaling/hra/pools.h"
 #include "scaling/hra/rules/routing/placement.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Finds the pool whose pod has a runner's name. It follows only the metadata of runner pods, and
 // does without if it may not. Its arguments must outlive it.
 class RunnerPods {
  public:
-  RunnerPods(Loop& loop, k8s::Client& client, const Pools& pools, k8s::Namespace ns);
+  RunnerPods(Loop& loop, k8s::Client& client, const Targets& targets, const Pools& pools,
+             k8s::Namespace ns);
 
   // False while we are known to lack the permission.
   bool readable() const;
@@ -21,13 +22,11 @@ class RunnerPods {
   // Whether the watches have their first lists, so that a pod missing from them is worth a read.
   bool listed() const { return stores_.back().listed().is_set(); }
 
-  // `observer` gets the pool of each pod that goes.
-  void observe(std::function<void(const k8s::ObjectKey&)> observer) {
-    observer_ = std::move(observer);
-  }
+  // Emitted with the pool of each pod that goes.
+  Signal<k8s::ObjectKey> pod_gone;
 
   // These two go by the watch alone, which can show that a pod exists but not that none does.
-  bool has_pod(const k8s::TargetRef& target, const github::RunnerName& runner) const;
+  bool has_pod(const TargetRef& target, const github::RunnerName& runner) const;
   std::optional<k8s::ObjectKey> cached_pool(const github::Job& job,
                                             const github::RunnerName& runner) const;
 
@@ -35,16 +34,21 @@ class RunnerPods {
   Task<Sighting> sight(github::Job job, github::RunnerName runner, k8s::Namespace ns);
 
  private:
+  struct Pod : k8s::Object {
+    std::optional<TargetRef> target;
+  };
+
+  Pod decode(json::Value object) const;
   Task<> follow();
   void on_change(const k8s::ObjectKey& key);
-  Sighting attribute(const github::Job& job, const std::optional<k8s::TargetRef>& target) const;
+  Sighting attribute(const github::Job& job, const std::optional<TargetRef>& target) const;
 
   k8s::Client& client_;
+  const Targets& targets_;
   const Pools& pools_;
   k8s::Namespace ns_;
-  std::list<k8s::Store<k8s::Pod>> stores_;
-  std::multimap<k8s::ObjectName, k8s::TargetRef> targets_;  // Of the pods that have each name.
-  std::function<void(const k8s::ObjectKey&)> observer_;
+  std::list<k8s::Store<Pod>> stores_;
+  std::multimap<k8s::ObjectName, TargetRef> by_name_;  // Of the pods that have each name.
 };
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

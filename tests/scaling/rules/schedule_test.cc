@@ -10,8 +10,9 @@ Timestamp at(const std::string& text) {
   return parse_timestamp(text.size() == 16 ? text + ":00Z" : text).value();
 }
 
-k8s::ScheduledOverride window(const std::string& start, const std::string& end,
-                              const std::string& frequency = "", std::optional<int> minimum = 5) {
+scaling::ScheduledOverride window(const std::string& start, const std::string& end,
+                                  const std::string& frequency = "",
+                                  std::optional<int> minimum = 5) {
   return {at(start), at(end), minimum, frequency};
 }
 
@@ -19,7 +20,7 @@ struct ScheduleFixture {
   ScheduleFixture() { hra.min_replicas = 1; }
 
   scaling::ScheduleState state(const std::string& time) const {
-    return scaling::schedule_at(hra, zone, at(time));
+    return hra.schedule_at(zone, at(time));
   }
 
   // The next `count` times at which the minimum changes, found as the controller finds them.
@@ -28,8 +29,8 @@ struct ScheduleFixture {
     auto last = state(from);
     while (found.size() < count && last.changes_at) {
       const Timestamp now = *last.changes_at;
-      REQUIRE(scaling::schedule_at(hra, zone, now - 1s).minimum == last.minimum);
-      const auto next = scaling::schedule_at(hra, zone, now);
+      REQUIRE(hra.schedule_at(zone, now - 1s).minimum == last.minimum);
+      const auto next = hra.schedule_at(zone, now);
       if (std::exchange(last, next).minimum != next.minimum) {
         found.push_back(format_timestamp(now).substr(0, 16));
       }
@@ -37,7 +38,7 @@ struct ScheduleFixture {
     return found;
   }
 
-  k8s::Hra hra = make_hra();
+  hra::Hra hra = make_hra();
   TimeZone zone;
 };
 
@@ -54,7 +55,7 @@ TEST_CASE_METHOD(ScheduleFixture, "a window includes its start and excludes its 
 
 TEST_CASE_METHOD(ScheduleFixture, "recurrences follow the calendar") {
   struct Row {
-    k8s::ScheduledOverride entry;
+    scaling::ScheduledOverride entry;
     std::string from;
     Times edges;
   };
@@ -134,7 +135,7 @@ TEST_CASE_METHOD(ScheduleFixture, "a bad entry is reported and skipped, and the 
                    {.min_replicas = 9},
                    window("2030-01-01T00:00", "2030-01-02T00:00", "Daily")};
   CHECK(state("2030-01-01T12:00").minimum == 5);
-  const auto problems = scaling::schedule_problems(hra, zone);
+  const auto problems = scaling::schedule_problems(hra.schedules, zone);
   REQUIRE(problems.size() == 4);
   CHECK_THAT(problems[0], has("scheduledOverrides[0]") && has("longer than its Daily period"));
   CHECK_THAT(problems[1], has("not after its startTime"));
@@ -185,7 +186,7 @@ TEST_CASE("for any schedule, the minimum changes only when a timer is set for it
     const std::array frequencies{"", "Daily", "Weekly", "Monthly", "Yearly"};
     const TimeZone zone = *TimeZone::load(*rc::gen::elementOf(zones));
     const auto any_time = [] { return t0 + pick(0, 3 * 365 * 48) * 30min; };
-    k8s::Hra hra = make_hra();
+    hra::Hra hra = make_hra();
     for (int i = pick(1, 4); i > 0; --i) {
       const Timestamp start = any_time();
       hra.schedules.push_back({start, start + pick(0, 1 << pick(1, 12)) * 30min, i,
@@ -193,11 +194,11 @@ TEST_CASE("for any schedule, the minimum changes only when a timer is set for it
                                pick(0, 3) == 0 ? std::optional(any_time()) : std::nullopt});
     }
     const Timestamp now = any_time();
-    const auto state = scaling::schedule_at(hra, zone, now);
+    const auto state = hra.schedule_at(zone, now);
     const Timestamp until = state.changes_at.value_or(now + 20'000h);
     RC_ASSERT(until > now);
     for (const Timestamp time : {now + (until - now) * pick(0, 99) / 100, until - 1s}) {
-      RC_ASSERT(scaling::schedule_at(hra, zone, time).minimum == state.minimum);
+      RC_ASSERT(hra.schedule_at(zone, time).minimum == state.minimum);
     }
   });
 }
@@ -209,11 +210,11 @@ TEST_CASE("any daily window is active exactly when its zone's clock is inside it
     const auto from = 3h + pick(0, 600) * 1min;
     const auto to = from + pick(1, 600) * 1min;
     const Timestamp midnight = t0 + 5h;
-    k8s::Hra hra = make_hra();
+    hra::Hra hra = make_hra();
     hra.schedules = {{midnight + from, midnight + to, 5, "Daily"}};
     const Timestamp now = midnight + pick(0, 20 * 365 * 24 * 60) * 1min;
     const auto on_clock = zone.to_local(now).time_since_epoch() % 24h;
-    RC_ASSERT(scaling::schedule_at(hra, zone, now).minimum.has_value() ==
+    RC_ASSERT(hra.schedule_at(zone, now).minimum.has_value() ==
               (from <= on_clock && on_clock < to));
   });
 }

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <random>
 
+#include "scaling/hra/rules/ledger.h"
+#include "scaling/hra/rules/replicas.h"
 #include "tests/support/builders.h"
 #include "tests/support/property.h"
 
@@ -78,15 +80,15 @@ TEST_CASE("idle runners get what jobs leave, and the scale-down delay comes last
 TEST_CASE("a pool's claim counts its live jobs, as far as its own bounds allow") {
   const auto job = [](std::int64_t id, scaling::JobState state, Timestamp queued,
                       Timestamp expiry = t0 + 1h) {
-    return scaling::Ledger::Entry{{"acme/app#1", 1, t0, expiry},
-                                  scaling::JobRecord{github::JobId(id), queued, state}};
+    return hra::Ledger::Entry{{"acme/app#1", 1, t0, expiry},
+                              hra::JobRecord{github::JobId(id), queued, state}};
   };
-  const scaling::Ledger ledger{{job(1, scaling::JobState::running, t0),
-                                job(2, scaling::JobState::backlog, t0 - 1s),
-                                job(3, scaling::JobState::placed, t0 - 2s),
-                                job(4, scaling::JobState::running, t0, t0),
-                                {{"", 1, t0 - 3s, t0 + 1h}},
-                                {{"extra", 5, t0, t0 + 1h}}}};
+  const hra::Ledger ledger{{job(1, scaling::JobState::running, t0),
+                            job(2, scaling::JobState::backlog, t0 - 1s),
+                            job(3, scaling::JobState::placed, t0 - 2s),
+                            job(4, scaling::JobState::running, t0, t0),
+                            {{"", 1, t0 - 3s, t0 + 1h}},
+                            {{"extra", 5, t0, t0 + 1h}}}};
   const Claim claim = claim_of(key_named("ci"), ledger, 9, 10, t0);
   CHECK(std::tuple(claim.running, claim.jobs, claim.demand, claim.held) == std::tuple(1, 4, 9, 10));
   CHECK(claim.waiting.at(1).second == github::JobId(3));

@@ -2,22 +2,16 @@
 
 #include <algorithm>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using Kind = Placement::Kind;
-
-// What Kubernetes makes of a generateName, with '?' for each random character.
-std::string generated_from(const std::string& parent) {
-  constexpr std::size_t max_prefix = 58;
-  return (parent + '-').substr(0, max_prefix) + "?????";
-}
 
 Placement by_name_alone(const github::RunnerName& runner, const std::optional<k8s::ObjectKey>& home,
                         std::span<const PoolPtr> candidates) {
   std::vector<k8s::ObjectKey> fitting;
   for (const PoolPtr& pool : candidates) {
-    if (fits_generated_name(pool->target, runner)) {
+    if (fits_generated_name(pool->pod_name_pattern, runner)) {
       fitting.push_back(pool->key);
     }
   }
@@ -64,13 +58,10 @@ Placement place_running_job(const github::RunnerName& runner, const Sighting& si
   return placement;
 }
 
-bool fits_generated_name(const k8s::TargetRef& target, const github::RunnerName& runner) {
-  const std::string child = generated_from(target.key.name.str());
-  const std::string pattern =
-      target.kind == k8s::TargetKind::runner_set ? child + "-0" : generated_from(child);
+bool fits_generated_name(std::string_view pattern, const github::RunnerName& runner) {
   return std::ranges::equal(runner.str(), pattern, [](char actual, char wanted) {
     return wanted == '?' ? actual != '-' : actual == wanted;
   });
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

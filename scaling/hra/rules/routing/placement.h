@@ -8,7 +8,7 @@
 #include "scaling/hra/rules/routing/pool.h"
 
 // Where a running job belongs, going by its runner's name.
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // What the pods show of a runner's name.
 struct Sighting {
@@ -44,7 +44,7 @@ Placement place_running_job(const github::RunnerName& runner, const Sighting& si
                             const std::optional<k8s::ObjectKey>& home,
                             std::span<const PoolPtr> candidates);
 
-// Whether ARC could have given one of the target's pods this name.
-bool fits_generated_name(const k8s::TargetRef& target, const github::RunnerName& runner);
+// Whether one of a target's pods could have this name. `pattern` is Target::pod_name_pattern.
+bool fits_generated_name(std::string_view pattern, const github::RunnerName& runner);
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

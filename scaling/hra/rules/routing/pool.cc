@@ -5,7 +5,7 @@
 #include <limits>
 #include <tuple>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using github::Label;
@@ -46,7 +46,7 @@ void sort_unique(std::vector<Label>& labels) {
   labels.erase(std::ranges::unique(labels).begin(), labels.end());
 }
 
-void add_labels(Pool& pool, const k8s::Hra& hra, const k8s::Target& target,
+void add_labels(Pool& pool, const Hra& hra, const Target& target,
                 std::span<const Label> common_labels) {
   // Runners get their labels as one comma-separated list, so an entry may hold several.
   for (std::string& name : split(join(target.labels, ","), ',')) {
@@ -68,7 +68,7 @@ void add_labels(Pool& pool, const k8s::Hra& hra, const k8s::Target& target,
   sort_unique(pool.labels);
 }
 
-Result<std::chrono::seconds> parse_trigger_duration(const k8s::Hra& hra) {
+Result<std::chrono::seconds> parse_trigger_duration(const Hra& hra) {
   if (!hra.job_trigger || hra.job_trigger->duration.empty()) {
     return default_duration;
   }
@@ -80,7 +80,7 @@ Result<std::chrono::seconds> parse_trigger_duration(const k8s::Hra& hra) {
 }
 
 // Why the HRA can neither take jobs nor scale, or "".
-std::string fault_of(const k8s::Hra& hra, const k8s::Target* target, const k8s::ObjectKey& owner) {
+std::string fault_of(const Hra& hra, const Target* target, const k8s::ObjectKey& owner) {
   if (hra.target.key.name.empty()) {
     return "it has no scaleTargetRef.name";
   }
@@ -96,7 +96,7 @@ std::string fault_of(const k8s::Hra& hra, const k8s::Target* target, const k8s::
   return "";
 }
 
-bool read_switch(const k8s::Hra& hra, std::string_view name, std::vector<std::string>& problems) {
+bool read_switch(const Hra& hra, std::string_view name, std::vector<std::string>& problems) {
   const std::string_view value = trim(hra.annotation(name).value_or("false"));
   if (!equal_caseless(value, "true") && !equal_caseless(value, "false")) {
     problems.push_back(fmt::format(R"({}{} must be "true" or "false"; it counts as "false")",
@@ -105,7 +105,7 @@ bool read_switch(const k8s::Hra& hra, std::string_view name, std::vector<std::st
   return equal_caseless(value, "true");
 }
 
-std::int64_t read_priority(const k8s::Hra& hra, std::vector<std::string>& problems) {
+std::int64_t read_priority(const Hra& hra, std::vector<std::string>& problems) {
   const auto priority = parse_integer(trim(hra.annotation("priority").value_or("0")));
   if (!priority) {
     problems.push_back(
@@ -115,7 +115,7 @@ std::int64_t read_priority(const k8s::Hra& hra, std::vector<std::string>& proble
 }
 
 // Why a sound HRA takes no new jobs, or "".
-std::string closure_of(const k8s::Hra& hra, const k8s::Target& target, bool cordoned) {
+std::string closure_of(const Hra& hra, const Target& target, bool cordoned) {
   if (!hra.job_trigger) {
     return "it has no workflowJob trigger";
   }
@@ -125,7 +125,7 @@ std::string closure_of(const k8s::Hra& hra, const k8s::Target& target, bool cord
   return cordoned ? "it is cordoned" : "";
 }
 
-void note_ignored_settings(const k8s::Hra& hra, std::vector<std::string>& problems) {
+void note_ignored_settings(const Hra& hra, std::vector<std::string>& problems) {
   if (const auto duration = parse_trigger_duration(hra); !duration) {
     problems.push_back(fmt::format("its trigger's duration counts as {}m: {}",
                                    default_duration / 1min, duration.error().message));
@@ -155,26 +155,7 @@ bool Pool::is_in_scope(const github::Job& job) const {
   return job.organization && std::get<github::EnterpriseSlug>(scope) == job.enterprise;
 }
 
-Result<Scope> scope_named(const std::string& repository, const std::string& organization,
-                          const std::string& enterprise) {
-  const std::array named{!repository.empty(), !organization.empty(), !enterprise.empty()};
-  if (std::ranges::count(named, true) != 1) {
-    return Error{"must name exactly one of repository, organization and enterprise"};
-  }
-  if (!organization.empty()) {
-    return Scope(github::Owner(organization));
-  }
-  if (!enterprise.empty()) {
-    return Scope(github::EnterpriseSlug(enterprise));
-  }
-  const auto parts = split(repository, '/');
-  if (parts.size() != 2) {
-    return Error{"has a repository that is not OWNER/NAME"};
-  }
-  return Scope(github::Repository{github::Owner(parts[0]), github::RepositoryName(parts[1])});
-}
-
-Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::ObjectKey& owner,
+Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& owner,
                   std::span<const Label> common_labels, std::span<const ScopeGrant> grants) {
   const std::string fault = fault_of(hra, target, owner);
   Assessment assessment{.drives_target = fault.empty()};
@@ -197,6 +178,7 @@ Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::Obj
   pool.group = github::GroupName(std::string(trim(target->group)));
   pool.max_replicas = hra.max_replicas.value_or(0);
   pool.names_its_runners = target->names_its_runners;
+  pool.pod_name_pattern = target->pod_name_pattern;
   pool.priority = read_priority(hra, problems);
   pool.accepts_unlabelled = read_switch(hra, "accept-unlabelled", problems);
   pool.accepts_overflow = read_switch(hra, "accept-overflow", problems);
@@ -212,20 +194,20 @@ Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::Obj
   return assessment;
 }
 
-bool has_prior_claim(const k8s::Hra& a, const k8s::Hra& b) {
+bool has_prior_claim(const Hra& a, const Hra& b) {
   return std::tie(a.created, a.key) < std::tie(b.created, b.key);
 }
 
-std::chrono::seconds trigger_duration(const k8s::Hra& hra) {
+std::chrono::seconds trigger_duration(const Hra& hra) {
   const auto duration = parse_trigger_duration(hra);
   return duration ? *duration : default_duration;
 }
 
-std::optional<int> budget_share(const k8s::Hra& hra) {
+std::optional<int> budget_share(const Hra& hra) {
   const auto share = parse_integer(trim(hra.annotation(places_annotation).value_or("")));
   return share >= 0 && share <= std::numeric_limits<int>::max()
              ? std::optional(static_cast<int>(*share))
              : std::nullopt;
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

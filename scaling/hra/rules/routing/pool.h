@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "github/types.h"
-#include "k8s/resources.h"
+#include "scaling/hra/rules/hra.h"
 #include "scaling/rules/tenancy.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 using github::Scope;
 
@@ -24,7 +24,7 @@ struct Pool {
   bool operator==(const Pool&) const = default;
 
   k8s::ObjectKey key;
-  k8s::TargetRef target;
+  TargetRef target;
   Scope scope;
   github::GroupName group;              // Empty for the default group.
   std::vector<github::Label> labels;    // All that its runners have, sorted.
@@ -35,16 +35,13 @@ struct Pool {
   bool accepts_unlabelled = false;
   bool accepts_overflow = false;
   bool names_its_runners = false;
+  std::string pod_name_pattern;
   std::string closed_because;  // Why it takes no new jobs; empty if it does.
   // Its namespace may not serve its scope. It then matches no job, not even one that it runs.
   bool scope_forbidden = false;
   std::optional<k8s::ObjectKey> credentials;  // The Secret with which GitHub is asked about it.
 };
 using PoolPtr = std::shared_ptr<const Pool>;
-
-// From a runner's three fields. The error completes "it ...".
-Result<Scope> scope_named(const std::string& repository, const std::string& organization,
-                          const std::string& enterprise);
 
 struct Assessment {
   // Absent when no scope is known, so that no job could be for it.
@@ -56,18 +53,18 @@ struct Assessment {
 };
 
 // `target` is null if it does not exist. `owner` is the HRA that owns it, which may be this one.
-Assessment assess(const k8s::Hra& hra, const k8s::Target* target, const k8s::ObjectKey& owner,
+Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& owner,
                   std::span<const github::Label> common_labels,
                   std::span<const ScopeGrant> grants = {});
 
 // Of two HRAs that name one target, whether `a` has the better claim.
-bool has_prior_claim(const k8s::Hra& a, const k8s::Hra& b);
+bool has_prior_claim(const Hra& a, const Hra& b);
 
 // How long a job that has a place may wait for a runner.
-std::chrono::seconds trigger_duration(const k8s::Hra& hra);
+std::chrono::seconds trigger_duration(const Hra& hra);
 
 // The leader keeps a pool's share of its budget in this annotation.
 inline constexpr std::string_view places_annotation = "places";
-std::optional<int> budget_share(const k8s::Hra& hra);
+std::optional<int> budget_share(const Hra& hra);
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

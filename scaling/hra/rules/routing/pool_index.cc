@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 // Most deliveries are for GitHub's own runners and match nothing, so explaining that must be cheap.
@@ -132,4 +132,4 @@ std::vector<github::Label> missing_labels(const Pool& pool, const github::Job& j
   return missing;
 }
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

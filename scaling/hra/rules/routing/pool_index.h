@@ -6,7 +6,7 @@
 
 #include "scaling/hra/rules/routing/pool.h"
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // Pools by scope and label. Closed pools are here too: they explain a refusal.
 class PoolIndex {
@@ -49,4 +49,4 @@ class PoolIndex {
 // The job's labels that the pool does not have.
 std::vector<github::Label> missing_labels(const Pool& pool, const github::Job& job);
 
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

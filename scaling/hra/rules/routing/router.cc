@@ -4,7 +4,7 @@
 #include <array>
 #include <functional>
 
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 namespace {
 
 using github::Job;
@@ -165,10 +165,10 @@ std::string why_none(const Job& job, std::span<const PoolPtr> matches) {
   }
   if (matches.empty()) {
     return fmt::format("no pool for {} has the labels {}", job.repository.full_name(),
-                       format_labels(job.labels));
+                       github::format_labels(job.labels));
   }
   return fmt::format("no pool with the labels {} is open and visible to {}",
-                     format_labels(job.labels), job.repository.full_name());
+                     github::format_labels(job.labels), job.repository.full_name());
 }
 
 std::string refusal_of(const Pool& pool, const Job& job, const Visibility& visibility,
@@ -186,7 +186,7 @@ std::string refusal_of(const Pool& pool, const Job& job, const Visibility& visib
   }
   if (const auto missing = missing_labels(pool, job); !missing.empty()) {
     add("it lacks the labels ");
-    reasons += format_labels(missing, max_label_bytes);
+    reasons += github::format_labels(missing, max_label_bytes);
   }
   add(pool.closed_because);
   add(in_scope ? group_refusal(pool, job, visibility) : "");
@@ -264,11 +264,11 @@ Route route_among(const Job& job, const Shortlist& shortlist, const Visibility& 
                                   count, k8s::annotation_prefix)};
   }
   if (candidates.size() == 1) {
-    return {best.pool, "the only pool that can take " + format_labels(job.labels)};
+    return {best.pool, "the only pool that can take " + github::format_labels(job.labels)};
   }
   const Candidate& next = candidates[1];
   return {best.pool, fmt::format("the best of {} pools for {}; ahead of {} because {}", count,
-                                 format_labels(job.labels), next.pool->key.str(),
+                                 github::format_labels(job.labels), next.pool->key.str(),
                                  advantage(best.rank, next.rank))};
 }
 
@@ -375,12 +375,4 @@ PoolPtr shadow_over(const PoolPtr& pool, const PoolIndex& index) {
   return nullptr;
 }
 
-std::string format_labels(std::span<const github::Label> labels, std::size_t max_bytes) {
-  std::string list;
-  for (const github::Label& label : labels) {
-    list.append(list.empty() ? "" : ", ").append(label.str());
-  }
-  return '[' + printable(list, max_bytes) + ']';
-}
-
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "scaling/hra/rules/routing/pool_index.h"
+#include "scaling/rules/refusal.h"
 
 // Which pool a job goes to. `matches` is PoolIndex::matching() for the job.
-namespace autoscaler::scaling {
+namespace autoscaler::scaling::hra {
 
 // What GitHub lists as visible to the job's repository. A pool goes by the answer that its own
 // credentials got. Without one, its group counts as visible.
@@ -23,12 +24,6 @@ struct Visibility {
 
   // By Pool::credentials. Null where GitHub was asked in vain.
   std::map<std::optional<k8s::ObjectKey>, std::shared_ptr<const github::RunnerGroups>> answers;
-};
-
-struct Refusal {
-  k8s::ObjectKey pool;
-  std::string reason;
-  bool would_match = false;  // It has the job's labels, but --allow-scope keeps it from matching.
 };
 
 struct Route {
@@ -82,7 +77,4 @@ std::vector<Verdict> judge_pools(const github::Job& job, std::span<const PoolPtr
 // none, or if `pool` gets jobs all the same, by overflow.
 PoolPtr shadow_over(const PoolPtr& pool, const PoolIndex& index);
 
-// Such as "[self-hosted, gpu]".
-std::string format_labels(std::span<const github::Label> labels, std::size_t max_bytes = 400);
-
-}  // namespace autoscaler::scaling
+}  // namespace autoscaler::scaling::hra

@@ -1,0 +1,30 @@
+add_layer(
+  codec.cc
+  flags.cc
+  module.cc
+  module_needs.cc
+  targets.cc
+  commands/doctor.cc
+  commands/handback.cc
+  controllers/event_recorder.cc
+  controllers/inventory.cc
+  controllers/pool_controller.cc
+  controllers/runner_controller.cc
+  controllers/starter.cc
+  controllers/status_writer.cc
+  controllers/sweeper.cc
+  controllers/tracker.cc
+  controllers/unregistrar.cc
+  render/adoption.cc
+  render/content.cc
+  render/docker.cc
+  render/manifests.cc
+  render/pod.cc
+  render/pod_draft.cc
+  rules/demand.cc
+  rules/failures.cc
+  rules/pool_plan.cc
+  rules/runner_plan.cc
+  rules/status_plan.cc)
+
+target_link_libraries(autoscaler_runners_summerwind PUBLIC autoscaler_runners_lifecycle PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,102 @@
+#include "runners/summerwind/targets.h"
+
+#include <algorithm>
+
+#include "k8s/codec.h"
+#include "k8s/patches.h"
+#include "runners/summerwind/codec.h"
+
+namespace autoscaler::runners::summerwind {
+namespace {
+
+using scaling::Target;
+
+std::string node_label(json::Value selector, const std::string& name) {
+  const json::Value current = selector["kubernetes.io/" + name];
+  return (current.present() ? current : selector["beta.kubernetes.io/" + name]).text();
+}
+
+bool sets_runner_name(json::Value holder) {
+  return std::ranges::any_of(holder["env"].items(), [](json::Value variable) {
+    return variable["name"].string() == "RUNNER_NAME";
+  });
+}
+
+std::string other_manager_of_replicas(json::Value object) {
+  std::string manager;
+  for (const json::Value entry : object["metadata"]["managedFields"].items()) {
+    if (entry["fieldsV1"]["f:spec"]["f:replicas"].present()) {
+      if (entry["manager"].string() == k8s::field_manager) {
+        return "";
+      }
+      manager = entry["manager"].text();
+    }
+  }
+  return manager;
+}
+
+// What Kubernetes makes of a generateName, with '?' for each random character.
+std::string generated_from(const std::string& parent) {
+  constexpr std::size_t max_prefix = 58;
+  return (parent + '-').substr(0, max_prefix) + "?????";
+}
+
+// The two kinds keep the runner's settings and the pod's in different places.
+Target decode_target(json::Value object, json::Value runner, json::Value pod) {
+  auto target = k8s::with_metadata<Target>(object);
+  target.replicas = k8s::decode_count(object["spec"]["replicas"]);
+  target.replicas_manager = other_manager_of_replicas(object);
+  target.effective_time = k8s::decode_time(object["spec"]["effectiveTime"]);
+  target.ephemeral = runner["ephemeral"].boolean().value_or(true);
+  target.enterprise = runner["enterprise"].text();
+  target.organization = runner["organization"].text();
+  target.repository = runner["repository"].text();
+  target.group = runner["group"].text();
+  target.labels = k8s::decode_texts(runner["labels"]);
+  target.node_os = node_label(pod["nodeSelector"], "os");
+  target.node_architecture = node_label(pod["nodeSelector"], "arch");
+  target.names_its_runners =
+      sets_runner_name(runner) || std::ranges::any_of(pod["containers"].items(), sets_runner_name);
+  return target;
+}
+
+// A pod is named after its Runner, that after its RunnerReplicaSet, and that after the deployment.
+Target decode_runner_deployment(json::Value object) {
+  const json::Value runner = object["spec"]["template"]["spec"];
+  Target target = decode_target(object, runner, runner);
+  target.pod_name_pattern = generated_from(generated_from(target.key.name.str()));
+  return target;
+}
+
+Target decode_runner_set(json::Value object) {
+  Target target = decode_target(object, object["spec"], object["spec"]["template"]["spec"]);
+  target.pod_name_pattern = generated_from(target.key.name.str()).append(ordinal_suffix);
+  return target;
+}
+
+std::string replicas_patch(const Target& target, int replicas,
+                           std::optional<Timestamp> effective_time) {
+  json::Writer patch;
+  k8s::begin_patch(patch, target.version).end_object();
+  patch.key("spec").begin_object().key("replicas").integer(replicas);
+  k8s::write_time(patch, "effectiveTime", effective_time);
+  return patch.end_object().end_object().str();
+}
+
+}  // namespace
+
+constinit const scaling::TargetKind runner_deployment_target{.resource = deployment_resource,
+                                                             .pod_label = label::deployment,
+                                                             .runner_resource = runner_resource,
+                                                             .decode = decode_runner_deployment,
+                                                             .decode_runner = decode_runner_state,
+                                                             .replicas_patch = replicas_patch};
+
+constinit const scaling::TargetKind runner_set_target{.resource = runner_set_resource,
+                                                      .optional = true,
+                                                      .pod_label = label::runner_set,
+                                                      .decode = decode_runner_set,
+                                                      .decode_runner = decode_runner_state,
+                                                      .replicas_patch = replicas_patch};
+
+}  // namespace autoscaler::runners::summerwind

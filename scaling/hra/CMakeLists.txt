@@ -1,0 +1,41 @@
+add_layer(
+  cluster.cc
+  codec.cc
+  event_recorder.cc
+  ledger_format.cc
+  module.cc
+  module_metrics.cc
+  module_needs.cc
+  module_reports.cc
+  monitor.cc
+  pools.cc
+  autoscaler/metric_poller.cc
+  autoscaler/places_writer.cc
+  autoscaler/replica_controller.cc
+  autoscaler/status_writer.cc
+  commands/doctor.cc
+  commands/edit.cc
+  commands/explain.cc
+  rules/handback.cc
+  rules/job_index.cc
+  rules/ledger.cc
+  rules/pacer.cc
+  rules/pull_metrics.cc
+  rules/replicas.cc
+  rules/routing/placement.cc
+  rules/routing/pool.cc
+  rules/routing/pool_index.cc
+  rules/routing/router.cc
+  rules/waiting.cc
+  webhook/delivery_recovery.cc
+  webhook/dispatcher.cc
+  webhook/guess_corrector.cc
+  webhook/job_checker.cc
+  webhook/job_router.cc
+  webhook/ledger_writer.cc
+  webhook/reserver.cc
+  webhook/runner_follower.cc
+  webhook/runner_pods.cc
+  webhook/webhook.cc)
+
+target_link_libraries(autoscaler_scaling_hra PUBLIC autoscaler_scaling)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "scaling/arc_manager.h"
+#include "scaling/hra/autoscaler/replica_controller.h"
+
+namespace autoscaler::scaling::hra {
+
+// The "autoscaler" controller: everything that turns ledgers, schedules and metrics into replicas.
+// ARC's manager does the same, so it waits while that runs. Its arguments must outlive it.
+struct Autoscaler {
+  Autoscaler(Manager& manager, Cluster& cluster, Pools& pools,
+             StatusWriter::Predicate has_ledger_write_due)
+      : gate(arc::gate(manager)),
+        metrics(manager.loop(), manager.targets(), pools, manager.accounts(), gate,
+                manager.settings().sync_period),
+        statuses(manager.loop(), cluster, gate, std::move(has_ledger_write_due), manager.writes()),
+        places(manager.loop(), cluster, gate, manager.writes()),
+        replicas(manager.loop(),
+                 {cluster, pools, gate, metrics, manager.budgets(), statuses, places,
+                  manager.settings(), manager.journal(), manager.writes()}) {}
+
+  bool idle() const { return replicas.idle() && statuses.idle() && places.idle(); }
+
+  k8s::Gate& gate;
+  MetricPoller metrics;
+  StatusWriter statuses;
+  PlacesWriter places;
+  ReplicaController replicas;
+};
+
+}  // namespace autoscaler::scaling::hra

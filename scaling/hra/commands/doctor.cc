@@ -1,0 +1,263 @@
+#include "scaling/hra/commands/doctor.h"
+
+#include "common/async/blocking.h"
+#include "scaling/arc_manager.h"
+#include "scaling/hra/ledger_format.h"
+#include "scaling/hra/rules/replicas.h"
+#include "scaling/hra/rules/routing/router.h"
+
+namespace autoscaler::scaling::hra {
+namespace {
+
+// How long to wait for the budgets.
+constexpr Duration read_limit = 12s;
+
+std::string edit_command(std::string_view kind, const k8s::ObjectKey& key) {
+  return fmt::format("kubectl -n {} edit {} {}", key.ns.str(), kind, key.name.str());
+}
+
+// The fix for a pool that takes no jobs because it is broken, or "" if it is not.
+std::string fix_for_breakage(const Cluster& cluster, const Pools& pools, const PoolState& state) {
+  const Hra& hra = *state.hra;
+  const std::string edit = edit_command("hra", hra.key);
+  if (!cluster.target_of(hra)) {
+    return "create the target, or correct the kind and name in scaleTargetRef: " + edit;
+  }
+  if (pools.owner_of(hra.target) != &state) {
+    return "delete one of the two, or give this one a target of its own: " + edit;
+  }
+  if (!state.drives_target) {
+    return "set both minReplicas and maxReplicas: " + edit;
+  }
+  if (!state.pool) {
+    return "correct its scope: " + edit_command(to_lower(hra.target.kind.str()), hra.target.key);
+  }
+  return state.pool->scope_forbidden
+             ? fmt::format("add --allow-scope {}={}, or delete the pool", hra.key.ns.str(),
+                           format_scope(state.pool->scope))
+             : "";
+}
+
+void check_annotations(const Hra& hra, Checkup& checkup) {
+  const std::vector<std::string> settable{"accept-overflow", "accept-unlabelled", "cordon",
+                                          "default-labels",  "priority",          "time-zone"};
+  for (const auto& [name, value] : hra.annotations) {
+    if (std::ranges::count(settable, name) == 0 && name != ledger_annotation &&
+        name != places_annotation) {
+      checkup.warn(hra.key.str(),
+                   fmt::format("the annotation {}{} means nothing", k8s::annotation_prefix, name),
+                   "remove it, or make it one of " + join(settable, ", "));
+    }
+  }
+}
+
+void check_pool(const Cluster& cluster, const Pools& pools, const PoolState& state,
+                Checkup& checkup) {
+  const Hra& hra = *state.hra;
+  const std::string name = hra.key.str();
+  const std::string edit = edit_command("hra", hra.key);
+  if (const std::string fix = fix_for_breakage(cluster, pools, state); !fix.empty()) {
+    checkup.fail(
+        name,
+        (cluster.target_of(hra) ? "" : "it is orphaned: ") + join(state.reported_problems, "; "),
+        fix);
+    return;
+  }
+  for (const std::string& problem : state.reported_problems) {
+    checkup.warn(name, problem,
+                 problem == state.ledger_problem
+                     ? "leave that annotation to the service, and run its newest version"
+                     : "correct that field: " + edit);
+  }
+  check_annotations(hra, checkup);
+  if (!hra.metrics.empty()) {
+    if (const auto metrics = read_metrics(hra.metrics, state.pool->scope); !metrics) {
+      checkup.fail(name, metrics.error().message, "correct spec.metrics: " + edit);
+    } else if (!metrics->ignored.empty()) {
+      checkup.warn(name, metrics->ignored, "correct spec.metrics: " + edit);
+    }
+  } else if (!hra.job_trigger && hra.schedules.empty()) {
+    checkup.warn(name, "it has no workflowJob trigger, metric or schedule, so nothing scales it",
+                 "add `scaleUpTriggers: [{githubEvent: {workflowJob: {}}}]`: " + edit);
+  }
+  if (hra.job_trigger && !state.pool->closed_because.empty()) {
+    checkup.warn(
+        name, state.pool->closed_because + ", so it takes no new jobs",
+        "if that is not meant, remove the cordon annotation or let the deletion finish: " + edit);
+  }
+  if (hra.max_replicas <= 0) {
+    checkup.warn(name, "its maxReplicas is 0, so its jobs get no runner",
+                 "raise it, unless the pool is meant to be parked: " + edit);
+  }
+  if (const PoolPtr rival = shadow_over(state.pool, pools.index())) {
+    checkup.warn(
+        name, fmt::format("it is shadowed: {} wins every job that it could take", rival->key.str()),
+        fmt::format("give it a label of its own, or annotate it {0}accept-overflow=true or with a "
+                    "higher {0}priority",
+                    k8s::annotation_prefix));
+  }
+}
+
+void name_inert_features(const Hra& hra, const std::optional<k8s::ObjectKey>& budget,
+                         const std::string& presence, Checkup& checkup) {
+  const auto inert = [&](const std::string& feature, std::string fix) {
+    checkup.warn(hra.key.str(), fmt::format("{} beside ARC's manager ({})", feature, presence),
+                 std::move(fix));
+  };
+  if (hra.annotation("time-zone")) {
+    inert("its time-zone annotation is inert",
+          "set TZ on ARC's manager instead, or write the schedule in UTC");
+  }
+  if (budget) {
+    inert(fmt::format("the budget {} is inert", budget->str()),
+          "limit the pool by its maxReplicas instead");
+  }
+  if (budget_share(hra)) {
+    inert("its places annotation goes stale, and delays jobs,",
+          fmt::format("kubectl -n {} annotate hra {} {}{}-", hra.key.ns.str(), hra.key.name.str(),
+                      k8s::annotation_prefix, places_annotation));
+  }
+  if (hra.job_trigger && !hra.metrics.empty()) {
+    inert("taking the larger of its webhooks' and its metrics' demand is inert",
+          "the manager adds the two; remove spec.metrics if that is too many");
+  }
+}
+
+struct Forecast {
+  const PoolState* state;
+  std::shared_ptr<const Target> target;
+  Influences influences;
+  Duration default_scale_down_delay;
+  Timestamp now;
+};
+
+ReplicaPlan plan_of(const Forecast& pool) {
+  const Hra& hra = *pool.state->hra;
+  return plan_replicas(hra, hra.status, *pool.target, pool.default_scale_down_delay, pool.now,
+                       pool.influences);
+}
+
+void apply_budget(const Budget& budget, std::vector<Forecast>& pools) {
+  std::vector<Claim> claims;
+  for (const Forecast& pool : pools) {
+    const ReplicaPlan plan = plan_of(pool);
+    claims.push_back(
+        claim_of(pool.state->hra->key, pool.state->ledger, plan.demand, plan.replicas, pool.now));
+  }
+  const std::vector<int> shares = share_out(budget.concurrent, claims);
+  for (std::size_t i = 0; i < pools.size(); ++i) {
+    pools[i].influences.ceiling = {budget.key.name, shares[i]};
+  }
+}
+
+void compare(const Forecast& pool, Checkup& checkup) {
+  const Hra& hra = *pool.state->hra;
+  const ReplicaPlan plan = plan_of(pool);
+  const int present = pool.target->replicas.value_or(1);
+  const std::string fix =
+      "if that is not meant, correct its bounds first: " + edit_command("hra", hra.key);
+  if (plan.replicas != present) {
+    checkup.warn(hra.key.str(),
+                 fmt::format("at a cutover its replicas would change from {} to {}: {}", present,
+                             plan.replicas, plan.reason),
+                 fix);
+  }
+}
+
+// Why ARC's manager counts as being at work, or "".
+std::string arc_presence(Manager& manager, Checkup& checkup) {
+  if (!manager.settings().runs(arc::autoscaler_controller)) {
+    return "the autoscaler controller is off";
+  }
+  const arc::Presence presence = arc::look_for_manager(manager);
+  if (presence.forbidden) {
+    checkup.warn(
+        "ARC's manager", "its Lease may not be read, so it is not known whether it runs",
+        "if it does, pass --controllers=webhook, as the name github-webhook-server implies");
+  }
+  return presence.sign;
+}
+
+}  // namespace
+
+void check_pools(const Cluster& cluster, const Pools& pools, Checkup& checkup) {
+  checkup.begin("pools");
+  for (const auto& [key, state] : pools.all()) {
+    check_pool(cluster, pools, state, checkup);
+  }
+  for (const TargetKind& each : cluster.targets().kinds()) {
+    const k8s::Kind kind = each.resource.kind;
+    for (const k8s::ObjectKey& key : cluster.targets().store(kind).keys()) {
+      if (const TargetRef target{kind, key}; pools.owner_of(target) == nullptr) {
+        checkup.warn(
+            target.str(),
+            "it is orphaned: no HorizontalRunnerAutoscaler names it, so no job scales it",
+            "add one whose scaleTargetRef names it, unless its count is meant to be fixed");
+      }
+    }
+  }
+  if (pools.all().empty()) {
+    checkup.warn("pools", "there is no HorizontalRunnerAutoscaler",
+                 "create one, as in deploy/examples/pools.yaml, or check --watch-namespace");
+  }
+  checkup.pass(fmt::format("all {} are sound", pools.all().size()));
+}
+
+void check_cutover(Manager& manager, const Cluster& cluster, const Pools& pools,
+                   BudgetSelection& budgets, Checkup& checkup) {
+  checkup.begin("arc");
+  const Settings& settings = manager.settings();
+  const Timestamp now = manager.loop().timestamp();
+  const std::string presence = arc_presence(manager, checkup);
+  const auto& states = pools.all();
+  block_until(
+      manager.loop(),
+      [&] {
+        return std::ranges::all_of(states, [&](const auto& item) {
+          return budgets.choose(item.first.ns, item.second.hra->labels).known;
+        });
+      },
+      read_limit);
+
+  std::map<std::optional<k8s::ObjectKey>, std::vector<Forecast>> by_budget;
+  for (const auto& [key, state] : states) {
+    const Hra& hra = *state.hra;
+    const auto budget = budgets.choose(key.ns, hra.labels).budget;
+    if (!presence.empty()) {
+      name_inert_features(hra, budget, presence, checkup);
+    }
+    if (const auto target = cluster.target_of(hra); state.drives_target) {
+      // As in the service, the count that is found stands in for a poll.
+      const int pull = hra.metrics.empty() ? 0 : implied_pull_demand(hra, *target, state.zone, now);
+      by_budget[budget].push_back({&state,
+                                   target,
+                                   {state.zone, {pull, "the count that was found"}},
+                                   settings.default_scale_down_delay,
+                                   now});
+    }
+  }
+  checkup.pass(presence.empty() ? "its manager is not seen, so this service sets the replicas"
+                                : presence + "; no pool uses what is inert beside it");
+
+  checkup.begin("pools");
+  for (const k8s::ObjectKey& budget : budgets.store().keys()) {
+    if (!by_budget.contains(budget) && settings.watch_namespace.empty()) {
+      checkup.warn("RunnerBudget " + budget.str(), "no pool belongs to it",
+                   "compare its selector with the HRAs' own labels; a pool belongs to the first "
+                   "budget by name");
+    }
+  }
+
+  checkup.begin("cutover");
+  for (auto& [budget, forecasts] : by_budget) {
+    if (budget) {
+      apply_budget(*budgets.store().find(*budget), forecasts);
+    }
+    for (const Forecast& pool : forecasts) {
+      compare(pool, checkup);
+    }
+  }
+  checkup.pass("every pool has the count that this service would give it");
+}
+
+}  // namespace autoscaler::scaling::hra

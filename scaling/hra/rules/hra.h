@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scaling/rules/arc.h"
+#include "scaling/rules/schedule.h"
+#include "scaling/rules/target.h"
+
+// A HorizontalRunnerAutoscaler, with only the fields that we use.
+namespace autoscaler::scaling::hra {
+
+inline constexpr k8s::Resource hra_resource{arc::legacy_api, "horizontalrunnerautoscalers",
+                                            k8s::Kind("HorizontalRunnerAutoscaler")};
+
+struct Reservation {
+  std::string name;
+  int replicas = 0;
+  std::optional<Timestamp> effective_time;
+  std::optional<Timestamp> expiration_time;
+
+  // One with no expiry never counted, under ARC either.
+  bool live_at(Timestamp now) const { return expiration_time && *expiration_time > now; }
+  bool operator==(const Reservation&) const = default;
+};
+
+// As written: the schema has its numbers as strings.
+struct Metric {
+  std::string type;
+  std::vector<std::string> repository_names;
+  std::string scale_up_threshold;
+  std::string scale_down_threshold;
+  std::string scale_up_factor;
+  std::string scale_down_factor;
+  int scale_up_adjustment = 0;
+  int scale_down_adjustment = 0;
+
+  bool operator==(const Metric&) const = default;
+};
+
+struct HraStatus {
+  std::optional<int> desired_replicas;
+  std::optional<Timestamp> last_scale_out;
+  std::string schedule_summary;
+
+  bool operator==(const HraStatus&) const = default;
+};
+
+struct Hra : k8s::Object {
+  struct JobTrigger {
+    std::string duration;  // As written: the schema accepts any string.
+  };
+
+  // `name` is given without annotation_prefix.
+  std::optional<std::string_view> annotation(std::string_view name) const {
+    const auto found = annotations.find(name);
+    return found != annotations.end() ? std::optional<std::string_view>(found->second)
+                                      : std::nullopt;
+  }
+
+  ScheduleState schedule_at(const TimeZone& zone, Timestamp now) const {
+    return scaling::schedule_at(schedules, min_replicas.value_or(0), zone, now);
+  }
+
+  // With its schedules.
+  int minimum_at(const TimeZone& zone, Timestamp now) const {
+    return schedule_at(zone, now).minimum.value_or(min_replicas.value_or(0));
+  }
+
+  std::map<std::string, std::string, std::less<>> annotations;  // Only ours.
+  std::size_t annotation_bytes = 0;                             // Of all, names included.
+  k8s::Labels labels;
+  TargetRef target;
+  std::optional<int> min_replicas;
+  std::optional<int> max_replicas;
+  std::optional<std::chrono::seconds> scale_down_delay;
+  std::optional<JobTrigger> job_trigger;
+  std::vector<Metric> metrics;
+  std::vector<ScheduledOverride> schedules;
+  std::optional<k8s::ObjectKey> credentials;  // The Secret that githubAPICredentialsFrom names.
+  std::vector<Reservation> reservations;
+  HraStatus status;
+};
+
+}  // namespace autoscaler::scaling::hra

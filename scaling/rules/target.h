@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "github/types.h"
+#include "k8s/object.h"
+
+// Something with runners and a count, which an autoscaler of another kind can drive.
+namespace autoscaler::scaling {
+
+using TargetRef = k8s::ObjectRef;
+
+// What a target tells of itself.
+struct Target : k8s::Object {
+  std::optional<int> replicas;
+  std::string replicas_manager;  // Who set them, if that is on record and was not this program.
+  std::optional<Timestamp> effective_time;
+  bool ephemeral = true;
+  // These are as the user wrote them; routing gives them meaning.
+  std::string enterprise;
+  std::string organization;
+  std::string repository;
+  std::string group;
+  std::vector<std::string> labels;
+  std::string node_os;  // From the nodeSelector, as is the architecture.
+  std::string node_architecture;
+  bool names_its_runners = false;  // It sets RUNNER_NAME, so a runner's name may not be its pod's.
+  std::string pod_name_pattern;    // With '?' for each random character.
+};
+
+// What a runner's pod, or another object that stands for it, shows of it.
+struct RunnerState {
+  k8s::ObjectName name;
+  bool stopped = false;
+  bool refused_removal = false;  // GitHub would not unregister it, because it has a job.
+  std::string trouble;           // What keeps its pod from running, if anything does.
+};
+
+// What a target is told of the jobs behind its count.
+struct Load {
+  struct Demand {
+    int minimum = 0;
+    int replicas = 0;  // Its count, less those that only the scale-down delay keeps.
+  };
+
+  std::vector<github::JobId> waiting;         // Those that have a place, and wait for a runner.
+  std::multiset<github::RunnerName> running;  // The runners that hold a job.
+  std::optional<Demand> demand;               // Set if it hears of every job as it comes.
+};
+
+}  // namespace autoscaler::scaling

@@ -1,0 +1,17 @@
+// The only file that names every kind of pool.
+
+#include "server/modules.h"
+
+#include "runners/summerwind/module.h"
+#include "scaling/hra/module.h"
+
+namespace autoscaler::server {
+
+std::vector<scaling::ModuleType> module_types() {
+  return {
+      scaling::hra::module_type(),
+      runners::summerwind::module_type(),
+  };
+}
+
+}  // namespace autoscaler::server

@@ -1,0 +1,119 @@
+// The modules' lists of permissions are the truth. `doctor` checks those, and the chart must match.
+
+#include "common/formats/documents.h"
+#include "k8s/codec.h"
+#include "server/cli/config.h"
+#include "server/cli/flag_table.h"
+#include "server/modules.h"
+#include "tests/support/catch.h"
+#include "tests/support/engine.h"
+#include "tests/support/system.h"
+#include "tests/support/test_loop.h"
+
+namespace autoscaler::test {
+namespace {
+
+// Each is one verb on one resource.
+using Rights = std::set<std::string>;
+
+std::string right(std::string_view verb, std::string_view group, std::string_view resource,
+                  std::string_view name, std::string_view ns) {
+  return fmt::format("{} {}.{}/{} in {}", verb, resource, group, name, ns.empty() ? "*" : ns);
+}
+
+struct Release {
+  Rights granted;
+  Environment environment;
+};
+
+void add_rule(json::Value rule, const std::string& ns, Rights& rights) {
+  auto names = k8s::decode_texts(rule["resourceNames"]);
+  names.resize(std::max<std::size_t>(names.size(), 1));
+  for (const std::string& verb : k8s::decode_texts(rule["verbs"])) {
+    for (const std::string& resource : k8s::decode_texts(rule["resources"])) {
+      for (const std::string& name : names) {
+        rights.insert(right(verb, rule["apiGroups"].items().at(0).text(), resource, name, ns));
+      }
+    }
+  }
+}
+
+Release render(const std::string& values) {
+  const TempDir files;
+  const std::string manifests = run_command({deploy_tool("helm"), "template", "runner-autoscaler",
+                                             source_path("deploy/chart"), "--namespace=home",
+                                             "--values", files.write("values.yaml", values)});
+  Release release;
+  for (const SavedDocument& document : must(parse_documents(manifests, "chart"))) {
+    const auto parsed = must(json::Document::parse(document.json));
+    const json::Value object = parsed.root();
+    for (const json::Value rule : object["rules"].items()) {
+      add_rule(rule, object["metadata"]["namespace"].text(), release.granted);
+    }
+    for (const json::Value container : object["spec"]["template"]["spec"]["containers"].items()) {
+      for (const json::Value variable : container["env"].items()) {
+        release.environment[variable["name"].text()] = variable["value"].text();
+      }
+    }
+  }
+  return release;
+}
+
+// Making the modules must call nothing.
+struct NoNetwork final : http::Transport {
+  Task<Result<http::Response>> send(http::Request request, http::CallOptions) override {
+    FAIL_CHECK("a call to " + request.url);
+    co_return Error{"there is no network"};
+  }
+};
+
+Rights needed_under(const Environment& environment) {
+  const auto modules = server::module_types();
+  const auto flags = must(server::parse_flags(std::vector<std::string>{"runner-autoscaler"},
+                                              environment, server::service_flags(modules)));
+  server::Config config = must(server::make_config(flags, environment, modules));
+  config.scaling.own_namespace = k8s::Namespace("home");
+  TestLoop loop;
+  auto& client =
+      loop.make<k8s::Client>(loop, loop.make<NoNetwork>(), k8s::Config(), k8s::Identity());
+  auto& manager = loop.make<scaling::Manager>(loop, client, nullptr, nullptr, config.scaling);
+  for (const scaling::ModuleFactory& make : config.modules) {
+    manager.add(make(manager));
+  }
+  loop.advance(1min);
+  Rights rights;
+  for (const k8s::Permission& need : manager.permissions()) {
+    // A release for one namespace does without what belongs to the whole cluster.
+    if (!config.scaling.watch_namespace.empty() && need.ns.empty() &&
+        need.need != k8s::Permission::Need::required) {
+      continue;
+    }
+    for (const std::string_view verb : need.verbs) {
+      rights.insert(
+          right(verb, need.resource.group(), need.resource_name(), need.name.str(), need.ns.str()));
+    }
+  }
+  return rights;
+}
+
+Rights without(Rights rights, const Rights& others) {
+  std::erase_if(rights, [&](const std::string& each) { return others.contains(each); });
+  return rights;
+}
+
+TEST_CASE("the chart grants what the modules need, and no more") {
+  const std::string controllers =
+      GENERATE(as<std::string>(), "webhook", "autoscaler", "runners", "webhook, autoscaler",
+               "webhook, runners", "autoscaler, runners", "webhook, autoscaler, runners");
+  const std::string others = GENERATE(as<std::string>(), "", "dryRun: true", "arcLease: none",
+                                      "watchNamespace: ci\narcLease: arc/manager");
+  CAPTURE(controllers, others);
+  const Release release = render(fmt::format("controllers: [{}]\n{}", controllers, others));
+  const Rights needed = needed_under(release.environment);
+  REQUIRE(needed.size() > 5);
+  CHECK(without(needed, release.granted) == Rights());
+  CHECK(without(release.granted, needed) == Rights());
+}
+
+}  // namespace
+}  // namespace autoscaler::test

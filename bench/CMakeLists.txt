@@ -13,4 +13,4 @@ target_sources(unit-tests PRIVATE "${PROJECT_SOURCE_DIR}/tests/bench/figures_tes
 target_link_libraries(unit-tests PRIVATE autoscaler_bench)
 
 # Only that it runs: its figures are not judged.
-add_timed_test(short-benchmark benchmark --short)
+add_test(NAME short-benchmark COMMAND benchmark --short)

@@ -25,7 +25,7 @@ function(add_test_in_parts name count)
   endforeach()
 endfunction()
 
-# add_timed_test(NAME COMMAND...) adds a test that needs the machine to itself.
+# add_timed_test(NAME COMMAND...) adds a test beside which no other may run.
 function(add_timed_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE LABELS timed)
@@ -40,7 +40,7 @@ function(add_black_box_program name)
   else()
     add_executable(${name} ${ARGN})
     target_link_libraries(${name} PRIVATE fleet nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
-    target_precompile_headers(${name} REUSE_FROM catch_pch)
+    target_precompile_headers(${name} REUSE_FROM cluster_pch)
     add_dependencies(${name} runner-autoscaler)
   endif()
 endfunction()

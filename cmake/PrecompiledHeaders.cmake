@@ -1,5 +1,5 @@
-# Parses the system's headers once for each set of flags, rather than once for each source file.
-# None of our own headers belongs here: every layer would see it, and an edit would rebuild them all.
+# Parses much-used headers once for each set of flags, rather than once for each source file. A set
+# that holds headers of ours is only for the layers that may include them.
 
 set(standard_headers
   <algorithm> <array> <charconv> <chrono> <cmath> <deque> <filesystem> <functional> <list> <map>
@@ -36,11 +36,21 @@ endfunction()
 add_precompiled_headers(pure_pch ${standard_headers})
 add_precompiled_headers(asio_pch ${standard_headers} ${asio_headers})
 
-# use_precompiled_headers(TARGET): a folder of rules gets no Asio, which it must not use.
+# add_own_precompiled_headers(NAME LAYER HEADER...) is the same for a set with headers of that layer.
+# It does not link the layer, since the linter would then have to build that.
+function(add_own_precompiled_headers name layer)
+  add_precompiled_headers(${name} ${standard_headers} ${asio_headers} ${ARGN})
+  target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:${layer},INTERFACE_INCLUDE_DIRECTORIES>)
+endfunction()
+
+add_own_precompiled_headers(scaling_pch autoscaler_scaling
+  <common/formats/json_text.h> <common/log.h> <k8s/codec.h> <k8s/controller/controller.h> <scaling/manager.h>)
+
+# use_precompiled_headers(TARGET) picks the set for the current folder.
 function(use_precompiled_headers target)
   file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
-  if("/${folder}/" MATCHES "/rules/")
-    target_precompile_headers(${target} REUSE_FROM pure_pch)
+  if(folder MATCHES "^(scaling/|runners/|server)" AND NOT folder STREQUAL "server/http")
+    target_precompile_headers(${target} REUSE_FROM scaling_pch)
   else()
     target_precompile_headers(${target} REUSE_FROM asio_pch)
   endif()

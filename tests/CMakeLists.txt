@@ -40,7 +40,10 @@ else()
   set(catch_header <catch2/catch_test_macros.hpp>)
 endif()
 add_precompiled_headers(catch_pch ${standard_headers} ${asio_headers} ${catch_header} <rapidcheck.h>)
+add_own_precompiled_headers(cluster_pch autoscaler_tests
+  ${catch_header} <tests/support/service_process.h> <tests/support/tcp.h>)
 target_compile_options(catch_pch PRIVATE -O0)
+target_compile_options(cluster_pch PRIVATE -O0)
 
 add_executable(unit-tests
   common/curl_transport_test.cc
@@ -72,11 +75,13 @@ add_executable(unit-tests
 target_link_libraries(unit-tests PRIVATE test_main rapidcheck)
 target_precompile_headers(unit-tests REUSE_FROM catch_pch)
 add_test(NAME unit COMMAND unit-tests)
-set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=2000")
+# The sanitizers need only reach the code, which the first tenth of the cases does.
+set_tests_properties(unit PROPERTIES ENVIRONMENT
+  "RC_PARAMS=seed=1 max_success=$<IF:$<BOOL:${RUNNER_AUTOSCALER_SANITIZE}>,200,2000>")
 
 add_library(fleet STATIC runners/fleet.cc)
 target_link_libraries(fleet PUBLIC test_main)
-target_precompile_headers(fleet REUSE_FROM catch_pch)
+target_precompile_headers(fleet REUSE_FROM cluster_pch)
 
 # These run the product's classes in their own process, on a real etcd and kube-apiserver.
 set(component_tests
@@ -89,7 +94,7 @@ set(component_tests
   scaling/hra/start_test.cc)
 add_executable(component-tests ${component_tests})
 target_link_libraries(component-tests PRIVATE fleet)
-target_precompile_headers(component-tests REUSE_FROM catch_pch)
+target_precompile_headers(component-tests REUSE_FROM cluster_pch)
 add_dependencies(component-tests runner-autoscaler)
 add_test_in_parts(component 2 PROGRAM component-tests SOURCES ${component_tests})
 
@@ -143,13 +148,12 @@ if(RUNNER_AUTOSCALER_SANITIZE AND EXISTS "${EXTERNAL_TEST_DATA}/arc-crds")
 endif()
 add_test_in_parts(cluster 4 ${cluster} TAGS ${usual} ENVIRONMENT ${binary})
 add_test_in_parts(runners 3 ${runners} TAGS ${usual} ENVIRONMENT ${binary})
-add_timed_test(whole-system runner-tests "[whole]")
 
 # One case to an entry, so that a skip can hide no failure.
 add_test(NAME arc-crds COMMAND cluster-tests "[arc-crds]")
 add_test(NAME published-payloads COMMAND cluster-tests "[payloads]")
 set_tests_properties(arc-crds published-payloads PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
-set_tests_properties(published-payloads whole-system PROPERTIES ENVIRONMENT ${binary})
+set_tests_properties(published-payloads PROPERTIES ENVIRONMENT ${binary})
 
 # The demo builds and runs the release preset, whichever build asks for it.
 if(PROJECT_BINARY_DIR STREQUAL "${PROJECT_SOURCE_DIR}/build")
@@ -181,6 +185,7 @@ else()
   add_dependencies(soak runner-autoscaler)
 
   # The sanitizers need far more memory and time than these allow.
+  add_timed_test(whole-system runner-tests "[whole]")
   add_timed_test(load cluster-tests "[load]")
   add_timed_test(short-soak soak 600)
 endif()

@@ -61,7 +61,7 @@ Release render(const std::string& values) {
 
 // Making the modules must call nothing.
 struct NoNetwork final : http::Transport {
-  Task<Result<http::Response>> send(http::Request request, http::CallOptions) override {
+  Task<Result<http::Response>> send(http::Request request, http::CallOptions /*options*/) override {
     FAIL_CHECK("a call to " + request.url);
     co_return Error{"there is no network"};
   }
@@ -111,8 +111,11 @@ TEST_CASE("the chart grants what the modules need, and no more") {
   const Release release = render(fmt::format("controllers: [{}]\n{}", controllers, others));
   const Rights needed = needed_under(release.environment);
   REQUIRE(needed.size() > 5);
-  CHECK(without(needed, release.granted) == Rights());
-  CHECK(without(release.granted, needed) == Rights());
+  const Rights missing = without(needed, release.granted);
+  const Rights spare = without(release.granted, needed);
+  CAPTURE(missing, spare);
+  CHECK(missing.empty());
+  CHECK(spare.empty());
 }
 
 }  // namespace

@@ -45,7 +45,10 @@ Fleet::~Fleet() {
   for (ServiceProcess& process : processes) {
     CHECK_THAT(process.child().output(), !has("REGISTRATIONTOKEN"));
   }
-  CHECK(take_missing_rights() == std::set<std::string>());
+  std::set<std::string> missing;
+  CHECK_NOTHROW(missing = take_missing_rights());
+  CAPTURE(missing);
+  CHECK(missing.empty());
 }
 
 std::set<std::string> Fleet::take_missing_rights() {

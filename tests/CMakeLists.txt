@@ -185,9 +185,9 @@ else()
   add_dependencies(soak runner-autoscaler)
 
   # The sanitizers need far more memory and time than these allow.
-  add_timed_test(whole-system runner-tests "[whole]")
+  add_test(NAME whole-system COMMAND runner-tests "[whole]")
   add_timed_test(load cluster-tests "[load]")
-  add_timed_test(short-soak soak 600)
+  add_test(NAME short-soak COMMAND soak 600)
 endif()
 
 # The fuzzers get their own copy of the parsers, compiled to report coverage. Other builds compile

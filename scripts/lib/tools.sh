@@ -3,6 +3,9 @@
 # defines from_releases, which leaves them in the current folder; and calls provide.
 # shellcheck disable=SC2154
 
+kubernetes_version=1.34.3
+kubernetes_releases=${KUBERNETES_RELEASES_URL:-https://dl.k8s.io/release}
+
 IFS=: read -ra path <<<"$PATH"
 
 # link_from FOLDER...: links the tools if one of the folders has each of them.
@@ -30,6 +33,15 @@ download() {
   expected=$(awk -v name="$name" 'NF == 1 || $2 == name { print $1 }' <<<"$sums")
   actual=$(sha256sum "$name")
   [[ ${actual%% *} == "$expected" ]] || fail "$name does not match its checksum in $2"
+}
+
+# download_kubernetes ARCHITECTURE TOOL...
+download_kubernetes() {
+  local tool url
+  for tool in "${@:2}"; do
+    url=$kubernetes_releases/v$kubernetes_version/bin/linux/$1/$tool
+    download "$url" "$url.sha256"
+  done
 }
 
 # unpack ARCHIVE FOLDER/FILE

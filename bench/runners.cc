@@ -170,8 +170,9 @@ Figures measure_many_runners(const Plan& plan) {
   site.await([&] { return std::cmp_equal(actions.registrations(), count); }, 4min);
   site.await(
       [&] {
-        return std::ranges::all_of(
-            site.pods.keys(), [&](const auto& key) { return site.pods.find(key)->id.has_value(); });
+        return std::ranges::all_of(site.pods.keys(), [&](const auto& key) {
+          return site.pods.find(key)->marks.id.has_value();
+        });
       },
       2min);
   const double making = peak_megabytes_of(service.child());

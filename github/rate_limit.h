@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 
@@ -28,6 +29,9 @@ class RateLimit {
   // How much longer such a call must wait; zero if it may go.
   Duration wait(Urgency urgency, MonoTime now) const;
 
+  // Counts a write that is about to be sent, unless it `can_wait` and should.
+  bool admit_write(MonoTime now, bool can_wait);
+
   // The same credential's limit on registering runners.
   RateLimit& registrations();
 
@@ -45,6 +49,7 @@ class RateLimit {
   std::int64_t reset_ = 0;  // As GitHub sent it. It rises with each new hour.
   Window hour_;
   Window minute_;
+  std::deque<MonoTime> writes_;  // Those of the last minute.
   MonoTime blocked_until_ = MonoTime::min();
   Backoff secondary_{1min, 16min};
   std::shared_ptr<RateLimit> registrations_;

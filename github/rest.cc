@@ -85,6 +85,12 @@ Task<ApiResult<http::Response>> Rest::send_once(Call call, Caller caller) {
         .rate_limited = true};
   }
 
+  // Other writes fetch the tokens that jobs wait for, so only removals give way.
+  if (call.method != "GET" && !caller.limit->admit_write(loop_.now(), call.method == "DELETE")) {
+    co_return ApiError{.message = "too many writes to GitHub in the last minute",
+                       .rate_limited = true,
+                       .paced = true};
+  }
   http::Request request{.method = call.method,
                         .url = call.url.str(),
                         .headers = {{"Accept", "application/vnd.github+json"},

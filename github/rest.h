@@ -15,6 +15,7 @@ struct ApiError {
   int status = 0;  // 0 when no reply came.
   std::string message;
   bool rate_limited = false;
+  bool paced = false;  // We held a write back, to keep under the secondary limit.
   std::optional<Timestamp> server_time;
 
   // This credential cannot reach the resource, though another might.

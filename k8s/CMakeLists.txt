@@ -2,10 +2,12 @@ add_layer(
   client.cc
   codec.cc
   patches.cc
+  quantity.cc
   auth/authenticator.cc
   auth/config.cc
   auth/exec_plugin.cc
   auth/kubeconfig.cc
+  cache/namespaces.cc
   cache/reflector.cc
   cache/saved_cluster.cc
   cache/store.cc

@@ -12,9 +12,18 @@ http::Headers accepting(std::string_view as) {
                                 : fmt::format("application/json;as={};g=meta.k8s.io;v=v1", as)}};
 }
 
-std::string reason_in(const std::string& status) {
-  const auto document = json::Document::parse(status);
-  return document ? document->root()["reason"].text() : "";
+ApiError error_of(const http::Response& response) {
+  const auto document = json::Document::parse(response.body);
+  const json::Value status = document ? document->root() : json::Value();
+  return {.status = response.status,
+          .message = fmt::format("the API server answered {}: {}", response.status,
+                                 http::error_message(response)),
+          .retry_after = http::retry_after(response).value_or(0s),
+          .already_exists = response.status == 409 && status["reason"].string() == "AlreadyExists",
+          .namespace_is_terminating =
+              std::ranges::any_of(status["details"]["causes"].items(), [](json::Value cause) {
+                return cause["reason"].string() == "NamespaceTerminating";
+              })};
 }
 
 }  // namespace
@@ -135,12 +144,7 @@ Task<ApiResult<std::string>> Client::send(http::Request request, http::CallOptio
     }
     // A 401 may only mean that the token was rotated since we read it.
     if (response->status != 401 || reloaded) {
-      co_return ApiError{.status = response->status,
-                         .message = fmt::format("the API server answered {}: {}", response->status,
-                                                http::error_message(*response)),
-                         .retry_after = http::retry_after(*response).value_or(0s),
-                         .already_exists = response->status == 409 &&
-                                           reason_in(response->body) == "AlreadyExists"};
+      co_return error_of(*response);
     }
   }
 }

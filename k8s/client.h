@@ -16,7 +16,10 @@ struct ApiError {
   std::string message;
   Duration retry_after{};
   bool already_exists = false;  // A quota that is being updated also answers a creation with 409.
+  bool namespace_is_terminating = false;
 
+  // Whether asking again would get the same answer.
+  bool is_refusal() const { return status / 100 == 4 && status != 429 && !conflict(); }
   bool conflict() const { return status == 409; }
   bool forbidden() const { return status == 403; }
   bool not_found() const { return status == 404; }

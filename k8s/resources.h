@@ -8,6 +8,7 @@ namespace autoscaler::k8s {
 inline constexpr std::string_view core_api = "/api/v1";
 inline constexpr Resource event_resource{core_api, "events", Kind("Event")};
 inline constexpr Resource namespace_resource{core_api, "namespaces", Kind("Namespace")};
+inline constexpr Resource node_resource{core_api, "nodes", Kind("Node")};
 inline constexpr Resource pod_resource{core_api, "pods", Kind("Pod")};
 inline constexpr Resource secret_resource{core_api, "secrets", Kind("Secret")};
 inline constexpr Resource account_resource{core_api, "serviceaccounts", Kind("ServiceAccount")};
@@ -17,6 +18,8 @@ inline constexpr Resource claim_resource{core_api, "persistentvolumeclaims",
 
 inline constexpr Resource stateful_set_resource{"/apis/apps/v1", "statefulsets",
                                                 Kind("StatefulSet")};
+inline constexpr Resource disruption_budget_resource{"/apis/policy/v1", "poddisruptionbudgets",
+                                                     Kind("PodDisruptionBudget")};
 inline constexpr Resource job_resource{"/apis/batch/v1", "jobs", Kind("Job")};
 inline constexpr Resource lease_resource{"/apis/coordination.k8s.io/v1", "leases", Kind("Lease")};
 

@@ -39,6 +39,7 @@ Manager::Manager(Loop& loop, k8s::Client& kubernetes, github::Client* github,
       accounts_(loop, kubernetes, github, settings_.reads_secrets() ? github_transport : nullptr,
                 settings_),
       targets_(loop, kubernetes, settings_.watch_namespace),
+      terminating_(loop, kubernetes),
       leadership_(loop, kubernetes, election_lease(settings_), settings_.identity),
       leader_gate_(loop, leadership_) {}
 

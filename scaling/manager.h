@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "k8s/cache/namespaces.h"
 #include "k8s/leadership/gate.h"
 #include "scaling/accounts.h"
 #include "scaling/budgets/budgets.h"
@@ -55,6 +56,7 @@ class Manager {
   github::Client* github() const { return github_; }
   Accounts& accounts() { return accounts_; }
   Targets& targets() { return targets_; }
+  k8s::TerminatingNamespaces& terminating() { return terminating_; }
   Journal& journal() { return journal_; }
   WriteCounts& writes() { return writes_; }
   k8s::Leadership& leadership() { return leadership_; }
@@ -98,6 +100,7 @@ class Manager {
   WriteCounts writes_;
   Accounts accounts_;
   Targets targets_;
+  k8s::TerminatingNamespaces terminating_;
   k8s::Leadership leadership_;
   k8s::Gate leader_gate_;
   std::map<k8s::ObjectKey, RivalGate> rival_gates_;

@@ -21,8 +21,13 @@ std::optional<Load> Targets::load_on(const TargetRef& target) const {
   return driver_ != nullptr ? driver_->load_on(target) : std::nullopt;
 }
 
-bool Targets::holds_job(const TargetRef& target, const github::RunnerName& runner) const {
-  return driver_ != nullptr && driver_->holds_job(target, runner);
+std::optional<RunningJob> Targets::job_on(const TargetRef& target,
+                                          const github::RunnerName& runner) const {
+  return driver_ != nullptr ? driver_->job_on(target, runner) : std::nullopt;
+}
+
+bool Targets::has_finished(github::JobId job) const {
+  return driver_ != nullptr && driver_->has_finished(job);
 }
 
 k8s::Kind Targets::kind_named(std::string_view name) const {

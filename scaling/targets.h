@@ -33,8 +33,11 @@ class TargetDriver {
   // Nothing if it does not set the target's count.
   virtual std::optional<Load> load_on(const TargetRef& target) const = 0;
 
-  // It answers for a target whose count it may not set, too.
-  virtual bool holds_job(const TargetRef& target, const github::RunnerName& runner) const = 0;
+  // These answer for a target whose count it may not set, too.
+  virtual std::optional<RunningJob> job_on(const TargetRef& target,
+                                           const github::RunnerName& runner) const = 0;
+  // Only if GitHub has said so: a job that has merely lost its reservation may still be running.
+  virtual bool has_finished(github::JobId job) const = 0;
 };
 
 // Where the modules that have targets meet the one that drives them, so that neither knows the
@@ -48,7 +51,9 @@ class Targets final : public TargetDriver {
   // For the modules that have targets. The first kind is that of a reference that names none.
   void add_kind(const TargetKind& kind);
   std::optional<Load> load_on(const TargetRef& target) const override;
-  bool holds_job(const TargetRef& target, const github::RunnerName& runner) const override;
+  std::optional<RunningJob> job_on(const TargetRef& target,
+                                   const github::RunnerName& runner) const override;
+  bool has_finished(github::JobId job) const override;
   Signal<TargetRef> load_changed;
 
   // The rest is for the driver, which must outlive the loop's work, and which starts the stores.

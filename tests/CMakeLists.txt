@@ -1,4 +1,5 @@
 include("${PROJECT_SOURCE_DIR}/cmake/ClusterTests.cmake")
+include("${PROJECT_SOURCE_DIR}/cmake/Mutants.cmake")
 
 find_package(Catch2 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
@@ -58,6 +59,7 @@ add_executable(unit-tests
   github/webhook_test.cc
   k8s/config_test.cc
   k8s/work_queue_test.cc
+  runners/life_test.cc
   runners/plans_test.cc
   runners/pod_test.cc
   scaling/hra/ledger_format_test.cc
@@ -125,7 +127,10 @@ add_black_box_program(cluster-tests ${cluster_tests})
 
 # These do too, beside kube-controller-manager.
 set(runner_tests
+  runners/counts_test.cc
   runners/faults_test.cc
+  runners/health_test.cc
+  runners/jobs_test.cc
   runners/pools_test.cc
   runners/takeover_test.cc
   runners/whole_system_test.cc
@@ -147,7 +152,7 @@ if(RUNNER_AUTOSCALER_SANITIZE AND EXISTS "${EXTERNAL_TEST_DATA}/arc-crds")
   string(APPEND usual "~[e2e]")
 endif()
 add_test_in_parts(cluster 4 ${cluster} TAGS ${usual} ENVIRONMENT ${binary})
-add_test_in_parts(runners 3 ${runners} TAGS ${usual} ENVIRONMENT ${binary})
+add_test_in_parts(runners 5 ${runners} TAGS ${usual} ENVIRONMENT ${binary})
 
 # One case to an entry, so that a skip can hide no failure.
 add_test(NAME arc-crds COMMAND cluster-tests "[arc-crds]")
@@ -160,20 +165,49 @@ if(PROJECT_BINARY_DIR STREQUAL "${PROJECT_SOURCE_DIR}/build")
   add_test(NAME demo COMMAND cluster-tests "[demo]")
 endif()
 
-add_executable(simulation
+add_library(simulated_worlds STATIC
   simulation/checks.cc
+  simulation/replicas.cc
+  simulation/runners/checks.cc
+  simulation/runners/world.cc
   simulation/sharing_checks.cc
   simulation/simulated_store.cc
-  simulation/simulation.cc
   simulation/world.cc)
-target_link_libraries(simulation PRIVATE autoscaler_tests nlohmann_json::nlohmann_json rapidcheck)
+target_link_libraries(simulated_worlds PUBLIC autoscaler_tests PRIVATE nlohmann_json::nlohmann_json)
+use_precompiled_headers(simulated_worlds)
+
+add_executable(simulation simulation/simulation.cc)
+target_link_libraries(simulation PRIVATE simulated_worlds rapidcheck)
 use_precompiled_headers(simulation)
 add_test(NAME simulation COMMAND simulation)
 
+add_library(runner_simulation OBJECT simulation/runners/runners_test.cc)
+target_link_libraries(runner_simulation PUBLIC test_main simulated_worlds rapidcheck)
+target_precompile_headers(runner_simulation REUSE_FROM catch_pch)
+add_executable(runner-simulation)
+target_link_libraries(runner-simulation PRIVATE runner_simulation)
+
 if(RUNNER_AUTOSCALER_SANITIZE)
-  set_tests_properties(simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=15")
+  add_test(NAME runner-simulation COMMAND runner-simulation "[random]")
+  set_tests_properties(simulation runner-simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=15")
 else()
+  add_test(NAME runner-simulation COMMAND runner-simulation)
   set_tests_properties(simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
+  set_tests_properties(runner-simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+
+  set(rules runners/lifecycle/rules)
+  add_mutant(mutant-trusts-pod-status ${rules}/leaving.cc "!pod.is_bound() || is" "!pod.started || is")
+  add_mutant(mutant-trusts-one-list ${rules}/leaving.cc "!pod.is_bound() || is"
+             "!pod.is_bound() || (!life.job && life.fresh.state == Listed::absent) || is")
+  add_mutant(mutant-trusts-busy-flag ${rules}/life.cc "(marks.busy_since && !marks.job_ended)"
+             "(marks.busy_since && !life.pod->ephemeral)")
+
+  add_executable(node-tests node/node.cc node/node_test.cc)
+  target_link_libraries(node-tests PRIVATE test_main)
+  target_precompile_headers(node-tests REUSE_FROM cluster_pch)
+  add_dependencies(node-tests runner-autoscaler)
+  add_test(NAME real-node COMMAND "${PROJECT_SOURCE_DIR}/scripts/local-node" $<TARGET_FILE:node-tests>)
+  set_tests_properties(real-node PROPERTIES SKIP_RETURN_CODE 77 COST 1000)
 
   add_executable(github-stand-in support/github_stand_in.cc)
   target_link_libraries(github-stand-in PRIVATE autoscaler_tests)
@@ -203,6 +237,8 @@ if(RUNNER_AUTOSCALER_SANITIZE)
     github/webhooks/workflow_job.cc
     k8s/cache/watch_framer.cc
     k8s/codec.cc
+    runners/lifecycle/marks_codec.cc
+    runners/lifecycle/pod_codec.cc
     runners/summerwind/codec.cc
     runners/summerwind/targets.cc
     scaling/hra/codec.cc

@@ -23,8 +23,13 @@ groups:
       - alert: RunnerAutoscalerRunnersFailing
         expr: >-
           sum by (job, reason) (increase(runner_autoscaler_runner_events_total{
-          reason=~"NoRegistrationToken|FailedCreate|NeverRegistered|RunnerFailed|FailedUnregister"}[15m])) > 0
+          reason=~"NoRegistrationToken|FailedCreate|NeverRegistered|RunnerFailed|RunnerUnhealthy|FailedUnregister"}[15m])) > 0
         for: 20m
         labels: {severity: warning}
         annotations:
           summary: It keeps happening. Run kubectl get events -A --field-selector reason={{ $labels.reason }}.
+      - alert: RunnerAutoscalerJobInterrupted
+        expr: sum by (job) (increase(runner_autoscaler_runner_events_total{reason="JobInterrupted"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A running job lost its pod. Run kubectl get events -A --field-selector reason=JobInterrupted.

@@ -14,15 +14,11 @@ std::string runners_path(const Scope& scope) {
   return scope_path(scope) + "/actions/runners";
 }
 
-ListCall<Runner> listing_of(const Client& client, const Scope& scope, std::string query) {
-  return {owner_of(scope), client.url(runners_path(scope), std::move(query)), Urgency::polling,
-          "runners", read_runner};
-}
-
 Task<RunnerCache::Answer> list_runners(Client* client, Scope scope, Listing<Runner>* pages) {
-  auto listing = co_await list_pages(
-      client, listing_of(*client, scope, fmt::format("per_page={}", RunnerCache::page_size)),
-      *pages);
+  const Url url =
+      client->url(runners_path(scope), fmt::format("per_page={}", RunnerCache::page_size));
+  auto listing = co_await list_pages<Runner>(
+      client, {owner_of(scope), url, Urgency::polling, "runners", read_runner}, *pages);
   if (!listing) {
     co_return listing.error();
   }
@@ -52,28 +48,21 @@ Task<ApiResult<RegistrationToken>> fetch_registration_token(Client* client, Scop
   co_return RegistrationToken{std::move(token), *expires};
 }
 
-Task<ApiResult<Removal>> remove_runner(Client* client, Scope scope, RunnerName name,
-                                       std::optional<RunnerId> id) {
-  // Looking first tells "it is gone" from "these credentials cannot see it": both are a 404.
-  const auto listing = co_await list_pages(
-      client, listing_of(*client, scope, "per_page=100&name=" + percent_encode(name.str())), {});
-  if (!listing) {
-    co_return listing.error();
-  }
-  const std::vector<Runner> runners = listing->items();
-  const auto runner = std::ranges::find(runners, name, &Runner::name);
-  if (runner == runners.end() || runner->id != id.value_or(runner->id)) {
-    co_return Removal::absent;
-  }
+Task<ApiResult<Removal>> remove_runner(Client* client, Scope scope, RunnerId id) {
   const auto reply = co_await client->call(
-      owner_of(scope),
-      {.method = "DELETE",
-       .url = client->url(fmt::format("{}/{}", runners_path(scope), runner->id.value())),
-       .urgency = Urgency::polling});
-  if (!reply && reply.error().status != 422) {
-    co_return reply.error();
+      owner_of(scope), {.method = "DELETE",
+                        .url = client->url(fmt::format("{}/{}", runners_path(scope), id.value())),
+                        .urgency = Urgency::polling});
+  if (reply) {
+    co_return Removal::removed;
   }
-  co_return reply ? Removal::removed : Removal::busy;
+  if (reply.error().paced) {
+    co_return Removal::postponed;
+  }
+  if (const int status = reply.error().status; status == 404 || status == 422) {
+    co_return status == 404 ? Removal::absent : Removal::busy;
+  }
+  co_return reply.error();
 }
 
 }  // namespace autoscaler::github

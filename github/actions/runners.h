@@ -25,12 +25,11 @@ Task<ApiResult<RegistrationToken>> fetch_registration_token(Client* client, Scop
 
 enum class Removal : std::uint8_t {
   removed,
-  absent,
-  busy,  // It has a job, and stays.
+  absent,     // Or these credentials cannot see the scope.
+  busy,       // It has a job, and stays.
+  postponed,  // It was not asked, since these credentials have written too much in the last minute.
 };
 
-// Removes the runner of exactly that name. If its id is known, one with another is someone else's.
-Task<ApiResult<Removal>> remove_runner(Client* client, Scope scope, RunnerName name,
-                                       std::optional<RunnerId> id);
+Task<ApiResult<Removal>> remove_runner(Client* client, Scope scope, RunnerId id);
 
 }  // namespace autoscaler::github

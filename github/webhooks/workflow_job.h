@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/formats/json.h"
+#include "common/time.h"
 #include "github/types.h"
 
 namespace autoscaler::github {
@@ -14,7 +15,8 @@ struct JobEvent {
   JobAction action = JobAction::other;
   std::string action_name;  // As sent.
   Job job;
-  RunnerName runner;  // Empty until it has one, and sometimes after.
+  RunnerName runner;                   // Empty until it has one, and sometimes after.
+  std::optional<Timestamp> queued_at;  // Set only for a job that we have held before.
 };
 
 // The JSON of a delivery's body, which is either JSON or a form that holds it.

@@ -172,13 +172,13 @@ Duration Reflector::on_failure(const ApiError& error, bool was_listing) {
       retry_.record(fmt::format("cannot read {}: {}{}", kind, error.message,
                                 error.not_found() ? " (is its CRD installed?)" : ""));
   const bool is_news = level == log::Level::warn || unavailable_ != was_unavailable;
-  log::write(is_news && !options_.only_saves_polls ? log::Level::warn : log::Level::debug,
+  log::write(is_news && !options_.best_effort ? log::Level::warn : log::Level::debug,
              unavailable_ ? "doing without a kind" : "cannot follow a kind; retrying",
              {{"kind", kind}, {"cause", problem()}});
   // A kind that has only just gone may be back at once, so it is tried as after any failure.
   const bool just_gone = !was_unavailable || (last_list_ && refused_since_ &&
                                               loop_.now() < *refused_since_ + refusal_patience);
-  const bool is_in_no_hurry = refused_since_ && (options_.only_saves_polls || !just_gone);
+  const bool is_in_no_hurry = refused_since_ && (options_.best_effort || !just_gone);
   return retry_.delay(loop_, error, unavailable_ && is_in_no_hurry ? unavailable_interval : 0s);
 }
 
@@ -186,14 +186,13 @@ Duration Reflector::on_failure(const ApiError& error, bool was_listing) {
 // has objects is kept for a while, since a wrong guess would lose them.
 bool Reflector::proves_unavailable(const ApiError& error, bool was_listing) {
   const bool is_refusal =
-      error.not_found() || (error.forbidden() && (was_listing || options_.only_saves_polls));
-  if (!is_refusal || !(options_.optional || options_.only_saves_polls)) {
+      error.not_found() || (error.forbidden() && (was_listing || options_.best_effort));
+  if (!is_refusal || !(options_.optional || options_.best_effort)) {
     refused_since_.reset();
     return false;
   }
   refused_since_ = refused_since_.value_or(loop_.now());
-  return sink_.empty() || options_.only_saves_polls ||
-         loop_.now() >= *refused_since_ + refusal_patience;
+  return sink_.empty() || options_.best_effort || loop_.now() >= *refused_since_ + refusal_patience;
 }
 
 void Reflector::do_without() {

@@ -31,8 +31,8 @@ struct WatchOptions {
   bool optional = false;
   std::string label_selector;
   ObjectName name;  // If set, only objects of this name are followed.
-  // Its owner also polls, so the kind is optional, and a refusal to watch it is no fault either.
-  bool only_saves_polls = false;
+  // Its owner loses little without it, so the kind is optional, and no failure is worth a warning.
+  bool best_effort = false;
   bool metadata_only = false;
   // Small enough that a page's JSON stays within a few megabytes.
   int page_size = 250;

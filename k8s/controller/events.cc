@@ -20,10 +20,6 @@ constexpr std::size_t max_concurrent_writes = 1;
 constexpr Duration spacing = 100ms;
 constexpr std::size_t max_message_bytes = 900;  // The newer Events API allows 1 kB.
 
-bool will_not_pass(const ApiError& error) {
-  return error.status / 100 == 4 && error.status != 429 && !error.conflict();
-}
-
 }  // namespace
 
 EventRecorder::EventRecorder(Loop& loop, Client& client)
@@ -123,9 +119,10 @@ Task<ApiResult<>> EventRecorder::save(ObjectKey key, Series* series) {
   series->created = reply || reply.error().conflict() || series->created;
   if (reply) {
     ++writes_;
-  } else if (!will_not_pass(reply.error())) {
+  } else if (!reply.error().is_refusal()) {
     co_return reply.error();
-  } else if (!std::exchange(warned_, true)) {
+  } else if (!reply.error().namespace_is_terminating && !reply.error().not_found() &&
+             !std::exchange(warned_, true)) {
     log::warn("doing without a kind", {{"kind", event_resource.plural},
                                        {"cause", "cannot write events: " + reply.error().message}});
   }

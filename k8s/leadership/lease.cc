@@ -94,7 +94,7 @@ Store<Object> watch_leases(Loop& loop, Client& client, const ObjectKey& key) {
           {.resource = lease_resource,
            .ns = key.ns,
            .name = key.name,
-           .only_saves_polls = true,
+           .best_effort = true,
            .metadata_only = true},
           with_metadata<Object>};
 }

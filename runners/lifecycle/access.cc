@@ -23,4 +23,13 @@ Task<Result<std::string>> Access::url_for(RegistrationScope registration) {
   co_return account ? Result<std::string>((*account)->client.runner_url()) : account.error();
 }
 
+Task<Result<github::Removal>> Access::remove(RegistrationScope registration, github::RunnerId id) {
+  const auto account = co_await open(registration);
+  if (!account) {
+    co_return account.error();
+  }
+  const auto removal = co_await github::remove_runner(&(*account)->client, registration.scope, id);
+  co_return removal ? Result<github::Removal>(*removal) : Error{removal.error().message};
+}
+
 }  // namespace autoscaler::runners

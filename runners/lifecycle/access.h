@@ -23,8 +23,7 @@ class Access {
   // Where the runner registers. Unlike open(), it needs no credentials of the service's.
   Task<Result<std::string>> url_for(RegistrationScope registration);
 
-  // How long GitHub's word on a runner is left unquestioned, at most.
-  Duration poll_period() const { return settings_.sync_period; }
+  Task<Result<github::Removal>> remove(RegistrationScope registration, github::RunnerId id);
 
  private:
   scaling::Accounts& accounts_;

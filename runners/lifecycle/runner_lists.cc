@@ -1,86 +1,100 @@
 #include "runners/lifecycle/runner_lists.h"
 
+#include <algorithm>
+
 #include "common/log.h"
-#include "github/actions/runners.h"
 
 namespace autoscaler::runners {
-namespace {
 
-// So a scope costs at most 720 calls an hour, however many runners it has.
-constexpr Duration pause_per_page = 5s;
-constexpr Duration unused_lifetime = 10min;
-
-}  // namespace
-
-void RunnerLists::ask(const RegistrationScope& registration, std::function<void()> then) {
-  if (!access_.refusal(registration).empty()) {
-    return;
+RunnerLists::Follower RunnerLists::follow(const RegistrationScope& registration,
+                                          std::function<void()> on_list) {
+  auto follower = std::make_shared<const std::function<void()>>(std::move(on_list));
+  if (access_.refusal(registration).empty()) {
+    const auto [found, is_new] = lists_.try_emplace(registration.key(), CachedList{Latch(loop_)});
+    found->second.followers.emplace_back(follower);
+    if (is_new) {
+      loop_.spawn(keep(registration));
+    }
   }
-  const auto [found, is_new] =
-      lists_.try_emplace({registration.scope, registration.credentials}, CachedList{Latch(loop_)});
-  found->second.waiters.push_back(std::move(then));
-  found->second.asked.set();
-  if (is_new) {
-    loop_.spawn(keep(registration));
+  return follower;
+}
+
+void RunnerLists::hurry(const RegistrationScope& registration) {
+  if (const auto list = lists_.find(registration.key());
+      list != lists_.end() && access_.refusal(registration).empty()) {
+    list->second.hurried.set();
   }
 }
 
 std::optional<Sighting> RunnerLists::sight(const RegistrationScope& registration,
                                            const github::RunnerName& name) const {
-  const auto list = lists_.find({registration.scope, registration.credentials});
-  if (list == lists_.end() || !list->second.listed) {
-    return std::nullopt;
+  if (!access_.refusal(registration).empty()) {
+    return Sighting{loop_.now(), loop_.timestamp(), Sighting::Outcome::failed};
   }
-  const auto& runners = *list->second.runners;
-  const auto runner = std::ranges::lower_bound(runners, name, {}, &github::Runner::name);
-  return Sighting{*list->second.listed, runner != runners.end() && runner->name == name
-                                            ? std::optional(*runner)
-                                            : std::nullopt};
+  const auto list = lists_.find(registration.key());
+  std::optional<Sighting> sighting = list != lists_.end() ? list->second.latest : std::nullopt;
+  if (sighting && list->second.runners) {
+    const auto& runners = *list->second.runners;
+    if (const auto runner = std::ranges::lower_bound(runners, name, {}, &github::Runner::name);
+        runner != runners.end() && runner->name == name) {
+      sighting->runner = *runner;
+    }
+  }
+  return sighting;
 }
 
-bool RunnerLists::tried_since(const RegistrationScope& registration, MonoTime time) const {
-  const auto list = lists_.find({registration.scope, registration.credentials});
-  return list != lists_.end() && list->second.tried >= time;
+std::string RunnerLists::problem(const RegistrationScope& registration) const {
+  const std::string refusal = access_.refusal(registration);
+  const auto list = lists_.find(registration.key());
+  return refusal.empty() && list != lists_.end() ? list->second.problem : refusal;
 }
 
 Task<> RunnerLists::keep(RegistrationScope registration) {
-  const Key key{registration.scope, registration.credentials};
-  CachedList& list = lists_.at(key);
-  while (co_await list.asked.wait_until(loop_.now() + unused_lifetime)) {
-    list.asked = Latch(loop_);
-    const auto waiters = std::exchange(list.waiters, {});
-    const MonoTime began = loop_.now();
-    const auto done = co_await read(registration, &list);
-    list.tried = began;
-    if (!std::exchange(list.failing, !done) && !done) {
-      log::warn(
-          "cannot list runners at GitHub; retrying",
-          {{"scope", scaling::format_scope(registration.scope)}, {"cause", done.error().message}});
+  CachedList& list = lists_.at(registration.key());
+  const auto is_followed = [&list] {
+    std::erase_if(list.followers, [](const auto& follower) { return follower.expired(); });
+    return !list.followers.empty();
+  };
+  while (is_followed()) {
+    list.hurried = Latch(loop_);
+    const MonoTime due = loop_.now() + settings_.sync_period;
+    co_await read(registration, &list);
+    // A follower may add others.
+    for (const auto& each : std::vector(list.followers)) {
+      if (const Follower follower = each.lock()) {
+        (*follower)();
+      }
     }
-    for (const auto& then : waiters) {
-      then();
-    }
+    // So a scope costs at most 720 calls an hour, however many runners it has.
     constexpr std::size_t page_size = github::RunnerCache::page_size;
     const std::size_t pages = list.runners ? (list.runners->size() + page_size - 1) / page_size : 0;
-    co_await loop_.sleep(std::min(pause_per_page, access_.poll_period()) *
-                         std::max(static_cast<int>(pages), 1));
+    co_await loop_.sleep(settings_.list_gap() * std::max(static_cast<int>(pages), 1));
+    co_await list.hurried.wait_until(due);
   }
-  lists_.erase(key);
+  lists_.erase(registration.key());
 }
 
-Task<Result<>> RunnerLists::read(RegistrationScope registration, CachedList* list) {
-  const Timestamp began = loop_.timestamp();
-  const auto account = co_await access_.open(registration);
-  if (!account) {
-    co_return account.error();
+Task<> RunnerLists::read(RegistrationScope registration, CachedList* list) {
+  Sighting sighting{loop_.now(), loop_.timestamp()};
+  github::RunnerCache::Answer runners = github::ApiError();
+  if (const auto account = co_await access_.open(registration)) {
+    runners = co_await (*account)->runners.get(registration.scope, sighting.began);
+  } else {
+    runners = github::ApiError{.message = account.error().message};
   }
-  const auto runners = co_await (*account)->runners.get(registration.scope, loop_.now());
   if (!runners) {
-    co_return Error{runners.error().message};
+    sighting.outcome = runners.error().status == 404 ? Sighting::Outcome::no_such_scope
+                                                     : Sighting::Outcome::failed;
+    if (list->problem.empty()) {
+      log::warn("cannot list runners at GitHub; retrying",
+                {{"scope", scaling::format_scope(registration.scope)},
+                 {"cause", runners.error().message}});
+    }
   }
-  list->runners = *runners;
-  list->listed = began;
-  co_return Ok{};
+  sighting.answered = loop_.timestamp();
+  list->latest = sighting;
+  list->runners = runners ? *runners : nullptr;
+  list->problem = runners ? "" : runners.error().message;
 }
 
 }  // namespace autoscaler::runners

@@ -2,45 +2,54 @@
 
 #include <functional>
 #include <map>
+#include <memory>
+#include <vector>
 
+#include "common/async/loop.h"
 #include "runners/lifecycle/access.h"
+#include "runners/lifecycle/rules/readings.h"
+#include "runners/lifecycle/settings.h"
 
 namespace autoscaler::runners {
 
-// The last good list of each scope's runners, read again only while someone asks. Its arguments
+// The latest list of each scope's runners, which all who follow that scope share. Its arguments
 // must outlive it.
 class RunnerLists {
  public:
-  RunnerLists(Loop& loop, Access& access) : loop_(loop), access_(access) {}
+  using Follower = std::shared_ptr<const std::function<void()>>;
 
-  // Calls `then` after the next listing that begins, whether or not it succeeds. For a scope that
-  // its namespace may not serve, there is none.
-  void ask(const RegistrationScope& registration, std::function<void()> then);
+  RunnerLists(Loop& loop, Access& access, const LifeSettings& settings)
+      : loop_(loop), access_(access), settings_(settings) {}
 
-  // From the last good listing, if there is one.
+  // While the result is kept, the scope is listed once a sync period, and `on_list` is called after
+  // each try. A scope that its namespace may not serve is never listed.
+  [[nodiscard]] Follower follow(const RegistrationScope& registration,
+                                std::function<void()> on_list);
+  // Brings a followed scope's next listing forward.
+  void hurry(const RegistrationScope& registration);
+
+  // From the latest try, if there has been one.
   std::optional<Sighting> sight(const RegistrationScope& registration,
                                 const github::RunnerName& name) const;
-
-  // Whether a listing that began after `time` has ended, well or not.
-  bool tried_since(const RegistrationScope& registration, MonoTime time) const;
+  // Why that try failed, or "".
+  std::string problem(const RegistrationScope& registration) const;
 
  private:
-  using Key = std::pair<github::Scope, std::optional<k8s::ObjectKey>>;
   struct CachedList {
-    Latch asked;
-    std::vector<std::function<void()>> waiters;
-    std::shared_ptr<const std::vector<github::Runner>> runners;  // By name. Set with `listed`.
-    std::optional<Timestamp> listed;
-    MonoTime tried = MonoTime::min();
-    bool failing = false;
+    Latch hurried;
+    std::vector<Follower::weak_type> followers;
+    std::optional<Sighting> latest;                              // Of no runner.
+    std::shared_ptr<const std::vector<github::Runner>> runners;  // By name. Null after a failure.
+    std::string problem;
   };
 
   Task<> keep(RegistrationScope registration);
-  Task<Result<>> read(RegistrationScope registration, CachedList* list);
+  Task<> read(RegistrationScope registration, CachedList* list);
 
   Loop& loop_;
   Access& access_;
-  std::map<Key, CachedList> lists_;  // Only its own keep() removes one.
+  const LifeSettings& settings_;
+  std::map<RegistrationScope::Key, CachedList> lists_;  // Only its own keep() removes one.
 };
 
 }  // namespace autoscaler::runners

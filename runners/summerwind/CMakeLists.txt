@@ -6,15 +6,14 @@ add_layer(
   targets.cc
   commands/doctor.cc
   commands/handback.cc
-  controllers/event_recorder.cc
   controllers/inventory.cc
   controllers/pool_controller.cc
   controllers/runner_controller.cc
+  controllers/source.cc
   controllers/starter.cc
   controllers/status_writer.cc
   controllers/sweeper.cc
   controllers/tracker.cc
-  controllers/unregistrar.cc
   render/adoption.cc
   render/content.cc
   render/docker.cc
@@ -22,8 +21,8 @@ add_layer(
   render/pod.cc
   render/pod_draft.cc
   rules/demand.cc
-  rules/failures.cc
   rules/pool_plan.cc
+  rules/quota.cc
   rules/runner_plan.cc
   rules/status_plan.cc)
 

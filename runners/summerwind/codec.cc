@@ -2,6 +2,8 @@
 
 #include "common/formats/json_text.h"
 #include "k8s/codec.h"
+#include "runners/lifecycle/marks_codec.h"
+#include "runners/lifecycle/pod_codec.h"
 #include "runners/summerwind/render/content.h"
 #include "runners/summerwind/render/pod.h"
 #include "scaling/rules/tenancy.h"
@@ -14,37 +16,33 @@ constexpr std::int64_t max_replicas = 100'000;
 // Comparing a template takes far more memory than its text.
 constexpr std::size_t max_template_bytes = 256UL * 1024;
 
-int count_of(json::Value value, int fallback = 0) {
-  return static_cast<int>(
-      std::clamp<std::int64_t>(value.integer().value_or(fallback), 0, max_replicas));
-}
-
-json::Value named(json::Value list, std::string_view name, std::string_view field = "name") {
-  // Of two variables with one name, the later counts.
-  json::Value last;
-  for (const json::Value item : list.items()) {
-    last = item[field].string() == name ? item : last;
-  }
-  return last;
+int count_of(json::Value value) {
+  return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(0), 0, max_replicas));
 }
 
 template <typename View>
 View with_metadata(json::Value object) {
-  const json::Value metadata = object["metadata"];
   View view;
   k8s::decode_metadata(object, view, owner_resources);
-  if (const json::Value retired = metadata["annotations"][annotation::retired]; retired.present()) {
-    view.retired = k8s::decode_time(retired).value_or(view.created);
+  if constexpr (std::derived_from<View, Retirable>) {
+    read_retirement(object, view);
   }
-  view.hash_label = Hash(metadata["labels"][label::template_hash].text());
+  if constexpr (std::derived_from<View, PoolObject>) {
+    read_pool(object, view);
+  }
   return view;
 }
 
-RegistrationScope registration_of(const k8s::Namespace& ns, github::Scope scope,
-                                  const std::string& secret) {
-  return {
-      ns, std::move(scope),
-      secret.empty() ? std::nullopt : std::optional(k8s::ObjectKey{ns, k8s::ObjectName(secret)})};
+Hash hash_label_of(json::Value object) {
+  return Hash(object["metadata"]["labels"][label::template_hash].text());
+}
+
+// Kubernetes retains by default, but ARC does not, so it takes one explicit Retain.
+Retention retention_of(json::Value policy) {
+  const auto scaled = policy["whenScaled"].string();
+  const auto deleted = policy["whenDeleted"].string();
+  const bool is_asked_for = scaled == "Retain" || deleted == "Retain";
+  return {is_asked_for && scaled != "Delete", is_asked_for && deleted != "Delete"};
 }
 
 Template make_template(const k8s::Namespace& ns, json::Value metadata, const json::Text& spec_text,
@@ -55,10 +53,12 @@ Template make_template(const k8s::Namespace& ns, json::Value metadata, const jso
                   .labels = k8s::decode_labels(metadata["labels"]),
                   .annotations = k8s::decode_labels(metadata["annotations"]),
                   .spec = spec_text.str(),
-                  .ephemeral = spec["ephemeral"].boolean().value_or(true)};
+                  .ephemeral = spec["ephemeral"].boolean().value_or(true),
+                  .retention = retention_of(spec["persistentVolumeClaimRetentionPolicy"])};
   // These tell of one object, and must not pass to what is made from it.
   std::erase_if(source.annotations, [](const auto& each) {
     return each.first.starts_with(annotation::state_prefix) ||
+           each.first.starts_with(mark::leftover_prefix) ||
            each.first == "kubectl.kubernetes.io/last-applied-configuration";
   });
   if (source.spec.size() > max_template_bytes) {
@@ -119,72 +119,31 @@ void read_environment(json::Value object, Pod& pod) {
       parse_integer(value("STARTUP_DELAY_IN_SECONDS")).value_or(0), 0, 24h / 1s));
 }
 
-// Why a pod that has not begun to run is held up, or "".
-std::string trouble_of(json::Value status) {
-  const auto described = [](json::Value state) {
-    return state["message"].text().empty()
-               ? state["reason"].text()
-               : state["reason"].text() + ": " + state["message"].text();
-  };
-  for (const json::Value condition : status["conditions"].items()) {
-    if (condition["type"].string() == "PodScheduled" && condition["status"].string() == "False") {
-      return described(condition);
-    }
-  }
-  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
-    for (const json::Value container : status[list].items()) {
-      if (const json::Value waiting = container["state"]["waiting"]; waiting.present()) {
-        return described(waiting);
-      }
-    }
-  }
-  return status["phase"].string() == "Pending" ? "Pending" : "";
-}
-
-std::string ending_of(json::Value status, json::Value exit) {
-  std::vector<std::string> parts{status["reason"].text(), status["message"].text()};
-  if (exit.present()) {
-    parts.insert(parts.end(), {fmt::format("exit code {}", exit["exitCode"].integer().value_or(0)),
-                               exit["reason"].text(), exit["message"].text()});
-  }
-  std::erase(parts, "");
-  return printable(parts.empty() ? status["phase"].text() : join(parts, ", "), 400);
-}
-
-void read_progress(json::Value object, Pod& pod) {
-  const json::Value status = object["status"];
-  const json::Value state = named(status["containerStatuses"], runner_container)["state"];
-  const json::Value exit = state["terminated"];
-  const scaling::RunnerState summary = decode_runner_state(object);
-  pod.status = {.phase = status["phase"].text(),
-                .ready = named(status["conditions"], "Ready", "type")["status"].string() == "True",
-                .reason = status["reason"].text(),
-                .message = status["message"].text()};
-  // A sidecar that cannot start keeps the pod Pending, though its runner may take a job.
-  if (state["running"].present() || exit.present() ||
-      (pod.status.phase == "Running" && !state["waiting"].present())) {
-    pod.started = k8s::decode_time((exit.present() ? exit : state["running"])["startedAt"])
-                      .value_or(k8s::decode_time(status["startTime"]).value_or(pod.created));
-  }
-  // The grace period becomes 0 once the kubelet is done with the pod, or is overruled.
-  pod.stopped = summary.stopped || object["metadata"]["deletionGracePeriodSeconds"].integer() == 0;
-  if (exit.present() ? exit["exitCode"].integer() == 0 : pod.status.phase == "Succeeded") {
-    const auto finished = k8s::decode_time(exit["finishedAt"]);
-    pod.ran_for = finished && pod.started ? *finished - *pod.started : 0s;
-  }
-  pod.ending = pod.stopped ? ending_of(status, exit) : "";
-  pod.trouble = printable(summary.trouble, 400);
-  pod.refused_removal = summary.refused_removal;
-}
-
 }  // namespace
+
+FieldWriter other_writer_of_replicas(json::Value object) {
+  FieldWriter writer;
+  for (const json::Value entry : object["metadata"]["managedFields"].items()) {
+    if (entry["fieldsV1"]["f:spec"]["f:replicas"].present()) {
+      if (entry["manager"].string() == k8s::field_manager) {
+        return {};
+      }
+      writer = {entry["manager"].text(), k8s::decode_time(entry["time"])};
+    }
+  }
+  return writer;
+}
 
 Workload decode_workload(json::Value object, Kind kind,
                          std::span<const github::Label> common_labels) {
   auto workload = with_metadata<Workload>(object);
   const json::Value spec = object["spec"];
   workload.kind = kind;
-  workload.replicas = count_of(spec["replicas"], 1);
+  workload.hash_label = hash_label_of(object);
+  if (spec["replicas"].integer()) {
+    workload.replicas = count_of(spec["replicas"]);
+  }
+  workload.replicas_set_by_another = other_writer_of_replicas(object).time;
   workload.effective_time = k8s::decode_time(spec["effectiveTime"]);
   workload.selector = json::Text(spec["selector"]).str();
 
@@ -225,27 +184,22 @@ StatefulSet decode_stateful_set(json::Value object) {
 Pod decode_pod(json::Value object) {
   auto pod = with_metadata<Pod>(object);
   read_environment(object, pod);
-  read_progress(object, pod);
-  const json::Value annotations = object["metadata"]["annotations"];
-  if (const auto id = parse_integer(annotations[annotation::id].text())) {
-    pod.id = github::RunnerId(*id);
-  }
-  pod.unregistered = annotations[annotation::unregistered].present();
+  read_pod(object, {.runner = runner_container, .needed = docker_container}, pod);
+  pod.hash_label = hash_label_of(object);
+  const json::Value status = object["status"];
+  pod.status = {.phase = status["phase"].text(),
+                .ready = named(status["conditions"], "Ready", "type")["status"].string() == "True",
+                .reason = status["reason"].text(),
+                .message = status["message"].text()};
   return pod;
 }
 
 scaling::RunnerState decode_runner_state(json::Value pod_or_runner) {
   const json::Value status = pod_or_runner["status"];
-  // A sidecar can keep the pod Running after its runner has exited.
-  const bool exited =
-      std::ranges::any_of(status["containerStatuses"].items(), [](json::Value each) {
-        return each["name"].string() == runner_container && each["state"]["terminated"].present();
-      });
   const json::Value annotations = pod_or_runner["metadata"]["annotations"];
   return {.name = k8s::key_of(pod_or_runner).name,
-          .stopped = exited || status["phase"].string() == "Succeeded" ||
-                     status["phase"].string() == "Failed",
-          .refused_removal = !annotations[annotation::refused].text().empty(),
+          .stopped = has_exited(status, runner_container),
+          .refused_removal = !annotations[mark::refused].text().empty(),
           .trouble = trouble_of(status)};
 }
 
@@ -259,6 +213,8 @@ TokenSecret decode_token_secret(json::Value object) {
 VolumeClaim decode_volume_claim(json::Value object) {
   auto claim = with_metadata<VolumeClaim>(object);
   claim.holder = k8s::ObjectName(object["metadata"]["labels"][label::claim_holder].text());
+  claim.retained_for =
+      k8s::ObjectName(object["metadata"]["annotations"][annotation::retained_for].text());
   // A claim can name any volume, but is bound only to its own.
   if (object["status"]["phase"].string() == "Bound") {
     claim.volume = k8s::ObjectName(object["spec"]["volumeName"].text());

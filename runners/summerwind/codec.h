@@ -13,6 +13,13 @@ namespace autoscaler::runners::summerwind {
 Workload decode_workload(json::Value object, Kind kind,
                          std::span<const github::Label> common_labels);
 
+struct FieldWriter {
+  std::string manager;
+  std::optional<Timestamp> time;
+};
+// Who last set its replicas, if that is on record and was not this program.
+FieldWriter other_writer_of_replicas(json::Value object);
+
 Runner decode_runner(json::Value object);
 StatefulSet decode_stateful_set(json::Value object);
 Pod decode_pod(json::Value object);

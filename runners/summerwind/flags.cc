@@ -17,7 +17,9 @@ std::vector<Flag> flag_table() {
       {"Runners", "runner-status-update-hook", "", "false",
        "Let runners report their phase and job in their Runner"},
       {"Runners", "runner-registration-timeout", "DURATION", "10m",
-       "How long a started runner may take to register"},
+       "How long a pod may take to start, and then its runner to register"},
+      {"Runners", "protect-busy-runners", "", "true",
+       "Have drains wait for running jobs; on unless it is =false"},
   };
 }
 
@@ -25,6 +27,10 @@ Result<Settings> read_settings(const Flags& flags) {
   const auto hook = flags["runner-status-update-hook"].as_switch();
   if (!hook) {
     return hook.error();
+  }
+  const auto protects = flags["protect-busy-runners"].as_switch();
+  if (!protects) {
+    return protects.error();
   }
   const auto text = [&](const std::string& flag) { return std::string(trim(flags[flag].value)); };
   for (const char* flag : {"runner-image", "docker-image"}) {
@@ -49,7 +55,7 @@ Result<Settings> read_settings(const Flags& flags) {
   if (*timeout == Duration::zero()) {
     return setting.blame({"it must be above 0, such as 10m"});
   }
-  return Settings{pods, *timeout};
+  return Settings{pods, {.registration_timeout = *timeout, .protects_busy_runners = *protects}};
 }
 
 }  // namespace autoscaler::runners::summerwind

@@ -55,38 +55,41 @@ scaling::ModuleType module_type() {
 struct SummerwindModule::Controllers {
   Controllers(Loop& loop, scaling::Manager& manager, k8s::Gate& gate, const Settings& settings)
       : inventory(loop, manager.kubernetes(), manager.settings()),
+        source(inventory, manager.targets()),
         writer(manager.kubernetes(), gate),
-        events(loop, manager.kubernetes(), inventory),
+        events(loop, manager.kubernetes(), source, manager.terminating()),
         access(manager.accounts(), manager.settings()),
-        runner_lists(loop, access),
-        tracker(loop, inventory, manager.targets(), manager.ready(), gate, runner_lists, events),
-        pools({loop, inventory, tracker, writer, events, runner_lists}, gate),
+        runner_lists(loop, access, settings.life),
+        lifecycle({manager, settings.life, source, writer, events, access, runner_lists}, gate),
+        tracker({loop, inventory, source, manager.targets(), lifecycle}, manager.ready(), gate),
+        pools({loop, inventory, tracker, writer, events, runner_lists, manager.terminating()},
+              gate),
         statuses({loop, inventory, tracker, writer}, gate),
-        starter({loop, settings.pods, inventory, tracker, writer, events, access}),
-        unregistrar({loop, settings, inventory, tracker, writer, events, access}, gate),
+        starter(
+            {loop, settings, inventory, tracker, writer, events, access, manager.terminating()}),
         sweeper({loop, manager.kubernetes(), inventory, tracker, writer, events}, gate),
-        runners({loop, settings, inventory, tracker, writer, events, runner_lists, starter,
-                 unregistrar, sweeper},
-                gate) {
+        runners({loop, settings, inventory, tracker, writer, events, starter, sweeper}, gate) {
     gate.keep_rival_out();
   }
 
   Inventory inventory;
+  Source source;
   k8s::Writer writer;
   EventRecorder events;
   Access access;
   RunnerLists runner_lists;
+  Lifecycle lifecycle;
   Tracker tracker;
   PoolController pools;
   StatusWriter statuses;
   Starter starter;
-  Unregistrar unregistrar;
   Sweeper sweeper;
   RunnerController runners;
 };
 
 SummerwindModule::SummerwindModule(scaling::Manager& manager, Settings settings)
     : manager_(manager), settings_(std::move(settings)) {
+  settings_.life.sync_period = manager.settings().sync_period;
   manager.targets().add_kind(runner_deployment_target);
   manager.targets().add_kind(runner_set_target);
 }

@@ -1,5 +1,6 @@
 // What runners need of the cluster. The chart's rules are tested against this.
 
+#include "runners/lifecycle/needs.h"
 #include "runners/summerwind/module.h"
 #include "runners/summerwind/names.h"
 #include "scaling/arc_manager.h"
@@ -41,6 +42,8 @@ void add_for_runners(const k8s::Namespace& ns, std::vector<Permission>& all) {
       {allow({"list", "watch", "patch", "delete"}, k8s::stateful_set_resource, ns),
        allow({"list", "watch", "create", "delete"}, k8s::claim_resource, ns),
        allow({"list", "watch", "patch"}, k8s::volume_resource).or_else("no volume is reused"),
+       allow({"patch"}, k8s::claim_resource, ns)
+           .or_else("a change to a RunnerSet's retention policy holds up its runners"),
        // After a conflict.
        allow({"get"}, k8s::stateful_set_resource, ns).situational(),
        allow({"get"}, k8s::claim_resource, ns).situational()});
@@ -86,6 +89,9 @@ std::vector<Permission> SummerwindModule::permissions() const {
   }
   add_for_runners(settings.watch_namespace, all);
   add_for_runner_accounts(settings.watch_namespace, all);
+  std::ranges::move(
+      lifecycle_permissions(settings.watch_namespace, settings_.life.protects_busy_runners),
+      std::back_inserter(all));
   if (const auto& lease = settings.arc_lease) {
     all.push_back(allow({"update"}, k8s::lease_resource, lease->ns)
                       .named(lease->name)

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "k8s/resources.h"
+#include "runners/lifecycle/names.h"
 #include "scaling/rules/arc.h"
 
 // The kinds, labels, annotations and finalizers of runners. All that lack our prefix are ARC's, so
@@ -59,14 +60,12 @@ inline constexpr const char* token = "runner-autoscaler.dev/registration-token";
 
 namespace annotation {
 inline constexpr std::string_view state_prefix = "actions-runner/";
-inline constexpr const char* id = "actions-runner/id";
 inline constexpr const char* credentials = "actions-runner/github-api-creds-secret";
-inline constexpr const char* retired = "actions-runner/unregistration-request-timestamp";
-inline constexpr const char* refused = "actions-runner/unregistration-failure-message";
-inline constexpr const char* unregistered = "actions-runner/unregistration-complete-timestamp";
 inline constexpr const char* sync_time = "sync-time";
 inline constexpr const char* renew_at = "runner-autoscaler.dev/renew-at";
 inline constexpr const char* adopted_as = "runner-autoscaler.dev/template-hash";
+// On a claim that outlasts its runner. It names the RunnerSet whose next runner takes it.
+inline constexpr const char* retained_for = "runner-autoscaler.dev/retained-for";
 }  // namespace annotation
 
 namespace finalizer {
@@ -78,6 +77,7 @@ inline constexpr const char* orphan = "orphan";  // Kubernetes' own, for --casca
 }  // namespace finalizer
 
 inline constexpr std::string_view runner_container = "runner";
+inline constexpr std::string_view docker_container = "docker";
 
 // A runner's token is in a Secret that has its name and this.
 inline constexpr std::string_view secret_suffix = "-registration";

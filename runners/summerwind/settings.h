@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/time.h"
+#include "runners/lifecycle/settings.h"
 
 namespace autoscaler::runners::summerwind {
 
@@ -19,7 +19,7 @@ struct PodDefaults {
 
 struct Settings {
   PodDefaults pods;
-  Duration registration_timeout = 10min;
+  LifeSettings life;
 };
 
 }  // namespace autoscaler::runners::summerwind

@@ -22,19 +22,6 @@ bool sets_runner_name(json::Value holder) {
   });
 }
 
-std::string other_manager_of_replicas(json::Value object) {
-  std::string manager;
-  for (const json::Value entry : object["metadata"]["managedFields"].items()) {
-    if (entry["fieldsV1"]["f:spec"]["f:replicas"].present()) {
-      if (entry["manager"].string() == k8s::field_manager) {
-        return "";
-      }
-      manager = entry["manager"].text();
-    }
-  }
-  return manager;
-}
-
 // What Kubernetes makes of a generateName, with '?' for each random character.
 std::string generated_from(const std::string& parent) {
   constexpr std::size_t max_prefix = 58;
@@ -45,7 +32,7 @@ std::string generated_from(const std::string& parent) {
 Target decode_target(json::Value object, json::Value runner, json::Value pod) {
   auto target = k8s::with_metadata<Target>(object);
   target.replicas = k8s::decode_count(object["spec"]["replicas"]);
-  target.replicas_manager = other_manager_of_replicas(object);
+  target.replicas_manager = other_writer_of_replicas(object).manager;
   target.effective_time = k8s::decode_time(object["spec"]["effectiveTime"]);
   target.ephemeral = runner["ephemeral"].boolean().value_or(true);
   target.enterprise = runner["enterprise"].text();

@@ -7,8 +7,7 @@
 #include <vector>
 
 #include "github/types.h"
-#include "k8s/owned.h"
-#include "runners/lifecycle/registration.h"
+#include "runners/lifecycle/pod.h"
 #include "runners/summerwind/names.h"
 #include "scaling/rules/pool_id.h"
 
@@ -20,9 +19,12 @@ using Hash = Name<struct HashTag>;
 
 using k8s::Owner;
 
-struct Owned : k8s::Owned {
-  std::optional<Timestamp> retired;  // When it was asked to unregister.
-  Hash hash_label;
+using k8s::Owned;
+
+// Whether a RunnerSet's claims outlast their runners, and the set.
+struct Retention {
+  bool when_scaled = false;
+  bool when_deleted = false;
 };
 
 // What runners are made from.
@@ -33,6 +35,7 @@ struct Template {
   std::string spec;  // JSON.
   Hash hash;         // Of its content.
   bool ephemeral = true;
+  Retention retention;
   std::optional<RegistrationScope> registration;
   std::string fault;  // Why no pod can be made from it, or "". Without a fault it has a scope.
 };
@@ -48,9 +51,16 @@ struct Counts {
 };
 
 // A RunnerDeployment, a RunnerReplicaSet or a RunnerSet.
-struct Workload : Owned {
+struct Workload : PoolObject {
+  // An admission policy may have edited a set's template, so its label counts too.
+  bool is_made_from(const Hash& hash) const {
+    return source.hash == hash || (kind == kinds::replica_set && hash_label == hash);
+  }
+
   Kind kind = kinds::deployment;
-  int replicas = 1;
+  Hash hash_label;
+  std::optional<int> replicas;
+  std::optional<Timestamp> replicas_set_by_another;  // When, unless it was by this program.
   std::optional<Timestamp> effective_time;
   std::string selector;  // JSON.
   Template source;
@@ -67,7 +77,7 @@ struct RunnerStatus {
   bool operator==(const RunnerStatus&) const = default;
 };
 
-struct Runner : Owned {
+struct Runner : PoolObject {
   // Otherwise it is someone's own, and outlasts its pods.
   bool is_pooled() const { return owner && owner->kind == kinds::replica_set; }
 
@@ -76,32 +86,16 @@ struct Runner : Owned {
 };
 
 // ARC made one for each runner of a RunnerSet.
-struct StatefulSet : Owned {
+struct StatefulSet : Retirable {
   Hash adopted_as;   // Of the template that it was found to match.
   std::string spec;  // JSON; kept only until then.
 };
 
-struct Pod : Owned {
-  bool is_running() const { return started && !stopped; }
-
+struct Pod : RunnerPod {
+  Hash hash_label;
   RunnerStatus status;
-  std::optional<RegistrationScope> registration;
-  github::RunnerName runner_name;  // Empty if only the runner knows it.
-  bool ephemeral = true;
   bool reads_our_secret = false;
   bool has_hooks = false;  // Its jobs run in pods of their own.
-  std::chrono::seconds start_delay{};
-
-  // These five are of the runner's container.
-  std::optional<Timestamp> started;
-  bool stopped = false;
-  std::optional<std::chrono::seconds> ran_for;  // Set if it exited with 0.
-  std::string ending;                           // How it stopped.
-  std::string trouble;                          // What keeps it from starting.
-
-  std::optional<github::RunnerId> id;
-  bool refused_removal = false;
-  bool unregistered = false;
 };
 
 struct TokenSecret : Owned {
@@ -109,8 +103,9 @@ struct TokenSecret : Owned {
 };
 
 struct VolumeClaim : Owned {
-  k8s::ObjectName holder;  // Its pod's name, without the ordinal.
-  k8s::ObjectName volume;  // Empty until it is bound.
+  k8s::ObjectName holder;        // Its pod's name, without the ordinal.
+  k8s::ObjectName volume;        // Empty until it is bound.
+  k8s::ObjectName retained_for;  // Empty if it goes with its runner.
 };
 
 struct Volume : k8s::Object {
@@ -120,7 +115,14 @@ struct Volume : k8s::Object {
 
 // The objects of one runner. Any of them may be missing.
 struct RunnerObjects {
-  bool empty() const { return !runner && !stateful_set && !pod && !secret && claims.empty(); }
+  bool empty() const { return is_vacant() && claims.empty(); }
+  // Nothing is left of it but claims that wait for the next runner of its name.
+  bool is_vacant() const {
+    return !runner && !stateful_set && !pod && !secret &&
+           std::ranges::none_of(claims, [](const auto& claim) {
+             return claim->deleting || claim->retained_for.empty();
+           });
+  }
 
   std::shared_ptr<const Runner> runner;
   std::shared_ptr<const StatefulSet> stateful_set;

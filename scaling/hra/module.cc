@@ -24,7 +24,7 @@ HraModule::HraModule(Manager& manager)
       settings_(manager.settings()),
       cluster_(manager.loop(), manager.kubernetes(), manager.targets(), settings_.watch_namespace,
                !has_controllers()),
-      pools_(manager.loop(), cluster_, settings_) {
+      pools_(manager.loop(), cluster_, settings_, manager.terminating()) {
   manager.targets().set_driver(pools_);
   pools_.changed.subscribe(std::bind_front(&HraModule::on_pool_change, this));
 }

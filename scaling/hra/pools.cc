@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "scaling/hra/ledger_format.h"
 #include "scaling/hra/rules/replicas.h"
+#include "scaling/rules/arc.h"
 #include "scaling/rules/schedule.h"
 
 namespace autoscaler::scaling::hra {
@@ -38,8 +39,9 @@ github::Job PoolState::job_of(
           .enterprise = enterprise != nullptr ? *enterprise : default_enterprise};
 }
 
-Pools::Pools(Loop& loop, Cluster& cluster, const Settings& settings)
-    : loop_(loop), cluster_(cluster), settings_(settings), ready_(loop) {
+Pools::Pools(Loop& loop, Cluster& cluster, const Settings& settings,
+             const k8s::TerminatingNamespaces& terminating)
+    : loop_(loop), cluster_(cluster), settings_(settings), terminating_(terminating), ready_(loop) {
   cluster.hras().changed.subscribe(std::bind_front(&Pools::on_hra_change, this));
   cluster.targets().changed.subscribe(std::bind_front(&Pools::reassess_claimants, this));
 }
@@ -53,15 +55,35 @@ std::optional<Load> Pools::load_on(const TargetRef& target) const {
   if (state == nullptr || !state->drives_target) {
     return std::nullopt;
   }
-  return load_of(*state->hra, state->ledger, state->zone, loop_.timestamp());
+  Load load = load_of(*state->hra, state->ledger, state->zone, loop_.timestamp());
+  load.replicas = state->replicas;
+  load.is_scaled_here = settings_.runs(arc::autoscaler_controller);
+  return load;
 }
 
-bool Pools::holds_job(const TargetRef& target, const github::RunnerName& runner) const {
+std::optional<RunningJob> Pools::job_on(const TargetRef& target,
+                                        const github::RunnerName& runner) const {
   const PoolState* state = owner_of(target);
-  return state != nullptr && !runner.empty() &&
-         std::ranges::any_of(state->ledger.entries, [&](const Ledger::Entry& entry) {
-           return entry.job && entry.job->runner == runner;
-         });
+  if (state == nullptr || runner.empty()) {
+    return std::nullopt;
+  }
+  for (const Ledger::Entry& entry : state->ledger.entries) {
+    if (entry.job && entry.job->runner == runner) {
+      return RunningJob{entry.job->id, entry.reservation.name};
+    }
+  }
+  return std::nullopt;
+}
+
+bool Pools::has_finished(github::JobId job) const {
+  return jobs_.finished_in(job).has_value();
+}
+
+void Pools::settle(const k8s::ObjectKey& pool, std::optional<int> replicas) {
+  if (const auto state = states_.find(pool);
+      state != states_.end() && std::exchange(state->second.replicas, replicas) != replicas) {
+    cluster_.targets().load_changed.emit(state->second.hra->target);
+  }
 }
 
 bool Pools::has_newer_ledger(const k8s::ObjectKey& pool) const {
@@ -105,6 +127,7 @@ void Pools::on_hra_change(const k8s::ObjectKey& key) {
   if (!after) {
     set_pool(state, std::nullopt);
     states_.erase(key);
+    awaiting_target_.erase(key);
     notify(key);
   }
   if (before && (!after || after->target != before->target)) {
@@ -115,6 +138,10 @@ void Pools::on_hra_change(const k8s::ObjectKey& key) {
     }
   }
   if (after) {
+    if (before && after->target != before->target) {
+      state.target = nullptr;
+      state.replicas.reset();
+    }
     claimants_[after->target].insert(key);
     reassess_claimants(after->target);
   }
@@ -143,8 +170,13 @@ void Pools::reassess_claimants(const TargetRef& target) {
   const auto object = cluster_.targets().find(target);
   for (const k8s::ObjectKey& key : claimants_.at(target)) {
     PoolState& state = states_.at(key);
-    Assessment assessment = assess(*state.hra, object.get(), owner->hra->key,
-                                   settings_.common_labels, settings_.scope_grants);
+    follow_target(state);
+    Assessment assessment =
+        object || !state.target
+            ? assess(*state.hra, object.get(), owner->hra->key, settings_.common_labels,
+                     settings_.scope_grants)
+            : assess_without_target(*state.hra, *state.target, owner->hra->key,
+                                    settings_.common_labels, settings_.scope_grants);
     state.drives_target = assessment.drives_target;
     set_pool(state, std::move(assessment.pool));
     read_schedules(state, assessment.problems);
@@ -153,9 +185,30 @@ void Pools::reassess_claimants(const TargetRef& target) {
     }
     const auto logged = std::exchange(state.reported_problems, std::move(assessment.problems));
     if (ready_.is_set()) {
-      log_new_problems(state, logged);
+      if (!terminating_.has(key.ns)) {
+        log_new_problems(state, logged);
+      }
       notify(key);
     }
+  }
+}
+
+// `kubectl replace --force` deletes a target before it makes the new one, and GitHub sends no job
+// twice.
+void Pools::follow_target(PoolState& state) {
+  constexpr Duration patience = 1min;
+  const k8s::ObjectKey key = state.hra->key;
+  if (auto target = cluster_.target_of(*state.hra)) {
+    state.target = std::move(target);
+    awaiting_target_.erase(key);
+  } else if (!state.target) {
+    awaiting_target_.erase(key);
+  } else if (auto& timer = awaiting_target_[key]; !timer) {
+    timer = loop_.clock().call_at(loop_.now() + patience, [this, key] {
+      PoolState& waiting = states_.at(key);
+      waiting.target = nullptr;
+      reassess_claimants(TargetRef(waiting.hra->target));
+    });
   }
 }
 

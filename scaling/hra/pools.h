@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "k8s/cache/namespaces.h"
 #include "scaling/hra/cluster.h"
 #include "scaling/hra/rules/job_index.h"
 #include "scaling/hra/rules/routing/pool_index.h"
@@ -31,8 +32,10 @@ struct PoolState {
 
   std::shared_ptr<const Hra> hra;
   Ledger ledger;
-  PoolPtr pool;  // Null when it is not in the index.
+  PoolPtr pool;                          // Null when it is not in the index.
+  std::shared_ptr<const Target> target;  // It stays for a moment after it has gone.
   bool drives_target = false;
+  std::optional<int> replicas;  // The count that this process has settled on.
   TimeZone zone;
   std::string ledger_problem;
   std::vector<std::string> reported_problems;
@@ -42,7 +45,8 @@ struct PoolState {
 // outlive it.
 class Pools final : public TargetDriver {
  public:
-  Pools(Loop& loop, Cluster& cluster, const Settings& settings);
+  Pools(Loop& loop, Cluster& cluster, const Settings& settings,
+        const k8s::TerminatingNamespaces& terminating);
 
   // Starts the cluster's watches, and returns once it is ready.
   Task<> watch();
@@ -69,7 +73,12 @@ class Pools final : public TargetDriver {
   const PoolState* owner_of(const TargetRef& target) const;
 
   std::optional<Load> load_on(const TargetRef& target) const override;
-  bool holds_job(const TargetRef& target, const github::RunnerName& runner) const override;
+  std::optional<RunningJob> job_on(const TargetRef& target,
+                                   const github::RunnerName& runner) const override;
+  bool has_finished(github::JobId job) const override;
+
+  // Tells the target its count, so that it need not believe whoever else writes one.
+  void settle(const k8s::ObjectKey& pool, std::optional<int> replicas);
 
   // Whether a newer version keeps the pool's ledger. We can then record no more of a job than its
   // reservation, so a copy there would lose to any other.
@@ -83,6 +92,7 @@ class Pools final : public TargetDriver {
  private:
   void on_hra_change(const k8s::ObjectKey& key);
   void reassess_claimants(const TargetRef& target);
+  void follow_target(PoolState& state);
   void set_pool(PoolState& state, std::optional<Pool> pool);
   void read_schedules(PoolState& state, std::vector<std::string>& problems) const;
   void notify(const k8s::ObjectKey& key) const;
@@ -90,9 +100,11 @@ class Pools final : public TargetDriver {
   Loop& loop_;
   Cluster& cluster_;
   const Settings& settings_;
+  const k8s::TerminatingNamespaces& terminating_;
   Latch ready_;
   std::map<k8s::ObjectKey, PoolState> states_;
   std::map<TargetRef, std::set<k8s::ObjectKey>> claimants_;  // The HRAs that name each target.
+  std::map<k8s::ObjectKey, std::unique_ptr<Timer>> awaiting_target_;
   PoolIndex index_;
   JobIndex jobs_;
 };

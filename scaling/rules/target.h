@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -39,6 +39,14 @@ struct RunnerState {
   std::string trouble;           // What keeps its pod from running, if anything does.
 };
 
+// A job that a runner is known to have.
+struct RunningJob {
+  github::JobId id;
+  std::string name;  // Such as "acme/app#123".
+
+  bool operator==(const RunningJob&) const = default;
+};
+
 // What a target is told of the jobs behind its count.
 struct Load {
   struct Demand {
@@ -46,9 +54,13 @@ struct Load {
     int replicas = 0;  // Its count, less those that only the scale-down delay keeps.
   };
 
-  std::vector<github::JobId> waiting;         // Those that have a place, and wait for a runner.
-  std::multiset<github::RunnerName> running;  // The runners that hold a job.
-  std::optional<Demand> demand;               // Set if it hears of every job as it comes.
+  std::vector<github::JobId> waiting;  // Those that have a place, and wait for a runner.
+  std::multimap<github::RunnerName, github::JobId> running;
+  std::optional<Demand> demand;  // Set if it hears of every job as it comes.
+  // The count that an autoscaler in this process has settled on, whatever the target now says.
+  std::optional<int> replicas;
+  bool is_scaled_here = false;       // There is such an autoscaler, though it may not have begun.
+  std::optional<int> last_replicas;  // The count that was last stored for it, by any process.
 };
 
 }  // namespace autoscaler::scaling

@@ -27,7 +27,8 @@ tests:
       - {series: 'runner_autoscaler_runners{job="a",name="p",state="pending"}', values: 2+0x60}
       - {series: 'runner_autoscaler_runners{job="a",name="p",state="registered"}', values: 0+0x60}
       - {series: 'runner_autoscaler_runner_events_total{job="a",reason="FailedCreate"}', values: 0+1x60}
+      - {series: 'runner_autoscaler_runner_events_total{job="a",reason="JobInterrupted"}', values: 0+0x45 1+0x15}
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 50m
-        exp_samples: [{labels: '{}', value: 3}]
+        exp_samples: [{labels: '{}', value: 4}]

@@ -96,7 +96,7 @@ TEST_CASE("promtool accepts the alerts, and sees each one fire") {
       has("11 rules found"));
   CHECK_THAT(run_command(
                  {promtool, "check", "rules", source_path("deploy/monitoring/runner-alerts.yaml")}),
-             has("3 rules found"));
+             has("4 rules found"));
   for (const std::string file : {"alerts_test.yaml", "runner_alerts_test.yaml"}) {
     CHECK_THAT(run_command({promtool, "test", "rules", source_path("tests/deploy/" + file)}),
                has("SUCCESS"));

@@ -133,7 +133,7 @@ TEST_CASE_METHOD(
   const auto names = matches_of("(runner_autoscaler_[a-z_]+)", alerts + dashboard);
   const auto label_values = matches_of(R"re(["|]([A-Za-z]+)(?=["|]))re", alerts);
   CHECK(names.size() == 6);
-  CHECK(label_values.size() == 8);
+  CHECK(label_values.size() == 10);
   for (const std::string& name : names) {
     CHECK(matches_of("\n([a-z_]+)", metrics).contains(name));
   }
@@ -163,7 +163,7 @@ TEST_CASE_METHOD(Fleet,
                  "a runner that is dismissed while it registers keeps the job that it then takes") {
   kubelet.set_offline(true);
   add_deployment("ci", 1);
-  launch();
+  launch({"--sync-period=5s"});
   REQUIRE(await_field("rdeploy/ci", ".status.readyReplicas", "1") == "1");
   scale(0);
   await_event("RunnerRetired");

@@ -20,7 +20,8 @@ void prepare_cluster() {
       throw std::runtime_error(install.output());
     }
     const std::string wanted =
-        "garbagecollector,persistentvolume-binder,pvc-protection,resourcequota,statefulset";
+        "disruption,garbagecollector,namespace,persistentvolume-binder,pvc-protection,"
+        "resourcequota,statefulset";
     return Child({split(trim(install.output()), '\n').back() + "/kube-controller-manager",
                   "--kubeconfig=" + cluster.file("admin.kubeconfig"), "--secure-port=0",
                   "--leader-elect=false", "--kube-api-qps=500", "--pvclaimbinder-sync-period=1s",
@@ -112,6 +113,44 @@ kind: RunnerDeployment
 metadata: {{name: {}}}
 spec: {{replicas: {}, template: {{spec: {{organization: acme, labels: [ci], {}}}}}}})",
                     name, replicas, spec));
+}
+
+std::string Fleet::add_runners(k8s::Kind kind, const std::string& spec) const {
+  const std::string runner = "organization: acme, labels: [ci], " + spec;
+  if (kind == kinds::deployment) {
+    add_deployment("ci", 1, spec);
+  } else {
+    const std::string set = "replicas: 1, serviceName: ci, selector: {}, template: {}, ";
+    apply(fmt::format("{{apiVersion: {}, kind: {}, metadata: {{name: ci}}, spec: {{{}{}}}}}",
+                      summerwind::api_version, kind.str(), kind == kinds::runner_set ? set : "",
+                      runner));
+  }
+  return to_lower(kind.str()) + "/ci";
+}
+
+void Fleet::dismiss_all(k8s::Kind kind) {
+  if (kind == summerwind::kinds::runner) {
+    ns.remove(summerwind::runner_resource, "ci");
+  } else {
+    ns.patch(summerwind::resource_of(kind), "ci", R"({"spec":{"replicas":0}})");
+  }
+}
+
+void Fleet::await_lists(int count) {
+  const int wanted = github.calls.runner_pages + count;
+  REQUIRE(loop.eventually([&] { return github.calls.runner_pages >= wanted; }));
+}
+
+std::string Fleet::await_successor(const std::string& pod) {
+  const std::int64_t id = actions.listing(pod) != nullptr ? actions.listing(pod)->id : 0;
+  const bool came = loop.eventually([&] {
+    const Names names = kubelet.pods();
+    const auto* listed = names.size() == 1 ? actions.listing(names.front()) : nullptr;
+    return listed != nullptr && listed->id != id && actions.registrations() == 1;
+  });
+  INFO(join(kubelet.pods(), " ") << '\n' << service().child().output());
+  REQUIRE(came);
+  return kubelet.pods().front();
 }
 
 void Fleet::scale(int replicas, const std::string& pool) {

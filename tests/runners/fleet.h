@@ -6,6 +6,9 @@
 
 namespace autoscaler::test {
 
+inline const std::vector every_kind{kinds::deployment, kinds::runner_set,
+                                    summerwind::kinds::runner};
+
 // A Scenario in which the service makes pods, as the chart's account. kube-controller-manager runs
 // beside it, and stand-ins start the pods and give them jobs.
 struct Fleet : Scenario {
@@ -23,6 +26,9 @@ struct Fleet : Scenario {
   void apply(const std::string& yaml) const;
   // `spec` is the members of a YAML flow mapping, beside the scope and the label "ci".
   void add_deployment(const std::string& name, int replicas, const std::string& spec = "") const;
+  // One runner of any kind, named "ci". It returns the object as kubectl names it.
+  std::string add_runners(k8s::Kind kind, const std::string& spec = "") const;
+  void dismiss_all(k8s::Kind kind);
   void scale(int replicas, const std::string& pool = "ci");
   void set_image(const std::string& image, const std::string& pool = "ci");
   // A volume that is kept after its claim.
@@ -34,6 +40,10 @@ struct Fleet : Scenario {
                           const std::string& wanted);
   // Waits for exactly that many pods, all registered, and returns their names.
   Names await_runners(std::size_t count);
+  // Waits until another is the only runner, here and at GitHub, and returns its name.
+  std::string await_successor(const std::string& pod);
+  // Waits until GitHub has been asked for so many more lists of runners.
+  void await_lists(int count);
   // Queues a job, waits until it runs and the service has heard so, and returns its runner.
   std::string run_job(JobPayload job);
   void await_deliveries();

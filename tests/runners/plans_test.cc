@@ -1,6 +1,6 @@
 #include <random>
 
-#include "runners/summerwind/rules/failures.h"
+#include "runners/summerwind/rules/quota.h"
 #include "runners/summerwind/rules/runner_plan.h"
 #include "runners/summerwind/rules/status_plan.h"
 #include "tests/support/builders.h"
@@ -9,6 +9,7 @@
 namespace autoscaler::test {
 namespace {
 
+using namespace runners;
 using namespace summerwind;
 using Stage = Member::Stage;
 using Names = std::set<std::string>;
@@ -16,7 +17,7 @@ using Names = std::set<std::string>;
 struct Pool : PoolSnapshot {
   explicit Pool(int replicas) {
     workload->kind = kinds::runner_set;
-    workload->replicas = demand.needed = demand.floor = replicas;
+    workload->replicas = demand.signal.replicas = demand.needed = demand.floor = replicas;
     pool = workload;
   }
 
@@ -24,10 +25,10 @@ struct Pool : PoolSnapshot {
     return members.emplace_back(
         Member{.key = key_named(name), .stage = stage, .runner_name = github::RunnerName(name)});
   }
-  int created() const { return plan_pool(*this, t0).create; }
+  int created() const { return plan_pool(*this).create; }
   Names dismissed() const {
     Names names;
-    for (const Dismissal& each : plan_pool(*this, t0).dismiss) {
+    for (const Dismissal& each : plan_pool(*this).dismiss) {
       names.insert(each.runner.name.str());
     }
     return names;
@@ -49,20 +50,21 @@ TEST_CASE("a runner counts from when it is ordered until it leaves") {
 TEST_CASE("a job that has had its runner gets no second, but the minimum is met") {
   Pool pool(1);
   pool.demand.floor = 0;
-  pool.demand.running.emplace("gone");
+  pool.demand.running.emplace("gone", 1);
   CHECK(pool.created() == 0);
   pool.demand.floor = 1;
   CHECK(pool.created() == 1);
 }
 
-TEST_CASE("a scale-down takes the unstarted, then the idle, then the busy") {
-  const std::vector<std::string> order{"pending", "idle", "flagged", "held"};
-  for (std::ptrdiff_t going = 0; going <= 4; ++going) {
-    Pool pool(static_cast<int>(4 - going));
-    pool.demand.running.emplace(pool.add("held").runner_name);
-    pool.add("flagged").looks_busy = true;
+TEST_CASE("a scale-down takes the offline, the unstarted, then the idle, then the busy") {
+  const std::vector<std::string> order{"offline", "pending", "idle", "flagged", "held"};
+  for (std::ptrdiff_t going = 0; going <= 5; ++going) {
+    Pool pool(static_cast<int>(5 - going));
+    pool.demand.running.emplace(pool.add("held").runner_name, 1);
+    pool.add("flagged").standing.is_busy = true;
     pool.add("idle");
     pool.add("pending", Stage::pending);
+    pool.add("offline").standing.looks_offline = true;
     CHECK(pool.dismissed() == Names(order.begin(), order.begin() + going));
   }
 }
@@ -85,14 +87,14 @@ TEST_CASE("one step brings a pool to its size, whatever the order of its members
       member.is_current = pick(0, 2) > 0;
       member.is_leaving = pick(0, 4) == 0;
       if (member.stage == Stage::registered && pick(0, 1) == 1) {
-        pool.demand.running.insert(member.runner_name);
+        pool.demand.running.emplace(member.runner_name, left);
       }
     }
     const Names dismissed = pool.dismissed();
     const auto staying = std::ranges::count_if(pool.members, [&](const Member& each) {
       return each.is_current && !each.is_leaving && !dismissed.contains(each.key.name.str());
     });
-    RC_ASSERT(staying + pool.created() == pool.workload->replicas);
+    RC_ASSERT(staying + pool.created() == pool.demand.replicas());
     std::ranges::shuffle(pool.members, std::mt19937(static_cast<unsigned>(pick(0, 999))));
     RC_ASSERT(pool.dismissed() == dismissed);
   });
@@ -121,7 +123,7 @@ struct OneRunner : RunnerSnapshot {
     own->registration.emplace();
     own->runner_name = github::RunnerName("r");
     own->started = own->created = t0;
-    own->id = github::RunnerId(1);
+    own->marks.id = github::RunnerId(1);
     pod = own;
     source = std::make_shared<Template>();
   }
@@ -136,36 +138,16 @@ TEST_CASE_METHOD(OneRunner, "a runner is marked, then unregistered, and only the
   is_dismissed = true;
   CHECK(at(t0) == Action::retire);
   own->retired = t0;
-  CHECK(at(t0) == Action::unregister);
-  own->unregistered = true;
+  CHECK(at(t0) == Action::wait);
+  standing.may_delete = true;
   CHECK(at(t0) == Action::delete_pod);
   own->deleted = t0 + 30s;
+  CHECK(at(t0) == Action::wait);
+  standing.may_release = true;
   CHECK(at(t0) == Action::release_pod);
   own->finalizers.clear();
   CHECK(at(t0 + 89s) == Action::wait);
   CHECK(at(t0 + 90s) == Action::force_pod);
-}
-
-TEST_CASE_METHOD(OneRunner, "a job is waited for until its pod stops, or for five days") {
-  own->retired = t0;
-  has_job = true;
-  CHECK(at(t0 + 119h) == Action::wait);
-  CHECK(plan_runner(*this, {}, t0).changes_at == t0 + 120h);
-  CHECK(at(t0 + 120h) == Action::delete_pod);
-  own->stopped = true;
-  CHECK(at(t0) == Action::delete_pod);
-}
-
-TEST_CASE_METHOD(OneRunner,
-                 "only a listing from after its time is up shows that a runner never registered") {
-  own->id.reset();
-  CHECK(at(t0 + 1h) == Action::look_for_it);
-  sighting = {t0 + 9min};
-  CHECK(at(t0 + 1h) == Action::look_for_it);
-  sighting = {t0 + 10min};
-  CHECK(at(t0 + 1h) == Action::give_up_on_registration);
-  sighting->runner.emplace();
-  CHECK(at(t0 + 1h) == Action::record_id);
 }
 
 TEST_CASE_METHOD(OneRunner, "a pod that only has a runner's label is left alone") {
@@ -175,28 +157,44 @@ TEST_CASE_METHOD(OneRunner, "a pod that only has a runner's label is left alone"
   CHECK(at(t0) == Action::wait);
 }
 
-TEST_CASE_METHOD(OneRunner, "GitHub is asked nothing for a pod whose owner does not exist") {
-  source.reset();
-  own->deleted = t0;
-  CHECK(at(t0) == Action::wait);
-  own->stopped = true;
-  CHECK(at(t0) == Action::release_pod);
+TEST_CASE("a rollout that has no room costs one idle runner until a new one registers") {
+  Pool pool(2);
+  pool.add("busy").standing.is_busy = true;
+  pool.add("idle");
+  for (Member& member : pool.members) {
+    member.is_current = false;
+  }
+  pool.add("new", Stage::pending);
+  CHECK(pool.dismissed().empty());
+  pool.members.back().lacks_room = true;
+  CHECK(pool.dismissed() == Names{"idle"});
+  pool.has_made_room = true;
+  CHECK(pool.dismissed().empty());
 }
 
-TEST_CASE("an exit with 0 is a success only for a runner that may have registered") {
-  Pod pod{.ran_for = 15s};
-  CHECK(ending_of(pod, false, true) == Ending::unseen);
-  CHECK(ending_of(pod, false, false) == Ending::used);
-  CHECK(ending_of(pod, true, true) == Ending::expected);
-  pod.id = github::RunnerId(1);
-  CHECK(ending_of(pod, false, true) == Ending::used);
+TEST_CASE("another's write to replicas stands only where no autoscaler undoes it") {
+  const Workload pool{.replicas = 0, .replicas_set_by_another = t0};
+  const auto count = [&](const std::optional<scaling::Load>& load, Timestamp now) {
+    return demand_on(pool, load, now).replicas();
+  };
+  CHECK(count(std::nullopt, t0) == 0);
+  CHECK(count(scaling::Load{.replicas = 4, .last_replicas = 6}, t0) == 4);
+  CHECK(count(scaling::Load{.is_scaled_here = true, .last_replicas = 6}, t0 + 1h) == 6);
+  CHECK(count(scaling::Load{.last_replicas = 6}, t0 + 9s) == 6);
+  CHECK(count(scaling::Load{.last_replicas = 6}, t0 + 10s) == 0);
 }
 
-TEST_CASE("the pause after failures doubles up to five minutes") {
-  CHECK(pause_after(2) == 0s);
-  CHECK(pause_after(3) == 1s);
-  CHECK(pause_after(6) == 8s);
-  CHECK(pause_after(1000) == 5min);
+TEST_CASE("a quota has room to give only if the request is within its limit") {
+  const auto fits = [](const char* cpu) {
+    return would_fit_an_emptier_quota(fmt::format(
+        "pods \"a\" is forbidden: exceeded quota: q, requested: cpu={},pods=1, used: cpu=1,pods=1, "
+        "limited: cpu=1,pods=1",
+        cpu));
+  };
+  CHECK(fits("1000m"));
+  CHECK_FALSE(fits("1001m"));
+  CHECK_FALSE(
+      would_fit_an_emptier_quota("pods \"a\" is forbidden: failed quota: q: must specify cpu"));
 }
 
 }  // namespace

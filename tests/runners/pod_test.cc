@@ -203,6 +203,38 @@ TEST_CASE("a RunnerSet's pod gets one claim for each template") {
   CHECK_THAT(pod.rendering.companions[0].object.str(), has(R"("storageClassName":"x")"));
 }
 
+TEST_CASE("a mount of the user's replaces ours only at the same path, in the sidecar too") {
+  const Rendered pod(R"(workDir: /build, volumeMounts: [{name: cache, mountPath: /build/},
+      {name: runner, mountPath: /tools, subPath: tools}, {name: var-run, mountPath: /var/run}])");
+  CHECK(Rendered::names(pod.container()["volumeMounts"]) ==
+        Names{"cache", "runner", "var-run", "runner"});
+  CHECK(Rendered::named(pod.container()["volumeMounts"], "runner")["mountPath"].text() ==
+        "/runner");
+  CHECK(Rendered::names(pod.container("docker")["volumeMounts"]) ==
+        Names{"runner", "cache", "var-run"});
+}
+
+TEST_CASE("a RunnerSet's pod has the host names that a StatefulSet gives") {
+  const Rendered pod("serviceName: builders", stock, kinds::runner_set);
+  CHECK(pod.spec()["hostname"].text() == "ci-1");
+  CHECK(pod.spec()["subdomain"].text() == "builders");
+  CHECK_FALSE(Rendered("serviceName: ''", stock, kinds::runner_set).spec()["subdomain"].present());
+}
+
+TEST_CASE("it takes an explicit Retain to keep a RunnerSet's claims") {
+  const auto& [policy, scaled, deleted] = GENERATE(
+      table<std::string, bool, bool>({{"", false, false},
+                                      {"whenScaled: Delete", false, false},
+                                      {"whenDeleted: Retain", true, true},
+                                      {"whenDeleted: Retain, whenScaled: Delete", false, true},
+                                      {"whenDeleted: Delete, whenScaled: Retain", true, false}}));
+  const Retention retention =
+      pool_of("persistentVolumeClaimRetentionPolicy: {" + policy + '}', kinds::runner_set)
+          .source.retention;
+  CHECK(retention.when_scaled == scaled);
+  CHECK(retention.when_deleted == deleted);
+}
+
 TEST_CASE("a template from which no pod can be made says why") {
   for (const auto& [spec, fault] : std::map<std::string, std::string>{
            {"repository: a/b", "one of"},

@@ -111,6 +111,7 @@ TEST_CASE_METHOD(Takeover, "a StatefulSet of ARC's serves on, and goes after its
   CHECK(run_job({}) == "ci-arc-0");
   launch();
   CHECK(await_field("runnerset/ci", ".status.updatedReplicas", "1") == "1");
+  await_lists(2);
   CHECK(kubelet.created == 1);
   actions.finish(1);
   CHECK(await_field("statefulsets", ".items", "[]") == "[]");

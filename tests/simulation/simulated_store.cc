@@ -17,16 +17,18 @@ struct Address {
     const Url url = *Url::parse(text);
     auto parts = split(url.path, '/');
     parts.erase(parts.begin(), parts.begin() + (parts.at(0) == "api" ? 2 : 3));
-    if (parts.at(0) == "namespaces") {
+    if (parts.at(0) == "namespaces" && parts.size() > 2) {
       parts.erase(parts.begin(), parts.begin() + 2);
     }
     plural = parts.at(0);
     name = parts.size() > 1 ? parts[1] : "";
+    subresource = parts.size() > 2 ? parts[2] : "";
     query = url.query;
   }
 
   std::string plural;
   std::string name;
+  std::string subresource;
   std::string query;
 };
 
@@ -42,8 +44,13 @@ bool is_selected(const std::string& query, const std::string& name, const std::s
 void SimulatedStore::create(const k8s::Resource& resource, const std::string& name,
                             const std::string& object, int writer) {
   json value = json::parse(object);
-  value["metadata"].update({{"name", name}, {"generation", 1}});
-  if (resource.plural != scaling::budget_resource.plural) {
+  value["metadata"].update(
+      {{"name", name},
+       {"generation", 1},
+       {"uid", fmt::format("uid-{}", history_.size())},
+       {"creationTimestamp", format_timestamp(to_timestamp(clock_.wall_now()))}});
+  if (resource.plural != scaling::budget_resource.plural &&
+      resource.plural != k8s::node_resource.plural) {
     value["metadata"]["namespace"] = "sim";
   }
   record(std::string(resource.plural), name, "ADDED", value.dump(), writer);
@@ -69,12 +76,22 @@ void SimulatedStore::record(const std::string& plural, const std::string& name, 
   }
 }
 
+std::map<std::string, std::string> SimulatedStore::all(const k8s::Resource& resource) const {
+  std::map<std::string, std::string> found;
+  for (const auto& [key, object] : objects_) {
+    if (key.first == resource.plural) {
+      found[key.second] = object;
+    }
+  }
+  return found;
+}
+
 http::Response SimulatedStore::handle(const http::Request& request, int writer) {
   const Address address(request.url);
-  if (request.method == "POST") {
+  if (request.method == "POST" && address.name.empty()) {
     const std::string name = json::parse(request.body)["metadata"]["name"];
     if (objects_.contains({address.plural, name})) {
-      return {.status = 409};
+      return {.status = 409, .body = R"({"reason":"AlreadyExists"})"};
     }
     create({.plural = address.plural}, name, request.body, writer);
     return {.status = 201, .body = objects_.at({address.plural, name})};
@@ -82,25 +99,79 @@ http::Response SimulatedStore::handle(const http::Request& request, int writer) 
   if (address.name.empty()) {
     return list(address.plural, address.query);
   }
-  const auto found = objects_.find({address.plural, address.name});
-  if (found == objects_.end()) {
+  const Key key{address.plural, address.name};
+  if (!objects_.contains(key)) {
     return {.status = 404};
   }
-  if (request.method != "GET") {  // A Lease is put whole, which comes to the same.
-    const json before = json::parse(found->second);
-    json after = before;
-    after.merge_patch(json::parse(request.body));
-    if (after["metadata"]["resourceVersion"] != before["metadata"]["resourceVersion"]) {
+  if (request.method == "GET") {
+    return {.body = objects_.at(key)};
+  }
+  if (request.method == "DELETE") {
+    return begin_deletion(key, request.body, writer);
+  }
+  if (address.subresource == "binding") {
+    const json binding = json::parse(request.body);
+    const json patch{{"metadata", binding["metadata"]},
+                     {"spec", {{"nodeName", binding["target"]["name"]}}}};
+    return json::parse(objects_.at(key))["metadata"].contains("deletionTimestamp")
+               ? http::Response{.status = 409}
+               : update(key, patch.dump(), writer);
+  }
+  return update(key, request.body, writer);  // A Lease is put whole, which comes to the same.
+}
+
+http::Response SimulatedStore::update(const Key& key, const std::string& patch, int writer) {
+  const json before = json::parse(objects_.at(key));
+  json after = before;
+  after.merge_patch(json::parse(patch));
+  for (const char* condition : {"resourceVersion", "uid"}) {
+    if (after["metadata"][condition] != before["metadata"][condition]) {
       return {.status = 409};
     }
-    if (after["spec"] != before["spec"]) {
-      after["metadata"]["generation"] = before["metadata"]["generation"].get<int>() + 1;
-    }
-    if (after != before) {
-      record(address.plural, address.name, "MODIFIED", after.dump(), writer);
+  }
+  if (after.value("spec", json()) != before.value("spec", json())) {
+    after["metadata"]["generation"] = before["metadata"]["generation"].get<int>() + 1;
+  }
+  if (after != before) {
+    save(key, after.dump(), writer);
+  }
+  return {.body = objects_.contains(key) ? objects_.at(key) : after.dump()};
+}
+
+http::Response SimulatedStore::begin_deletion(const Key& key, const std::string& options,
+                                              int writer) {
+  json object = json::parse(objects_.at(key));
+  json& metadata = object["metadata"];
+  json asked = json::parse(options);
+  for (const auto& [field, value] : asked["preconditions"].items()) {
+    if (metadata[field] != value) {
+      return {.status = 409};
     }
   }
-  return {.body = found->second};
+  const bool is_on_a_node = key.first == "pods" && object["spec"].contains("nodeName");
+  const int grace = asked.value("gracePeriodSeconds", is_on_a_node ? 30 : 0);
+  if (grace < metadata.value("deletionGracePeriodSeconds", grace + 1)) {
+    metadata["deletionGracePeriodSeconds"] = grace;
+    metadata["deletionTimestamp"] = format_timestamp(to_timestamp(clock_.wall_now() + grace * 1s));
+    save(key, object.dump(), writer);
+  }
+  return {.body = objects_.contains(key) ? objects_.at(key) : object.dump()};
+}
+
+void SimulatedStore::save(const Key& key, const std::string& object, int writer) {
+  json metadata = json::parse(object)["metadata"];
+  if (metadata["deletionGracePeriodSeconds"] != 0 || !metadata["finalizers"].empty()) {
+    record(key.first, key.second, "MODIFIED", object, writer);
+    return;
+  }
+  objects_.erase(key);
+  record(key.first, key.second, "DELETED", object, writer);
+  for (const auto& [other, text] : std::map(objects_)) {
+    if (other.first != "events" && objects_.contains(other) &&
+        text.find(R"("uid":)" + metadata["uid"].dump()) != std::string::npos) {
+      begin_deletion(other, "{}", writer);
+    }
+  }
 }
 
 http::Response SimulatedStore::list(const std::string& plural, const std::string& query) const {

@@ -14,8 +14,8 @@
 
 namespace autoscaler::test {
 
-// Just enough of an API server for the simulation: versions, conditional writes, lists and
-// watches, in one namespace. How the real one behaves is tested on the real one.
+// Just enough of an API server for the simulations: versions, conditional writes, lists, watches,
+// finalizers and owners, in one namespace. How the real one behaves is tested on the real one.
 class SimulatedStore {
  public:
   struct Change {
@@ -26,6 +26,8 @@ class SimulatedStore {
     int writer;          // 0 for the world itself.
   };
 
+  explicit SimulatedStore(const Clock& clock) : clock_(clock) {}
+
   void create(const k8s::Resource& resource, const std::string& name, const std::string& object,
               int writer = 0);
   void remove(const k8s::Resource& resource, const std::string& name);
@@ -33,17 +35,28 @@ class SimulatedStore {
   // Answers anything but a watch.
   http::Response handle(const http::Request& request, int writer);
 
+  // JSON, by name.
+  std::map<std::string, std::string> all(const k8s::Resource& resource) const;
+
   // The change at index N made version N + 1.
   const std::vector<Change>& history() const { return history_; }
 
   std::function<void(const Change&)> on_change;
 
  private:
+  using Key = std::pair<std::string, std::string>;  // The plural and the name.
+
   void record(const std::string& plural, const std::string& name, std::string type,
               const std::string& object, int writer);
   http::Response list(const std::string& plural, const std::string& query) const;
 
-  std::map<std::pair<std::string, std::string>, std::string> objects_;  // By plural and name.
+  http::Response update(const Key& key, const std::string& patch, int writer);
+  http::Response begin_deletion(const Key& key, const std::string& options, int writer);
+  // It removes an object that is being deleted once nothing holds it, and what that owns.
+  void save(const Key& key, const std::string& object, int writer);
+
+  const Clock& clock_;
+  std::map<Key, std::string> objects_;
   std::vector<Change> history_;
 };
 

@@ -3,11 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <boost/asio/io_context.hpp>
-
-#include "github/api_url.h"
 #include "tests/support/builders.h"
-#include "tests/support/engine.h"
 
 namespace autoscaler::test {
 namespace {
@@ -26,60 +22,16 @@ constexpr std::array pool_setups{PoolSetup{"small", R"("ci")", "", 0, 3, 0},
                                  PoolSetup{"large", R"("ci","big")", "", 1, 2, 0},
                                  PoolSetup{"select", R"("ci")", "g", 0, 2, 1}};
 
-// Gives GitHub's answers the delay that lets other things happen meanwhile.
-struct GitHubLink final : http::Transport {
-  GitHubLink(Loop& on, FakeGitHub& to) : loop(on), github(to) {}
-
-  Task<Result<http::Response>> send(http::Request request, http::CallOptions options) override {
-    co_await loop.sleep(loop.jitter(latency));
-    auto response = co_await github.send(std::move(request), std::move(options));
-    co_await loop.sleep(loop.jitter(latency));
-    co_return response;
-  }
-
-  Loop& loop;
-  FakeGitHub& github;
-  Duration latency = 50ms;
-};
-
-scaling::Settings settings_for(const Setup& setup, int writer) {
+scaling::Settings settings_for(const Setup& setup) {
   return {.controllers = {scaling::webhook_controller, scaling::arc::autoscaler_controller},
-          .watch_namespace = k8s::Namespace("sim"),
           .recovery_interval = setup.recovery ? 1min : 0min,
           .hooks = {*github::Hook::parse("orgs/acme/hooks/7")},
-          .own_namespace = k8s::Namespace("sim"),
-          .identity = k8s::HolderIdentity(std::to_string(writer)),
           .leader_lease = setup.elects
                               ? std::optional(k8s::ObjectKey{.name = k8s::ObjectName("leader")})
                               : std::nullopt};
 }
 
 }  // namespace
-
-struct World::Replica {
-  Replica(World& world, std::uint32_t seed, int writer)
-      : loop(world.clock_, seed),
-        store(loop, world.store_, writer),
-        github(loop, world.github_),
-        kubernetes(loop, store, {.server = "https://store.invalid"}, {}),
-        api(loop, github,
-            {*github::api_root("https://github.invalid"), "",
-             github::FixedCredentials{Secret("Bearer t")}}),
-        engine(loop, kubernetes, &api, settings_for(world.setup_, writer)) {
-    store.faults.pods_forbidden = world.setup_.pods_forbidden;
-  }
-  ~Replica() { loop.shutdown(); }
-  Replica(const Replica&) = delete;
-  Replica& operator=(const Replica&) = delete;
-
-  Loop loop;
-  StoreLink store;
-  GitHubLink github;
-  k8s::Client kubernetes;
-  github::Client api;
-  Engine engine;
-  std::list<JobPayload> unanswered;
-};
 
 World::World(const Setup& setup) : setup_(setup), random_(setup.seed), clock_(t0) {
   github_.organizations["acme"].groups = {{.name = "Default", .is_default = true}, {"g", {{"x"}}}};
@@ -286,8 +238,7 @@ void World::deliver(const JobPayload& event) {
 }
 
 Task<> World::await_reply(Replica* replica, std::list<JobPayload>::iterator event) {
-  const auto parsed = github::parse_workflow_job(json::Document::parse(event->json())->root());
-  const auto decision = co_await replica->engine.job_sink()->dispatch({}, *parsed);
+  const auto decision = co_await replica->take(*event);
   note(fmt::format("  {} of job {}: {} {}", event->action, event->id, name_of(decision.outcome),
                    decision.pool ? decision.pool->name.str() : ""));
   on_reply(*event, decision.outcome != scaling::Outcome::unavailable);
@@ -316,20 +267,15 @@ void World::restart(std::size_t slot) {
   for (const auto& [pool, hra] : hras_) {
     least_demand_[pool][writers_] = demand(pool);
   }
-  replicas_[slot] =
-      std::make_unique<Replica>(*this, static_cast<std::uint32_t>(random_()), writers_);
+  replicas_[slot] = std::make_unique<Replica>(Replica::Surroundings{clock_, store_, github_},
+                                              static_cast<std::uint32_t>(random_()), writers_,
+                                              settings_for(setup_));
+  replicas_[slot]->store.faults.pods_forbidden = setup_.pods_forbidden;
 }
 
 // Runs one handler of a random replica, or else the next timer up to `limit`.
 bool World::run_one(MonoTime limit) {
-  const std::size_t first = random_();
-  for (std::size_t i = 0; i < replicas_.size(); ++i) {
-    const auto& replica = replicas_[(first + i) % replicas_.size()];
-    if (replica && replica->loop.context().poll_one() > 0) {
-      return true;
-    }
-  }
-  return clock_.step_towards(limit);
+  return run_a_handler(replicas_, random_()) || clock_.step_towards(limit);
 }
 
 void World::run_for(Duration duration) {

@@ -9,20 +9,9 @@
 #include <vector>
 
 #include "scaling/budgets/budget.h"
-#include "tests/simulation/simulated_store.h"
-#include "tests/support/fake_github.h"
-#include "tests/support/kinds.h"
-#include "tests/support/simulated_clock.h"
+#include "tests/simulation/replicas.h"
 
 namespace autoscaler::test {
-
-// One thing that happens. Any four numbers mean something, so a trace can shrink freely.
-struct Step {
-  std::uint8_t kind;
-  std::uint8_t subject;
-  std::uint8_t variant;
-  std::uint8_t pause;  // How many handlers run before the next step.
-};
 
 struct Setup {
   std::uint32_t seed;
@@ -54,7 +43,6 @@ class World {
   bool violated() const { return violated_; }
 
  private:
-  struct Replica;
   struct Job {
     std::string pool;  // Of its runner; empty while it has none here.
     bool may_have_expired = false;
@@ -97,8 +85,8 @@ class World {
   SimulatedClock clock_;
   Loop github_loop_{clock_, 0};
   FakeGitHub github_{github_loop_, ""};
-  SimulatedStore store_;
-  std::vector<std::unique_ptr<Replica>> replicas_;  // Null while one is dead.
+  SimulatedStore store_{clock_};
+  Replicas replicas_;
   int writers_ = 0;
   std::map<std::int64_t, Job> jobs_;
   std::vector<JobPayload> delayed_;

@@ -13,6 +13,7 @@ bool FakeActions::enroll(Applicant applicant, const std::string& token) {
   std::erase_if(listed, [&](const auto& runner) { return runner.name == applicant.name; });
   listed.push_back({.name = applicant.name, .id = ++last_runner_});
   sessions_[listed.back().name] = {std::move(applicant)};
+  on_enrolled(listed.back().name);
   dispatch();
   return true;
 }
@@ -84,6 +85,15 @@ std::size_t FakeActions::registrations() const {
     count += listed.size();
   }
   return count;
+}
+
+FakeGitHub::Runner* FakeActions::listing(const std::string& name) {
+  for (auto& [scope, listed] : github_.runners) {
+    if (FakeGitHub::Runner* found = listing_of({scope, name})) {
+      return found;
+    }
+  }
+  return nullptr;
 }
 
 void FakeActions::dispatch() {

@@ -34,8 +34,11 @@ class FakeActions {
   // The runner that it runs on, or "".
   std::string runner_of(std::int64_t id) const;
   std::size_t registrations() const;
+  // What GitHub lists of a runner, or null. A change to it makes GitHub wrong.
+  FakeGitHub::Runner* listing(const std::string& name);
 
   std::function<void(const JobPayload&)> on_event = [](const JobPayload&) {};
+  std::function<void(const std::string&)> on_enrolled = [](const std::string&) {};
   bool busy_flags_lag = false;  // A runner then looks idle, and can be removed, during its job.
   std::set<std::int64_t> finished;
   std::set<std::int64_t> killed;

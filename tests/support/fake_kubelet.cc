@@ -14,19 +14,38 @@ using Done = k8s::Done;
 using Later = k8s::Later;
 
 constexpr Duration retry_interval = 50ms;
+constexpr int terminated_code = 143;
 
 template <typename T>
 k8s::StepResult retry_unless(const k8s::ApiResult<T>& written) {
   return written ? k8s::StepResult(Done{}) : Later{retry_interval};
 }
 
-json::Value runner_in(json::Value pod) {
+json::Value container_in(json::Value pod, std::string_view name) {
   for (const json::Value container : pod["spec"]["containers"].items()) {
-    if (container["name"].string() == "runner") {
+    if (container["name"].string() == name) {
       return container;
     }
   }
   return {};
+}
+
+std::string status_patch(const k8s::Uid& pod, const Object& status) {
+  return json::Text(Object{{"metadata", Object{{"uid", pod.str()}}}, {"status", status}}).str();
+}
+
+Object waiting(const char* container, const char* reason) {
+  return {{"name", container}, {"state", Object{{"waiting", Object{{"reason", reason}}}}}};
+}
+
+Object terminated(const char* container, int code, Timestamp started, Timestamp finished,
+                  const char* message = "") {
+  const Object exit{{"exitCode", code},
+                    {"reason", code == 0 ? "Completed" : "Error"},
+                    {"message", message},
+                    {"startedAt", format_timestamp(started)},
+                    {"finishedAt", format_timestamp(finished)}};
+  return {{"name", container}, {"state", Object{{"terminated", exit}}}};
 }
 
 }  // namespace
@@ -35,6 +54,7 @@ FakeKubelet::FakeKubelet(Loop& loop, k8s::Client& client, const k8s::Namespace& 
                          FakeActions& actions)
     : loop_(loop),
       client_(client),
+      ns_(ns),
       actions_(actions),
       pods_(loop, client,
             {.resource = k8s::pod_resource, .ns = ns, .label_selector = "actions-runner"}, decode),
@@ -59,6 +79,35 @@ void FakeKubelet::set_offline(bool offline) {
   reconsider();
 }
 
+void FakeKubelet::set_capacity(std::size_t pods) {
+  capacity_ = pods;
+  reconsider();
+}
+
+bool FakeKubelet::is_full() const {
+  const auto bound = std::ranges::count_if(
+      processes_, [](const auto& each) { return each.second.bound.has_value(); });
+  return capacity_ && std::cmp_greater_equal(bound, *capacity_);
+}
+
+FakeKubelet::Process& FakeKubelet::running(const std::string& pod) {
+  const k8s::ObjectKey key{ns_, k8s::ObjectName(pod)};
+  queue_.add(key);
+  return processes_.at(key);
+}
+
+void FakeKubelet::exit(const std::string& pod, int code) {
+  end(running(pod), code);
+}
+
+void FakeKubelet::stop_docker(const std::string& pod) {
+  running(pod).has_docker = false;
+}
+
+void FakeKubelet::hang(const std::string& pod) {
+  running(pod).hangs = true;
+}
+
 void FakeKubelet::reconsider() {
   for (const k8s::ObjectKey& key : pods_.keys()) {
     queue_.add(key);
@@ -77,36 +126,41 @@ Task<FakeKubelet::Outcome> FakeKubelet::step(k8s::ObjectKey key) {
   const auto pod = pods_.find(key);
   Process& process = processes_[key];
   if (!pod) {
-    kill(process);
+    end(process, terminated_code);
     processes_.erase(key);
+    if (capacity_) {
+      reconsider();
+    }
     co_return Done{};
   }
   if (process.uid != pod->uid) {
-    kill(process);
+    end(process, terminated_code);
     process = {.uid = pod->uid};
     ++created;
     peak = std::max(peak, pods_.keys().size());
   }
+  if (process.fate == Fate::looks_unstarted && (fate_ != Fate::looks_unstarted || pod->deleting)) {
+    process.fate = Fate::runs;
+  }
   if (pod->deleting) {
-    kill(process);
+    end(process, terminated_code);
     if (pod->document->root()["metadata"]["deletionGracePeriodSeconds"].integer() == 0) {
       co_return Done{};
+    }
+    // A kubelet writes how the containers ended before it lets the pod go.
+    if (process.started && !co_await report(key, status_of(*pod, process), &process)) {
+      co_return Later{retry_interval};
     }
     const json::Text options =
         Object{{"gracePeriodSeconds", 0}, {"preconditions", Object{{"uid", pod->uid.str()}}}};
     co_return retry_unless(co_await pods_.remove(key, options.str(), MonoTime::max()));
   }
-  if (!process.started) {
+  if (!process.started && process.fate != Fate::stuck) {
     co_return co_await start(*pod, &process);
   }
   if (std::string status = status_of(*pod, process); status != process.reported) {
-    const auto written = co_await pods_.patch(key, status, k8s::Part::status);
-    if (!written) {
-      co_return Later{retry_interval};
-    }
-    process.reported = std::move(status);
     // The reply may show a deletion, which a kubelet acts on long before a runner can register.
-    co_return Later{};
+    co_return Later{co_await report(key, std::move(status), &process) ? 0ms : retry_interval};
   }
   if (!offline_ && std::exchange(process.will_register, false)) {
     enroll(key, process);
@@ -114,9 +168,25 @@ Task<FakeKubelet::Outcome> FakeKubelet::step(k8s::ObjectKey key) {
   co_return Done{};
 }
 
+Task<bool> FakeKubelet::report(k8s::ObjectKey key, std::string status, Process* process) {
+  if (status != process->reported && co_await pods_.patch(key, status, k8s::Part::status)) {
+    process->reported = status;
+  }
+  co_return status == process->reported;
+}
+
 Task<FakeKubelet::Outcome> FakeKubelet::start(Pod pod, Process* process) {
   if (fate_ == Fate::stays_pending) {
     co_return Done{};
+  }
+  if (!process->bound && is_full()) {
+    const Object refusal{{"type", "PodScheduled"},
+                         {"status", "False"},
+                         {"reason", "Unschedulable"},
+                         {"message", "0/1 nodes are available: 1 Insufficient cpu."}};
+    const bool has_said_so =
+        co_await report(pod.key, status_patch(pod.uid, {{"conditions", Array{refusal}}}), process);
+    co_return has_said_so ? Outcome(Done{}) : Later{retry_interval};
   }
   const json::Value spec = pod.document->root()["spec"];
   for (const json::Value volume : spec["volumes"].items()) {
@@ -130,14 +200,21 @@ Task<FakeKubelet::Outcome> FakeKubelet::start(Pod pod, Process* process) {
     }
   }
   // Only a pod that is on a node gets a grace period.
-  if (!process->bound && !spec["nodeName"].present()) {
-    const json::Text binding = Object{{"metadata", Object{{"name", pod.key.name.str()}}},
-                                      {"target", Object{{"name", "stand-in"}}}};
-    if (!co_await client_.create(k8s::pod_resource.object_path(pod.key) + "/binding", binding.str(),
+  if (!process->bound) {
+    process->bound = loop_.timestamp();
+    const json::Text binding =
+        Object{{"metadata", Object{{"name", pod.key.name.str()}, {"uid", pod.uid.str()}}},
+               {"target", Object{{"name", node}}}};
+    if (!spec["nodeName"].present() &&
+        !co_await client_.create(k8s::pod_resource.object_path(pod.key) + "/binding", binding.str(),
                                  MonoTime::max())) {
+      process->bound.reset();
       co_return Later{retry_interval};
     }
-    process->bound = true;
+    process->fate = fate_;
+  }
+  if (process->fate == Fate::stuck) {
+    co_return Later{};
   }
   auto variables = co_await read_variables(pod);
   if (!variables) {
@@ -145,16 +222,18 @@ Task<FakeKubelet::Outcome> FakeKubelet::start(Pod pod, Process* process) {
   }
   process->variables = std::move(*variables);
   process->started = to_timestamp(loop_.wall_now());
-  process->will_register = fate_ == Fate::runs;
-  if (fate_ == Fate::crashes || fate_ == Fate::gives_up) {
-    process->exit_code = fate_ == Fate::crashes ? 1 : 0;
+  const Fate fate = process->fate;
+  process->will_register =
+      fate == Fate::runs || fate == Fate::looks_unstarted || fate == Fate::outdated;
+  if (fate == Fate::crashes || fate == Fate::init_fails || fate == Fate::gives_up) {
+    end(*process, fate == Fate::gives_up ? 0 : 1);
   }
   co_return Later{};
 }
 
 Task<std::optional<FakeKubelet::Variables>> FakeKubelet::read_variables(Pod pod) {
   Variables variables;
-  for (const json::Value variable : runner_in(pod.document->root())["env"].items()) {
+  for (const json::Value variable : container_in(pod.document->root(), "runner")["env"].items()) {
     std::string value = variable["value"].text();
     const json::Value source = variable["valueFrom"];
     if (source["fieldRef"]["fieldPath"].string() == "metadata.name") {
@@ -182,7 +261,7 @@ Task<bool> FakeKubelet::resume(k8s::ObjectKey key, std::int64_t id, std::int64_t
   }
   Process& process = processes_[key];
   process = {.uid = pod.uid,
-             .bound = true,
+             .bound = loop_.timestamp(),
              .started = to_timestamp(loop_.wall_now()),
              .variables = *variables};
   process.reported = status_of(pod, process);
@@ -200,53 +279,75 @@ FakeActions::Applicant FakeKubelet::applicant_of(const k8s::ObjectKey& key, Vari
     applicant.scope = given[variable].empty() ? applicant.scope : prefix + given[variable];
   }
   applicant.exit = [this, key] {
-    processes_[key].exit_code = 0;
-    queue_.add(key);
+    if (Process& process = running(key.name.str()); !process.hangs) {
+      end(process, 0);
+    }
   };
   return applicant;
 }
 
 // The image exits with 0 whatever has happened.
 void FakeKubelet::enroll(const k8s::ObjectKey& key, Process& process) {
-  const FakeActions::Applicant applicant = applicant_of(key, process.variables);
-  if (applicant.name.empty() || !actions_.enroll(applicant, process.variables["RUNNER_TOKEN"])) {
-    ++refused_tokens;
+  FakeActions::Applicant applicant = applicant_of(key, process.variables);
+  if (process.fate == Fate::outdated) {
+    applicant.labels.clear();  // So that it gets no job.
+  }
+  const bool is_refused =
+      applicant.name.empty() || !actions_.enroll(applicant, process.variables["RUNNER_TOKEN"]);
+  refused_tokens += is_refused ? 1 : 0;
+  if (is_refused || process.fate == Fate::outdated) {
     applicant.exit();
   }
 }
 
-void FakeKubelet::kill(Process& process) {
+void FakeKubelet::end(Process& process, int code) {
   if (process.started && !process.exit_code) {
-    process.exit_code = 143;
+    process.exit_code = code;
+    process.exited = loop_.timestamp();
     process.will_register = false;
     actions_.disconnect(process.variables["RUNNER_NAME"]);
   }
 }
 
-// A sidecar keeps the pod Running after its runner has exited.
-std::string FakeKubelet::status_of(const Pod& pod, const Process& process) const {
-  const std::string since = format_timestamp(*process.started);
-  Object state{{"running", Object{{"startedAt", since}}}};
-  const char* phase = "Running";
-  if (const auto code = process.exit_code) {
-    if (process.reported.find("terminated") != std::string::npos) {
-      return process.reported;
-    }
-    state = {
-        {"terminated", Object{{"exitCode", *code},
-                              {"startedAt", since},
-                              {"finishedAt", format_timestamp(to_timestamp(loop_.wall_now()))}}}};
-    if (pod.document->root()["spec"]["containers"].items().size() == 1) {
-      phase = *code == 0 ? "Succeeded" : "Failed";
+std::string FakeKubelet::status_of(const Pod& pod, const Process& process) {
+  const json::Value object = pod.document->root();
+  const Timestamp since = process.started.value_or(Timestamp());
+  Object status{{"phase", "Pending"}};
+  Array containers;
+  bool is_ready = false;
+  if (process.fate == Fate::stuck || process.fate == Fate::looks_unstarted) {
+    containers.emplace_back(waiting("runner", "ContainerCreating"));
+  } else if (process.fate == Fate::init_fails) {
+    status["phase"] = "Failed";
+    status["initContainerStatuses"] = Array{terminated("setup", 3, since, since, "no licence")};
+    containers.emplace_back(waiting("runner", "PodInitializing"));
+  } else if (const auto code = process.exit_code) {
+    // A sidecar keeps the pod Running after its runner has exited.
+    const bool goes_on = object["spec"]["containers"].items().size() > 1 && !pod.deleting;
+    const char* ending = *code == 0 ? "Succeeded" : "Failed";
+    status["phase"] = goes_on ? "Running" : ending;
+    containers.emplace_back(terminated("runner", *code, since, process.exited));
+  } else {
+    const Object state{{"running", Object{{"startedAt", format_timestamp(since)}}}};
+    status["phase"] = "Running";
+    containers.emplace_back(Object{{"name", "runner"}, {"state", state}});
+    is_ready = process.has_docker;
+  }
+  if (!process.has_docker && container_in(object, "docker").present()) {
+    containers.emplace_back(terminated("docker", 1, since, since));
+  }
+  status["containerStatuses"] = containers;
+  Array conditions{Object{{"type", "PodScheduled"},
+                          {"status", "True"},
+                          {"lastTransitionTime", format_timestamp(process.bound.value_or(since))}},
+                   Object{{"type", "Ready"}, {"status", is_ready ? "True" : "False"}}};
+  for (const json::Value condition : object["status"]["conditions"].items()) {
+    if (condition["type"].string() == "DisruptionTarget") {
+      conditions.emplace_back(condition);
     }
   }
-  const Object ready{{"type", "Ready"}, {"status", process.exit_code ? "False" : "True"}};
-  const Object container{{"name", "runner"}, {"state", state}};
-  return json::Text(Object{{"metadata", Object{{"uid", pod.uid.str()}}},
-                           {"status", Object{{"phase", phase},
-                                             {"conditions", Array{ready}},
-                                             {"containerStatuses", Array{container}}}}})
-      .str();
+  status["conditions"] = conditions;
+  return status_patch(pod.uid, status);
 }
 
 }  // namespace autoscaler::test

@@ -66,7 +66,11 @@
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, patch, delete]
+# Optional. With this, a drain waits for jobs.
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch, create, delete]
 # For those that ARC made. None is created.
 - apiGroups: [apps]
   resources: [statefulsets]
@@ -93,6 +97,10 @@
   verbs: [get, update]
 {{- end }}
 {{- if not .Values.watchNamespace }}
+# Optional. Idle runners leave a cordoned node, and nothing is made in a namespace that is going.
+- apiGroups: [""]
+  resources: [nodes, namespaces]
+  verbs: [list, watch]
 # Optional. With this, a RunnerSet's volumes go to later runners.
 - apiGroups: [""]
   resources: [persistentvolumes]

@@ -2,6 +2,8 @@
 
 #include "common/async/blocking.h"
 #include "k8s/codec.h"
+#include "runners/lifecycle/drains/disruption_budgets.h"
+#include "runners/lifecycle/marks_codec.h"
 #include "runners/summerwind/codec.h"
 #include "runners/summerwind/render/manifests.h"
 
@@ -59,13 +61,27 @@ std::optional<Change> retire(const Pod& pod, Timestamp now) {
   if (!pod.owner || pod.owner->kind != kinds::runner_set || pod.deleting) {
     return std::nullopt;
   }
-  if (pod.stopped || pod.unregistered) {
+  if (pod.stopped || pod.marks.unregistered) {
     return Change{.removal = true};
   }
-  return Change{.patch = pod.retired ? std::nullopt
-                                     : std::optional(annotate(pod, annotation::retired,
-                                                              format_timestamp(now))),
+  return Change{.patch = pod.retired
+                             ? std::nullopt
+                             : std::optional(annotate(pod, mark::retired, format_timestamp(now))),
                 .advice = "leaving; run this again once ARC has unregistered it"};
+}
+
+// ARC would never take it off, and the pod would hold its node for as long as it lives.
+std::optional<Change> unprotect(const Pod& pod, Timestamp now) {
+  Marks marks = pod.marks;
+  marks.is_protected = false;
+  marks.job_name.clear();
+  return marks != pod.marks ? std::optional(Change{marks_patch(pod, marks, now)}) : std::nullopt;
+}
+
+std::optional<Change> remove_if_ours(json::Value budget) {
+  return k8s::key_of(budget).name.str() == disruption_budget_name
+             ? std::optional(Change{.removal = true})
+             : std::nullopt;
 }
 
 }  // namespace
@@ -92,6 +108,17 @@ std::vector<scaling::Handback::Object> hand_back_runners(Manager& manager) {
   };
   note(k8s::pod_resource,
        edit_all(manager, k8s::pod_resource, "Pod", label::runner_set, leave, done));
+  const Edit expose = [&](json::Value object) {
+    return unprotect(decode_pod(object), manager.loop().timestamp());
+  };
+  note(k8s::pod_resource,
+       edit_all(manager, k8s::pod_resource, "Pod", mark::busy_label, expose, done));
+  // Without the right to list them, it has made none.
+  const k8s::Resource& budgets = k8s::disruption_budget_resource;
+  if (const auto listed = edit_all(manager, budgets, budgets.kind.str(), "", remove_if_ours, done);
+      !listed && !listed.error().forbidden()) {
+    note(budgets, listed);
+  }
   return done;
 }
 

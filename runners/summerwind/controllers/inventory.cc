@@ -147,6 +147,9 @@ void Inventory::on_claim_change(const ObjectKey& key) {
   const auto claim = claims.find(key);
   const auto runner =
       claim ? std::optional(suffixed({key.ns, claim->holder}, ordinal_suffix)) : std::nullopt;
+  retained_claims_by_set_.put(key, claim && !claim->retained_for.empty()
+                                       ? std::optional(ObjectKey{key.ns, claim->retained_for})
+                                       : std::nullopt);
   for (const auto& each : {claims_by_runner_.put(key, runner), runner}) {
     if (each) {
       runner_changed.emit(*each);
@@ -224,6 +227,16 @@ std::vector<ObjectKey> Inventory::runners_of(const Workload& set) const {
   // An owner reference cannot reach into another namespace.
   std::erase_if(keys, [&](const ObjectKey& key) { return key.ns != set.key.ns; });
   return keys;
+}
+
+std::set<ObjectKey> Inventory::claim_holders_of(const Workload& set) const {
+  std::set<ObjectKey> holders;
+  if (set.kind == kinds::runner_set) {
+    for (const ObjectKey& key : retained_claims_by_set_.of(set.key)) {
+      holders.insert(suffixed({key.ns, claims.find(key)->holder}, ordinal_suffix));
+    }
+  }
+  return holders;
 }
 
 RunnerObjects Inventory::objects_of(const ObjectKey& runner) const {

@@ -31,6 +31,8 @@ class Inventory {
   WorkloadPtr find(const PoolId& pool) const;
   std::vector<WorkloadPtr> replica_sets_of(const Workload& deployment) const;
   std::vector<k8s::ObjectKey> runners_of(const Workload& set) const;
+  // The runners, present or past, whose claims a RunnerSet retains.
+  std::set<k8s::ObjectKey> claim_holders_of(const Workload& set) const;
 
   RunnerObjects objects_of(const k8s::ObjectKey& runner) const;
   std::optional<PoolId> pool_of(const RunnerObjects& objects) const;
@@ -73,6 +75,7 @@ class Inventory {
   Index<k8s::Uid> stateful_sets_by_owner_;
   Index<k8s::Uid> pods_by_owner_;
   Index<k8s::ObjectKey> claims_by_runner_;
+  Index<k8s::ObjectKey> retained_claims_by_set_;
 };
 
 }  // namespace autoscaler::runners::summerwind

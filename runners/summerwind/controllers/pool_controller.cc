@@ -11,6 +11,16 @@ constexpr std::size_t max_concurrent_steps = 8;
 // More are ordered as these come to exist, so one large pool cannot fill the runners' queue.
 constexpr std::size_t max_open_orders = 32;
 
+// Another namespace may take the name of one that is being deleted.
+constexpr Duration terminating_interval = 5s;
+
+// Its claims are then worth the wait: a new one would be empty, and may find no volume.
+bool is_about_to_go(const RunnerObjects& objects, Timestamp now) {
+  const auto& pod = objects.pod;
+  return pod ? pod->stopped && now < pod->deleted.value_or(now) + node_patience
+             : objects.secret && !objects.secret->deleting;
+}
+
 }  // namespace
 
 PoolController::PoolController(Parts parts, k8s::Gate& gate)
@@ -31,22 +41,42 @@ Task<k8s::StepResult> PoolController::step(PoolId pool) {
   }
   const WorkloadPtr workload = snapshot->pool;
   follow_template(pool, *workload);
-  PoolPlan plan = plan_pool(*snapshot, parts_.loop.timestamp());
-  if (plan.create > 0 && workload->has_finalizer(finalizer::pool)) {
+  // Nothing can be made there, and Kubernetes is about to delete the rest.
+  const bool is_doomed = parts_.terminating.has(pool.key.ns);
+  PoolPlan plan = plan_pool(*snapshot);
+  if (plan.create > 0 && workload->has_finalizer(finalizer::pool) && !is_doomed) {
     order(pool, *snapshot, plan.create);
   }
   dismiss(pool, *snapshot, std::move(plan.dismiss));
-  if (snapshot->held_back > 0) {
-    const auto left = parts_.tracker.note(pool).hold_ends - parts_.loop.now();
-    keep_earliest(plan.changes_at,
-                  parts_.loop.timestamp() + std::chrono::ceil<std::chrono::seconds>(left) + 1s);
+  if (is_doomed) {
+    co_return k8s::Later{terminating_interval};
   }
-
   auto written = co_await hold(*snapshot);
   if (written && !workload->deleting && workload->source.fault.empty()) {
-    written = co_await (snapshot->parent() ? adopt(*snapshot) : add_replica_set(pool, workload));
+    written = co_await (snapshot->parent()
+                            ? adopt(*snapshot)
+                            : add_replica_set(pool, workload, snapshot->demand.replicas()));
   }
-  co_return written ? k8s::requeue_at(parts_.loop, plan.changes_at) : written.error();
+  co_return written ? next_look(pool, *snapshot) : written.error();
+}
+
+// When time alone could give another plan.
+k8s::StepResult PoolController::next_look(const PoolId& pool, const PoolSnapshot& snapshot) {
+  PoolNote& note = parts_.tracker.note(pool);
+  const MonoTime now = parts_.loop.now();
+  if (std::exchange(note.awaits_claims, false)) {
+    return k8s::Later{1s};
+  }
+  if (snapshot.awaits_count) {
+    const MonoTime due = note.first_seen.value_or(now) + autoscaler_patience;
+    return k8s::requeue_at(parts_.loop, due > now ? due : now + 1s);
+  }
+  auto time = snapshot.demand.changes_at;
+  if (snapshot.held_back > 0 && note.hold_ends != MonoTime::min()) {
+    keep_earliest(time, parts_.loop.timestamp() +
+                            std::chrono::ceil<std::chrono::seconds>(note.hold_ends - now) + 1s);
+  }
+  return k8s::requeue_at(parts_.loop, time);
 }
 
 void PoolController::follow_template(const PoolId& pool, const Workload& workload) {
@@ -54,7 +84,7 @@ void PoolController::follow_template(const PoolId& pool, const Workload& workloa
   const Template& source = workload.source;
   if (const Hash before = std::exchange(note.hash, source.hash);
       !before.empty() && before != source.hash) {
-    note = {.hash = source.hash, .orders = std::move(note.orders)};
+    parts_.tracker.start_afresh(pool);
   }
   if (std::exchange(note.fault, source.fault) != source.fault && !source.fault.empty()) {
     parts_.events.warning(pool, Reason::invalid_spec,
@@ -70,6 +100,7 @@ void PoolController::order(const PoolId& pool, const PoolSnapshot& snapshot, int
     note.hold_ends = parts_.loop.now() + longest_hold;
   }
   const WorkloadPtr parent = snapshot.parent();
+  count = order_for_claims(pool, snapshot, count);
   while (count > 0 && note.orders.size() < max_open_orders) {
     const std::string seed = std::to_string(parts_.loop.jitter(1000 * 24h).count());
     const k8s::ObjectKey key{pool.key.ns, child_name(*parent, seed)};
@@ -80,15 +111,39 @@ void PoolController::order(const PoolId& pool, const PoolSnapshot& snapshot, int
   }
 }
 
+// A runner finds a retained claim by having its last holder's name. Returns how many need new
+// names.
+int PoolController::order_for_claims(const PoolId& pool, const PoolSnapshot& snapshot, int count) {
+  PoolNote& note = parts_.tracker.note(pool);
+  int soon_vacant = 0;
+  for (const k8s::ObjectKey& key : parts_.inventory.claim_holders_of(*snapshot.pool)) {
+    const RunnerObjects objects = parts_.inventory.objects_of(key);
+    // Until its last holder's job is released, that would be taken for the new runner's.
+    if (note.orders.contains(key) ||
+        snapshot.demand.running.contains(github::RunnerName(key.name.str()))) {
+      continue;
+    }
+    if (!objects.is_vacant()) {
+      soon_vacant += is_about_to_go(objects, parts_.loop.timestamp()) ? 1 : 0;
+    } else if (count > 0 && note.orders.size() < max_open_orders) {
+      parts_.tracker.order(pool, key, snapshot.pool);
+      --count;
+    }
+  }
+  note.awaits_claims = count > 0 && soon_vacant > 0;
+  return count - soon_vacant;
+}
+
 void PoolController::dismiss(const PoolId& pool, const PoolSnapshot& snapshot,
                              std::vector<Dismissal> dismissals) {
   if (std::ranges::none_of(dismissals, &Dismissal::is_a_choice) ||
       knows_who_is_busy(pool, snapshot)) {
-    parts_.tracker.note(pool).choosing_since.reset();
+    parts_.tracker.note(pool).choice.reset();
   } else {
     std::erase_if(dismissals, [](const Dismissal& each) { return each.is_a_choice; });
   }
   for (Dismissal& each : dismissals) {
+    parts_.tracker.note(pool).has_made_room |= each.makes_room;
     parts_.tracker.dismiss(each.runner, std::move(each.reason));
   }
 }
@@ -96,18 +151,20 @@ void PoolController::dismiss(const PoolId& pool, const PoolSnapshot& snapshot,
 // If GitHub fails, the choice is made without it: a wrong one only costs a wait at unregistering.
 bool PoolController::knows_who_is_busy(const PoolId& pool, const PoolSnapshot& snapshot) {
   const WorkloadPtr parent = snapshot.parent();
-  if (!parent) {
+  if (!parent || !parent->source.registration) {
     return true;
   }
   const RegistrationScope& registration = *parent->source.registration;
-  auto& since = parts_.tracker.note(pool).choosing_since;
-  if (!since) {
-    since = parts_.loop.now();
+  auto& choice = parts_.tracker.note(pool).choice;
+  if (!choice) {
+    const auto look_again = [this, pool] { parts_.tracker.pool_changed.emit(pool); };
+    choice = {parts_.loop.now(), parts_.runner_lists.follow(registration, look_again)};
   }
-  if (parts_.runner_lists.tried_since(registration, *since)) {
+  if (const auto latest = parts_.runner_lists.sight(registration, {});
+      latest && latest->began >= choice->since) {
     return true;
   }
-  parts_.runner_lists.ask(registration, [this, pool] { parts_.tracker.pool_changed.emit(pool); });
+  parts_.runner_lists.hurry(registration);
   return false;
 }
 
@@ -127,7 +184,8 @@ k8s::Writer::Written PoolController::hold(PoolSnapshot snapshot) {
 }
 
 // The name follows from the template, so a second try can only meet the first.
-k8s::Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr deployment) {
+k8s::Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr deployment,
+                                                     int replicas) {
   auto& store = parts_.inventory.workloads(kinds::replica_set);
   const bool is_first = parts_.inventory.replica_sets_of(*deployment).empty();
   k8s::ObjectKey key{pool.key.ns};
@@ -135,11 +193,12 @@ k8s::Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr de
        seed += '+') {
     key.name = child_name(*deployment, seed);
   }
-  auto written =
-      co_await parts_.writer.create(&store, key, replica_set_manifest(key.name, *deployment));
+  auto written = co_await parts_.writer.create(
+      &store, key, replica_set_manifest(key.name, *deployment, replicas));
   if (written && !is_first) {
     parts_.events.normal(pool, Reason::rolling_out, "new runners now belong to " + key.name.str());
-  } else if (!written && written.error().already_exists) {
+  } else if (!written && (written.error().already_exists ||
+                          parts_.terminating.learn(key.ns, written.error()))) {
     co_return Ok{};
   } else if (!written) {
     parts_.events.warning_unlogged(pool, Reason::failed_create,

@@ -17,19 +17,22 @@ class PoolController {
     k8s::Writer& writer;
     EventRecorder& events;
     RunnerLists& runner_lists;
+    k8s::TerminatingNamespaces& terminating;
   };
 
   PoolController(Parts parts, k8s::Gate& gate);
 
  private:
   Task<k8s::StepResult> step(PoolId pool);
+  k8s::StepResult next_look(const PoolId& pool, const PoolSnapshot& snapshot);
   void follow_template(const PoolId& pool, const Workload& workload);
   void order(const PoolId& pool, const PoolSnapshot& snapshot, int count);
+  int order_for_claims(const PoolId& pool, const PoolSnapshot& snapshot, int count);
   void dismiss(const PoolId& pool, const PoolSnapshot& snapshot, std::vector<Dismissal> dismissals);
   bool knows_who_is_busy(const PoolId& pool, const PoolSnapshot& snapshot);
 
   k8s::Writer::Written hold(PoolSnapshot snapshot);
-  k8s::Writer::Written add_replica_set(PoolId pool, WorkloadPtr deployment);
+  k8s::Writer::Written add_replica_set(PoolId pool, WorkloadPtr deployment, int replicas);
   k8s::Writer::Written adopt(PoolSnapshot snapshot);
 
   Parts parts_;

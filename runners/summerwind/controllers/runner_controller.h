@@ -2,7 +2,6 @@
 
 #include "runners/summerwind/controllers/starter.h"
 #include "runners/summerwind/controllers/sweeper.h"
-#include "runners/summerwind/controllers/unregistrar.h"
 
 namespace autoscaler::runners::summerwind {
 
@@ -17,9 +16,7 @@ class RunnerController {
     Tracker& tracker;
     k8s::Writer& writer;
     EventRecorder& events;
-    RunnerLists& runner_lists;
     Starter& starter;
-    Unregistrar& unregistrar;
     Sweeper& sweeper;
   };
 
@@ -27,13 +24,9 @@ class RunnerController {
 
  private:
   Task<k8s::StepResult> step(k8s::ObjectKey key);
+  Task<k8s::StepResult> act(const RunnerPlan& plan, const k8s::ObjectKey& key,
+                            const RunnerSnapshot& snapshot);
 
-  // Each takes the actions of its sort, and does nothing for the rest.
-  void note_down(Action action, const k8s::ObjectKey& key, const RunnerSnapshot& snapshot);
-  std::optional<k8s::Writer::Written> write(Action action, const k8s::ObjectKey& key,
-                                            const RunnerSnapshot& snapshot);
-
-  void give_up_on_registration(const k8s::ObjectKey& key, const RunnerSnapshot& snapshot);
   k8s::Writer::Written retire(RunnerSnapshot snapshot);
   k8s::Writer::Written delete_owner(k8s::ObjectKey key, RunnerSnapshot snapshot);
   k8s::Writer::Written release_pod(RunnerSnapshot snapshot);

@@ -1,6 +1,7 @@
 #include "runners/summerwind/controllers/starter.h"
 
 #include "runners/summerwind/render/manifests.h"
+#include "runners/summerwind/rules/quota.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
@@ -12,11 +13,12 @@ constexpr Duration watch_patience = 5s;
 
 Task<k8s::StepResult> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot) {
   RunnerNote& note = parts_.tracker.note(key);
-  const PoolNote& pool = parts_.tracker.note(*note.pool);
-  if (parts_.loop.now() < pool.paused_until) {
-    co_return k8s::requeue_at(parts_.loop, pool.paused_until);
+  if (parts_.terminating.has(key.ns)) {
+    co_return k8s::Later{watch_patience};
   }
-  note.generation = pool.failed_generations;
+  if (const MonoTime until = parts_.tracker.paused_until(*note.pool); parts_.loop.now() < until) {
+    co_return k8s::requeue_at(parts_.loop, until);
+  }
   if (const auto runner = snapshot.runner) {
     if (!runner->source.fault.empty()) {
       parts_.events.warning(
@@ -43,7 +45,7 @@ Task<k8s::StepResult> Starter::make_pod(PodOrder order, Template source, RunnerS
     co_return without_access(key, url.error());
   }
   order.github_url = *url;
-  const Rendering rendering = render_pod(source, order, parts_.defaults);
+  const Rendering rendering = render_pod(source, order, parts_.settings.pods);
   if (rendering.needs_token) {
     if (const auto held_up = co_await provide_token(order, *source.registration, snapshot)) {
       co_return *held_up;
@@ -70,7 +72,7 @@ Task<k8s::StepResult> Starter::make_pod(PodOrder order, Template source, RunnerS
 
 Task<k8s::StepResult> Starter::renew_token(k8s::ObjectKey key, RunnerSnapshot snapshot) {
   const auto pod = snapshot.pod;
-  if (!pod->registration || !pod->owner) {
+  if (!pod->registration || !pod->owner || parts_.terminating.has(key.ns)) {
     co_return k8s::Done{};
   }
   const auto held_up = co_await provide_token({key, *pod->owner}, *pod->registration, snapshot);
@@ -109,7 +111,7 @@ Task<std::optional<k8s::StepResult>> Starter::provide_token(PodOrder order,
 k8s::StepResult Starter::without_access(const k8s::ObjectKey& key, const Error& error) {
   parts_.events.warning(parts_.tracker.note(key).pool, Reason::no_registration_token,
                         error.message);
-  return k8s::Later{std::min(credentials_interval, parts_.access.poll_period())};
+  return k8s::Later{std::min(credentials_interval, parts_.settings.life.sync_period)};
 }
 
 // A quota or a policy refuses all of a pool's runners alike, so the whole pool pauses.
@@ -120,17 +122,28 @@ k8s::StepResult Starter::refused(const k8s::ObjectKey& key, std::string_view wha
   if (error.already_exists && !std::exchange(note.met_namesake, true)) {
     return k8s::Later{watch_patience};
   }
-  if (error.status / 100 != 4 || error.status == 429 ||
-      (error.conflict() && !error.already_exists) || !note.pool) {
+  if (parts_.terminating.learn(key.ns, error)) {
+    return k8s::Later{watch_patience};
+  }
+  if (error.status == 429 || (error.conflict() && !error.already_exists) || !note.pool ||
+      !parts_.tracker.ready()) {
     return error;
   }
-  PoolNote& pool = parts_.tracker.note(*note.pool);
-  if (parts_.loop.now() >= pool.paused_until) {
-    pool.paused_until = parts_.loop.now() + pool.refusals.next();
-    parts_.events.warning(note.pool, Reason::failed_create,
-                          fmt::format("cannot create a runner's {}: {}", what, error.message));
+  const std::string message = fmt::format("cannot create a runner's {}: {}", what, error.message);
+  // As when an admission webhook is down. That may pass at any moment, so the queue retries it.
+  if (error.status / 100 != 4) {
+    parts_.events.warning_unlogged(note.pool, Reason::failed_create, message);
+    return error;
   }
-  return k8s::requeue_at(parts_.loop, pool.paused_until);
+  if (would_fit_an_emptier_quota(error.message)) {
+    parts_.tracker.note_want_of_room(key);
+  }
+  PoolNote& pool = parts_.tracker.note(*note.pool);
+  if (parts_.loop.now() >= pool.refused_until) {
+    pool.refused_until = parts_.loop.now() + pool.refusals.next();
+    parts_.events.warning(note.pool, Reason::failed_create, message);
+  }
+  return k8s::requeue_at(parts_.loop, pool.refused_until);
 }
 
 }  // namespace autoscaler::runners::summerwind

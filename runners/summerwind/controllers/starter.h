@@ -14,12 +14,13 @@ class Starter {
   // All of these must outlive it.
   struct Parts {
     Loop& loop;
-    const PodDefaults& defaults;
+    const Settings& settings;
     Inventory& inventory;
     Tracker& tracker;
     k8s::Writer& writer;
     EventRecorder& events;
     Access& access;
+    k8s::TerminatingNamespaces& terminating;
   };
 
   explicit Starter(Parts parts) : parts_(parts), tokens_(parts.loop) {}

@@ -1,6 +1,7 @@
 #include "runners/summerwind/controllers/sweeper.h"
 
 #include "k8s/codec.h"
+#include "runners/summerwind/render/manifests.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
@@ -45,10 +46,27 @@ k8s::Writer::Written Sweeper::remove_linked(k8s::ObjectKey runner) {
   co_return Ok{};
 }
 
+k8s::Writer::Written Sweeper::mark_claims(RunnerSnapshot snapshot) {
+  const k8s::ObjectName set = retains_claims(snapshot)
+                                  ? parts_.inventory.pool_of(snapshot).value().key.name
+                                  : k8s::ObjectName();
+  for (const auto& claim : snapshot.claims) {
+    if (needs_marking(*claim, snapshot)) {
+      auto marked =
+          co_await parts_.writer.patch(&parts_.inventory.claims, claim->key,
+                                       claim_patch(*claim, set, snapshot.source->retention));
+      if (!marked) {
+        co_return marked;
+      }
+    }
+  }
+  co_return Ok{};
+}
+
 // The volume is marked first, since nothing shows whose it was once its claim is gone.
 k8s::Writer::Written Sweeper::release_claims(k8s::ObjectKey runner, RunnerSnapshot snapshot) {
   for (const auto& claim : snapshot.claims) {
-    if (claim->deleting) {
+    if (claim->deleting || !claim->retained_for.empty()) {
       continue;
     }
     if (!claim->volume.empty()) {

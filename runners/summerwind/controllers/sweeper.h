@@ -23,6 +23,8 @@ class Sweeper {
   // The pods and Secrets that its container hooks made for jobs.
   k8s::Writer::Written remove_linked(k8s::ObjectKey runner);
 
+  // Has each claim say whether it outlasts its runner.
+  k8s::Writer::Written mark_claims(RunnerSnapshot snapshot);
   k8s::Writer::Written release_claims(k8s::ObjectKey runner, RunnerSnapshot snapshot);
 
  private:

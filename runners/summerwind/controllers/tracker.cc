@@ -1,48 +1,47 @@
 #include "runners/summerwind/controllers/tracker.h"
 
 #include "common/log.h"
-#include "runners/summerwind/rules/failures.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
 
 using k8s::ObjectKey;
 
-Member::Stage stage_of(const RunnerObjects& objects, const PodNote& note) {
+Member::Stage stage_of(const RunnerObjects& objects, const Standing& standing) {
   const Pod* pod = objects.pod.get();
-  if (pod == nullptr || !pod->started) {
-    return pod != nullptr || objects.runner || objects.stateful_set ? Member::Stage::pending
-                                                                    : Member::Stage::ordered;
+  // Of a runner that names itself, no more can be known than that it has started.
+  if (standing.is_registered || (pod != nullptr && pod->started && pod->runner_name.empty())) {
+    return Member::Stage::registered;
   }
-  // Of a runner that names itself, no more can be known.
-  return pod->id || note.had_job || pod->runner_name.empty() ? Member::Stage::registered
-                                                             : Member::Stage::started;
+  if (pod != nullptr && pod->started) {
+    return Member::Stage::started;
+  }
+  return pod != nullptr || objects.runner || objects.stateful_set ? Member::Stage::pending
+                                                                  : Member::Stage::ordered;
 }
 
-Hash hash_of(const RunnerObjects& objects, const Workload& parent) {
-  if (objects.stateful_set) {
-    // Until it has been compared, it is left alone.
-    return objects.stateful_set->adopted_as.empty() ? parent.source.hash
-                                                    : objects.stateful_set->adopted_as;
+bool is_made_from(const Hash& wanted, const RunnerObjects& objects, const Workload& parent) {
+  // Until ARC's StatefulSet has been compared, it is left alone.
+  if (const auto& set = objects.stateful_set) {
+    return set->adopted_as.empty() || set->adopted_as == wanted;
   }
-  return parent.kind == kinds::runner_set && objects.pod ? objects.pod->hash_label
-                                                         : parent.source.hash;
+  return parent.kind == kinds::runner_set && objects.pod ? objects.pod->hash_label == wanted
+                                                         : parent.is_made_from(wanted);
 }
 
 }  // namespace
 
-Tracker::Tracker(Loop& loop, Inventory& inventory, scaling::Targets& targets, Latch pools_ready,
-                 k8s::Gate& gate, const RunnerLists& runner_lists, EventRecorder& events)
-    : loop_(loop),
-      inventory_(inventory),
-      driver_(targets),
-      pools_ready_(std::move(pools_ready)),
-      gate_(gate),
-      runner_lists_(runner_lists),
-      events_(events) {
-  inventory.runner_changed.subscribe(std::bind_front(&Tracker::on_runner_change, this));
-  inventory.pool_changed.subscribe(std::bind_front(&Tracker::on_pool_change, this));
-  targets.load_changed.subscribe(std::bind_front(&Tracker::on_pool_change, this));
+Tracker::Tracker(Parts parts, Latch pools_ready, k8s::Gate& gate)
+    : parts_(parts), pools_ready_(std::move(pools_ready)), gate_(gate) {
+  parts.inventory.runner_changed.subscribe(std::bind_front(&Tracker::on_runner_change, this));
+  parts.inventory.pool_changed.subscribe(std::bind_front(&Tracker::on_pool_change, this));
+  parts.targets.load_changed.subscribe(std::bind_front(&Tracker::on_pool_change, this));
+  parts.lifecycle.changed.subscribe(std::bind_front(&Tracker::on_standing_change, this));
+  parts.lifecycle.judge().used.subscribe([this](const PoolId& pool, int change) {
+    int& used = pools_[pool].used;
+    used = std::max(0, used + change);
+    pool_changed.emit(pool);
+  });
   gate.changed.subscribe([this] { ready_ = ready(); });
   gate.run_while_open([this] { return begin_term(); });
 }
@@ -50,24 +49,32 @@ Tracker::Tracker(Loop& loop, Inventory& inventory, scaling::Targets& targets, La
 // A watch may not have brought what the last leader made, so every term starts from new lists.
 Task<> Tracker::begin_term() {
   co_await pools_ready_.wait();
-  co_await inventory_.read();
+  co_await parts_.inventory.read();
   runners_.clear();
   pools_.clear();
   ready_ = true;
-  const std::set<ObjectKey> runners = inventory_.all_runners();
+  parts_.lifecycle.begin_term();
+  const std::set<ObjectKey> runners = parts_.inventory.all_runners();
   log::info("managing runners", {{"runners", std::to_string(runners.size())}});
+  std::ranges::for_each(parts_.inventory.all_pools(),
+                        std::bind_front(&Tracker::on_pool_change, this));
   std::ranges::for_each(runners, std::bind_front(&Tracker::on_runner_change, this));
-  std::ranges::for_each(inventory_.all_pools(), std::bind_front(&Tracker::on_pool_change, this));
 }
 
 void Tracker::on_pool_change(const PoolId& pool) {
-  if (!ready_) {
+  if (!ready_ ||
+      (pool.kind != kinds::runner && std::ranges::count(workload_kinds, pool.kind) == 0)) {
     return;
   }
   // Someone's own Runner is a pool that no controller looks after.
-  if (pool.kind == kinds::runner && !inventory_.runners.find(pool.key)) {
-    forget(pool);
+  if (pool.kind == kinds::runner) {
+    if (const auto runner = parts_.inventory.runners.find(pool.key); !runner) {
+      forget(pool);
+    } else if (std::exchange(pools_[pool].hash, runner->source.hash) != runner->source.hash) {
+      start_afresh(pool);
+    }
   }
+  parts_.lifecycle.on_pool_change(pool);
   pool_changed.emit(pool);
 }
 
@@ -77,95 +84,97 @@ void Tracker::on_runner_change(const ObjectKey& key) {
   if (!ready_) {
     return;
   }
-  const RunnerObjects objects = inventory_.objects_of(key);
+  const RunnerObjects objects = parts_.inventory.objects_of(key);
   RunnerNote& note = runners_[key];
   if (note.ordered_for && (objects.runner || objects.pod)) {
     note.ordered_for = nullptr;
     pools_[*note.pool].orders.erase(key);
   }
-  if (const auto pool = inventory_.pool_of(objects)) {
+  if (const auto pool = parts_.inventory.pool_of(objects)) {
     note.pool = pool;
   }
-  if (objects.pod) {
-    follow_pod(*objects.pod, note);
+  const k8s::Uid pod = objects.pod ? objects.pod->uid : k8s::Uid();
+  if (std::exchange(note.pod, pod) != pod && note.pool) {
+    note.has_registered = note.lacks_room = false;
+    // Someone's own Runner outlasts its pods, and a dismissal was of the last.
+    if (note.pool->kind == kinds::runner) {
+      note.dismissal.clear();
+    } else if (pod.empty()) {
+      on_room_freed(*note.pool);
+    }
   }
-  runner_changed.emit(key);
   if (note.pool) {
     on_pool_change(*note.pool);
   }
+  parts_.lifecycle.observe(key);
+  runner_changed.emit(key);
 }
 
-void Tracker::follow_pod(const Pod& pod, RunnerNote& note) {
-  if (note.pod.uid != pod.uid) {
-    note.pod = {.uid = pod.uid};
-    // Someone's own Runner outlasts its pods, and a dismissal was of the last.
-    if (note.pool && note.pool->kind == kinds::runner) {
-      note.dismissal.clear();
-    }
-  }
+void Tracker::on_standing_change(const ObjectKey& key) {
+  const Standing& standing = parts_.lifecycle.standing(key);
+  RunnerNote& note = runners_[key];
+  runner_changed.emit(key);
   if (!note.pool) {
     return;
   }
-  note.pod.had_job = note.pod.had_job || (pod.stopped && has_job(note.pool, pod));
-  if ((pod.id || note.pod.had_job) && !std::exchange(note.pod.has_registered, true)) {
-    if (PoolNote& pool = pools_[*note.pool]; note.generation >= pool.failed_generations) {
-      pool.failed_generations = 0;
-    }
+  // Someone's own Runner has one pod at a time, so a stuck one must make way for its successor.
+  if (note.dismissal.empty()) {
+    note.dismissal = standing.is_stuck && note.pool->kind == kinds::runner
+                         ? std::string(name_of(Ailment::stuck))
+                         : standing.useless;
   }
-  if (pod.stopped && !std::exchange(note.pod.has_ended, true)) {
-    on_pod_ended(pod, note);
+  if (standing.is_registered && !std::exchange(note.has_registered, true)) {
+    pools_[*note.pool].has_made_room = false;
   }
+  pool_changed.emit(*note.pool);
 }
 
-void Tracker::on_pod_ended(const Pod& pod, RunnerNote& note) {
-  PoolNote& pool = pools_[*note.pool];
-  const auto seen = pod.registration && !pod.runner_name.empty()
-                        ? runner_lists_.sight(*pod.registration, pod.runner_name)
-                        : std::nullopt;
-  const Ending ending = ending_of(pod, note.pod.had_job, seen && seen->at >= pod.started);
-  note.pod.unregistered_itself = pod.ephemeral && pod.ran_for && note.pod.had_job;
-  if (ending == Ending::expected || ending == Ending::used) {
-    pool.used += pod.ephemeral && ending == Ending::used ? 1 : 0;
+// Those that a quota has refused need not sit out their pause.
+void Tracker::on_room_freed(const PoolId& pool) {
+  const auto note = pools_.find(pool);
+  const WorkloadPtr workload = parts_.inventory.find(pool);
+  if (!workload || note == pools_.end() || note->second.refused_until <= parts_.loop.now()) {
     return;
   }
-  if (ending != Ending::crashed && note.generation >= pool.failed_generations) {
-    pool.failed_generations = note.generation + 1;
-    pool.paused_until = loop_.now() + pause_after(pool.failed_generations);
-  }
-  const auto pause = std::chrono::ceil<std::chrono::seconds>(pause_after(pool.failed_generations));
-  const std::string wait = pause > 0s ? "; new pods wait " + format_age(pause) : "";
-  if (ending == Ending::unseen) {
-    events_.warning(
-        note.pool, Reason::never_registered,
-        fmt::format("{} exited before GitHub listed it online or told of a job on it{}. {}",
-                    pod.key.name.str(), wait, registration_advice));
-  } else {
-    events_.warning(note.pool, Reason::runner_failed,
-                    fmt::format("{} stopped {}: {}{}", pod.key.name.str(),
-                                note.pod.has_registered ? "in service" : "before GitHub listed it",
-                                pod.ending, wait));
+  const auto members = members_of(workload);
+  if (std::ranges::any_of(members,
+                          [this](const auto& each) { return runners_[each.first].lacks_room; })) {
+    note->second.refused_until = MonoTime::min();
+    note->second.refusals.reset();
+    for (const auto& [key, parent] : members) {
+      runner_changed.emit(key);
+    }
   }
 }
 
 void Tracker::follow_jobs(const PoolId& pool) {
-  const WorkloadPtr workload = inventory_.find(pool);
-  const auto load = workload ? driver_.load_on(pool) : std::nullopt;
-  if (!load) {
+  const WorkloadPtr workload = parts_.inventory.find(pool);
+  if (!workload) {
     return;
   }
-  for (const auto& [key, parent] : members_of({workload, inventory_.replica_sets_of(*workload)})) {
-    const auto pod = inventory_.pods.find(key);
-    PodNote& note = runners_[key].pod;
-    if (!pod ||
-        std::exchange(note.has_job, load->running.contains(pod->runner_name)) == note.has_job) {
+  PoolNote& note = pools_[pool];
+  note.first_seen = note.first_seen.value_or(parts_.loop.now());
+  const WorkloadPtr before = std::exchange(note.observed, workload);
+  const bool concerns_all = !before || before->protects != workload->protects ||
+                            before->deleting != workload->deleting ||
+                            before->source.hash != workload->source.hash;
+  const auto load = parts_.targets.load_on(pool);
+  for (const auto& [key, parent] : members_of(workload)) {
+    const auto pod = parts_.inventory.pods.find(key);
+    if (!pod) {
       continue;
     }
-    note.had_job = true;
-    note.next_removal = MonoTime::min();
-    note.spent_since =
-        pod->ephemeral && !note.has_job ? std::optional(loop_.timestamp()) : std::nullopt;
-    follow_pod(*pod, runners_[key]);
-    runner_changed.emit(key);
+    std::optional<github::JobId> job;
+    if (!load) {
+      const auto running = parts_.targets.job_on(pool, pod->runner_name);
+      job = running ? std::optional(running->id) : std::nullopt;
+    } else if (load->running.contains(pod->runner_name)) {
+      job = load->running.lower_bound(pod->runner_name)->second;
+    }
+    if (concerns_all || job != parts_.lifecycle.standing(key).job) {
+      parts_.lifecycle.observe(key);
+      runner_changed.emit(key);
+    }
   }
 }
 
@@ -196,50 +205,69 @@ void Tracker::forget(const PoolId& pool) {
   }
 }
 
-RunnerSnapshot Tracker::snapshot(const ObjectKey& runner) const {
-  RunnerSnapshot snapshot{inventory_.objects_of(runner)};
-  snapshot.source = inventory_.source_of(snapshot);
+void Tracker::start_afresh(const PoolId& pool) {
+  PoolNote& note = pools_[pool];
+  note = {.hash = note.hash,
+          .orders = std::move(note.orders),
+          .first_seen = note.first_seen,
+          .observed = note.observed};
+  parts_.lifecycle.judge().forgive(pool);
+}
+
+MonoTime Tracker::paused_until(const PoolId& pool) {
+  return std::max(pools_[pool].refused_until, parts_.lifecycle.judge().paused_until(pool));
+}
+
+void Tracker::note_want_of_room(const ObjectKey& runner) {
+  if (RunnerNote& note = runners_[runner]; !std::exchange(note.lacks_room, true) && note.pool) {
+    pool_changed.emit(*note.pool);
+  }
+}
+
+RunnerSnapshot Tracker::snapshot(const ObjectKey& runner) {
+  RunnerSnapshot snapshot = parts_.source.read(runner);
+  snapshot.standing = parts_.lifecycle.observe(runner);
   if (const auto note = runners_.find(runner); note != runners_.end()) {
     snapshot.is_ordered = note->second.ordered_for != nullptr;
     snapshot.is_dismissed = !note->second.dismissal.empty();
-    snapshot.had_job = note->second.pod.had_job;
-  }
-  if (const auto& pod = snapshot.pod; pod && pod->registration) {
-    snapshot.has_job = has_job(inventory_.pool_of(snapshot), *pod);
-    snapshot.had_job = snapshot.had_job || snapshot.has_job;
-    snapshot.sighting = runner_lists_.sight(*pod->registration, pod->runner_name);
   }
   return snapshot;
 }
 
 std::optional<PoolSnapshot> Tracker::snapshot(const PoolId& pool) const {
-  const WorkloadPtr workload = inventory_.find(pool);
+  static const PoolNote none;
+  const WorkloadPtr workload = parts_.inventory.find(pool);
   if (!workload) {
     return std::nullopt;
   }
-  PoolSnapshot snapshot{workload, inventory_.replica_sets_of(*workload), {}, demand_of(*workload)};
+  const auto found = pools_.find(pool);
+  const PoolNote& note = found != pools_.end() ? found->second : none;
+  const MonoTime now = parts_.loop.now();
+  auto load = parts_.targets.load_on(pool);
+  PoolSnapshot snapshot{.pool = workload,
+                        .replica_sets = parts_.inventory.replica_sets_of(*workload)};
+  snapshot.awaits_count = awaits_count(
+      *workload, load, std::chrono::floor<Duration>(now - note.first_seen.value_or(now)));
+  snapshot.demand = demand_on(*workload, std::move(load), parts_.loop.timestamp());
+  snapshot.has_made_room = note.has_made_room;
+  snapshot.held_back =
+      note.answered == snapshot.demand.signal && now < note.hold_ends ? note.used : 0;
   // With no template to go to, there is no rollout.
   const WorkloadPtr successor = workload->source.fault.empty() ? workload : snapshot.parent();
   const Hash wanted =
       successor && pool.kind != kinds::replica_set ? successor->source.hash : Hash();
-  for (const auto& [key, parent] : members_of(snapshot)) {
+  for (const auto& [key, parent] : members_of(workload)) {
     snapshot.members.push_back(describe(key, *parent, wanted));
-  }
-  if (const auto note = pools_.find(pool); note != pools_.end() &&
-                                           note->second.answered == snapshot.demand.signal &&
-                                           loop_.now() < note->second.hold_ends) {
-    snapshot.held_back = note->second.used;
   }
   return snapshot;
 }
 
-std::vector<std::pair<ObjectKey, WorkloadPtr>> Tracker::members_of(
-    const PoolSnapshot& snapshot) const {
+std::vector<std::pair<ObjectKey, WorkloadPtr>> Tracker::members_of(const WorkloadPtr& pool) const {
   std::vector<std::pair<ObjectKey, WorkloadPtr>> members;
-  const WorkloadPtr& pool = snapshot.pool;
-  for (const WorkloadPtr& set :
-       pool->kind == kinds::deployment ? snapshot.replica_sets : std::vector{pool}) {
-    for (ObjectKey& key : inventory_.runners_of(*set)) {
+  for (const WorkloadPtr& set : pool->kind == kinds::deployment
+                                    ? parts_.inventory.replica_sets_of(*pool)
+                                    : std::vector{pool}) {
+    for (ObjectKey& key : parts_.inventory.runners_of(*set)) {
       members.emplace_back(std::move(key), set);
     }
   }
@@ -255,30 +283,22 @@ Member Tracker::describe(const ObjectKey& key, const Workload& parent, const Has
   static const RunnerNote none;
   const auto found = runners_.find(key);
   const RunnerNote& note = found != runners_.end() ? found->second : none;
-  const RunnerSnapshot runner{inventory_.objects_of(key)};
+  const RunnerSnapshot runner{parts_.inventory.objects_of(key)};
+  const Standing& standing = parts_.lifecycle.standing(key);
   Member member{.key = key,
                 .parent = parent.uid,
-                .stage = stage_of(runner, note.pod),
-                .is_current = wanted.empty() || hash_of(runner, parent) == wanted,
-                .is_leaving = runner.is_leaving() || !note.dismissal.empty(),
-                .spent_since = note.pod.spent_since};
+                .stage = stage_of(runner, standing),
+                .is_current = wanted.empty() || is_made_from(wanted, runner, parent),
+                .is_leaving = runner.leaving_since() || !note.dismissal.empty(),
+                .lacks_room = note.lacks_room,
+                .standing = standing};
   if (const auto& pod = runner.pod) {
     member.created = pod->created;
     member.runner_name = pod->runner_name;
     member.has_stopped = pod->stopped;
-    const auto seen = pod->registration ? runner_lists_.sight(*pod->registration, pod->runner_name)
-                                        : std::nullopt;
-    member.looks_busy = seen && seen->runner && seen->runner->busy;
+    member.lacks_room = pod->lacks_room;
   }
   return member;
-}
-
-Demand Tracker::demand_of(const Workload& pool) const {
-  return demand_on(pool, driver_.load_on({pool.kind, pool.key}), loop_.timestamp());
-}
-
-bool Tracker::has_job(const std::optional<PoolId>& pool, const Pod& pod) const {
-  return pool && driver_.holds_job(*pool, pod.runner_name);
 }
 
 }  // namespace autoscaler::runners::summerwind

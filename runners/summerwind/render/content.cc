@@ -1,12 +1,11 @@
 #include "runners/summerwind/render/content.h"
 
 #include <array>
-#include <charconv>
-#include <cmath>
 
 #include <openssl/sha.h>
 
 #include "common/formats/json_text.h"
+#include "k8s/quantity.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
@@ -104,25 +103,7 @@ std::string name_from(std::string_view seed, std::size_t length) {
 }
 
 std::optional<long double> quantity_of(json::Value value) {
-  const std::string text = value.string() ? value.text() : json::Text(value).str();
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc()) {
-    return std::nullopt;
-  }
-  const std::string_view unit(end);
-  if (unit.empty()) {
-    return number;
-  }
-  constexpr std::string_view decimal = "num.kMGTPE";
-  constexpr std::string_view binary = ".KMGTPE";
-  if (const auto at = decimal.find(unit[0]); at != std::string_view::npos && unit.size() == 1) {
-    return number * std::pow(1000.0L, static_cast<int>(at) - 3);
-  }
-  if (const auto at = binary.find(unit[0]); at != std::string_view::npos && unit.substr(1) == "i") {
-    return number * std::pow(1024.0L, static_cast<int>(at));
-  }
-  return std::nullopt;
+  return k8s::parse_quantity(value.string() ? value.text() : json::Text(value).str());
 }
 
 }  // namespace autoscaler::runners::summerwind

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runners/summerwind/names.h"
+
 namespace autoscaler::runners::summerwind {
 namespace {
 
@@ -47,6 +49,22 @@ std::string docker_gid_for(const std::string& image, const PodDefaults& defaults
   return names("20.04") ? "1001" : defaults.docker_gid;
 }
 
+// A job names its folders to Docker by path, so the daemon must see there what the runner does.
+void share(const std::string& volume, const std::string& path, ContainerDraft& runner,
+           ContainerDraft& docker) {
+  runner.mount(volume, path);
+  if (!docker.mount_at(path)) {
+    const json::Document mount = runner.mount_at(path).value().parsed();
+    json::Object fields = json::object_of(mount.root());
+    fields.erase("mountPropagation");  // It may need privileges that the daemon lacks.
+    if (fields.contains("subPathExpr")) {
+      docker.mount(volume, path);  // Only the runner has the variables.
+    } else {
+      docker.mounts.append(mount.root()["name"].text(), fields);
+    }
+  }
+}
+
 void add_sidecar(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
   const Daemon daemon = daemon_of(pod, spec, defaults);
   ContainerDraft& runner = pod.runner();
@@ -80,11 +98,9 @@ void add_sidecar(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
       "var-run",
       {{"emptyDir", Object{{"medium", "Memory"},
                            {"sizeLimit", run_limit.present() ? json::Text(run_limit) : "1M"}}}});
-  for (ContainerDraft* container : {&runner, &docker}) {
-    container->mount("runner", "/runner");
-    container->mount(work_volume, work_dir_of(spec));
-    container->mount("var-run", "/run");
-  }
+  share("runner", "/runner", runner, docker);
+  share(work_volume, work_dir_of(spec), runner, docker);
+  share("var-run", "/run", runner, docker);
 }
 
 void add_daemon_within_runner(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {

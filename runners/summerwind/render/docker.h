@@ -10,7 +10,6 @@ namespace autoscaler::runners::summerwind {
 
 enum class Containers : std::uint8_t { none, sidecar, within_runner, kubernetes };
 
-inline constexpr std::string_view docker_container = "docker";
 inline constexpr const char* work_volume = "work";
 
 Containers containers_of(json::Value spec);

@@ -68,7 +68,8 @@ k8s::ObjectName child_name(const Workload& parent, std::string_view seed) {
   return k8s::ObjectName(stem + '-' + end);
 }
 
-json::Text replica_set_manifest(const k8s::ObjectName& name, const Workload& deployment) {
+json::Text replica_set_manifest(const k8s::ObjectName& name, const Workload& deployment,
+                                int replicas) {
   const Template& source = deployment.source;
   k8s::Labels labels = source.labels;
   labels[label::deployment] = deployment.key.name.str();
@@ -87,7 +88,7 @@ json::Text replica_set_manifest(const k8s::ObjectName& name, const Workload& dep
                                           {"annotations", strings(source.annotations)}}},
                       {"spec", spec_of(source)}};
   return custom_resource(kinds::replica_set, metadata,
-                         Object{{"replicas", deployment.replicas},
+                         Object{{"replicas", replicas},
                                 {"effectiveTime", time_or_null(deployment.effective_time)},
                                 {"selector", selector},
                                 {"template", runner}});
@@ -107,13 +108,29 @@ json::Text runner_manifest(const k8s::ObjectName& name, const Workload& replica_
 }
 
 json::Text claim_manifest(const k8s::ObjectName& name, json::Value claim_template,
-                          const PodOrder& order) {
+                          const PodOrder& order, Retention retention) {
   k8s::Labels labels = k8s::decode_labels(claim_template["metadata"]["labels"]);
   labels[label::claim_holder] = without_suffix(order.key, ordinal_suffix).name.str();
-  return Object{
-      {"metadata", metadata_of(name, order.owner, labels,
-                               k8s::decode_labels(claim_template["metadata"]["annotations"]))},
-      {"spec", claim_template["spec"]}};
+  k8s::Labels annotations = k8s::decode_labels(claim_template["metadata"]["annotations"]);
+  if (retention.when_scaled) {
+    annotations[annotation::retained_for] = order.owner.name.str();
+  }
+  Object metadata = metadata_of(name, order.owner, labels, annotations);
+  if (retention.when_deleted) {
+    metadata.erase("ownerReferences");
+  }
+  return Object{{"metadata", metadata}, {"spec", claim_template["spec"]}};
+}
+
+json::Text claim_patch(const VolumeClaim& claim, const k8s::ObjectName& retained_for,
+                       Retention retention) {
+  const json::Text mark = retained_for.empty() ? json::Text() : json::Text(retained_for.str());
+  Object metadata{{"uid", claim.uid.str()},
+                  {"annotations", Object{{annotation::retained_for, mark}}}};
+  if (retention.when_deleted) {
+    metadata["ownerReferences"] = json::Text();
+  }
+  return Object{{"metadata", metadata}};
 }
 
 json::Text secret_manifest(const PodOrder& order, const Secret& token, Timestamp renew_at) {

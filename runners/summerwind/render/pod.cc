@@ -83,9 +83,10 @@ std::string fault_in_container_mode(json::Value spec, json::Value pod_spec) {
   }
   PodDraft pod = PodDraft::from(pod_spec);
   pod.runner().mounts.append(spec["volumeMounts"]);
-  return pod.volumes.has(work_volume) || pod.runner().mounts.has(work_volume)
+  return pod.volumes.has(work_volume) || pod.runner().mounts.has(work_volume) ||
+                 pod.runner().mount_at(work_dir_of(spec))
              ? "in containerMode kubernetes, only workVolumeClaimTemplate may give the volume "
-               "`work`"
+               "`work`, which is mounted at workDir"
              : "";
 }
 
@@ -174,14 +175,26 @@ void set_up_runner(PodDraft& pod, json::Value spec, const PodDefaults& defaults)
   }
 }
 
-std::vector<Manifest> add_claims(PodDraft& pod, json::Value spec, const PodOrder& order) {
+// As a StatefulSet does, so that a headless Service gives the pod a name in DNS.
+void set_host_names(PodDraft& pod, json::Value spec, const PodOrder& order) {
+  constexpr std::size_t max_length = 63;
+  for (const auto& [field, name] :
+       {std::pair{"hostname", order.key.name.str()}, {"subdomain", spec["serviceName"].text()}}) {
+    if (k8s::is_valid_namespace(name) && name.size() <= max_length) {
+      pod.fields[field] = name;
+    }
+  }
+}
+
+std::vector<Manifest> add_claims(PodDraft& pod, json::Value spec, const PodOrder& order,
+                                 Retention retention) {
   std::vector<Manifest> claims;
   for (const json::Value claim : spec["volumeClaimTemplates"].items()) {
     const std::string volume = claim["metadata"]["name"].text();
     const k8s::ObjectName name(volume + '-' + order.key.name.str());
     pod.volumes.remove(volume);
     pod.volumes.append(volume, {{"persistentVolumeClaim", Object{{"claimName", name.str()}}}});
-    claims.push_back({k8s::claim_resource, claim_manifest(name, claim, order)});
+    claims.push_back({k8s::claim_resource, claim_manifest(name, claim, order, retention)});
   }
   if (containers_of(spec) == Containers::kubernetes && !spec["serviceAccountName"].text().empty()) {
     pod.fields["serviceAccountName"] = spec["serviceAccountName"];
@@ -243,7 +256,9 @@ Rendering render_pod(const Template& source, const PodOrder& order, const PodDef
   if (containers_of(spec) == Containers::sidecar && pod.find(docker_container) == nullptr) {
     pod.containers.push_back({.name = std::string(docker_container)});
   }
-  if (!source.is_runner_set) {
+  if (source.is_runner_set) {
+    set_host_names(pod, spec, order);
+  } else {
     apply_shorthands(pod, spec);
   }
   Rendering rendering{.needs_token = !pod.runner().env.has("RUNNER_TOKEN")};
@@ -252,8 +267,8 @@ Rendering render_pod(const Template& source, const PodOrder& order, const PodDef
   add_container_support(pod, spec, defaults);
   std::ranges::transform(spec["sidecarContainers"].items(), std::back_inserter(pod.containers),
                          ContainerDraft::from);
-  rendering.companions =
-      source.is_runner_set ? add_claims(pod, spec, order) : add_account(pod, spec, order, defaults);
+  rendering.companions = source.is_runner_set ? add_claims(pod, spec, order, source.retention)
+                                              : add_account(pod, spec, order, defaults);
   const bool has_hooks = pod.runner().env.has("ACTIONS_RUNNER_CONTAINER_HOOKS");
   rendering.pod =
       Object{{"metadata", pod_metadata(source, order, has_hooks)}, {"spec", pod.json()}};

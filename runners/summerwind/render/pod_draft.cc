@@ -1,6 +1,7 @@
 #include "runners/summerwind/render/pod_draft.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "runners/summerwind/names.h"
 
@@ -13,6 +14,12 @@ void set_list(json::Object& object, const std::string& key, const json::Array& i
   } else {
     object[key] = items;
   }
+}
+
+// In the images, /var/run is a link to /run.
+std::filesystem::path folder_of(std::string_view path) {
+  const auto folder = (std::filesystem::path("/") / path / "").lexically_normal();
+  return folder == "/var/run/" ? "/run/" : folder;
 }
 
 }  // namespace
@@ -58,6 +65,21 @@ ContainerDraft ContainerDraft::from(json::Value container) {
   draft.env.append(container["env"]);
   draft.mounts.append(container["volumeMounts"]);
   return draft;
+}
+
+std::optional<json::Text> ContainerDraft::mount_at(std::string_view path) const {
+  for (const json::Text& each : mounts.json()) {
+    if (folder_of(each.parsed().root()["mountPath"].text()) == folder_of(path)) {
+      return each;
+    }
+  }
+  return std::nullopt;
+}
+
+void ContainerDraft::mount(const std::string& volume, const std::string& path) {
+  if (!mount_at(path)) {
+    mounts.append(volume, {{"mountPath", path}});
+  }
 }
 
 void ContainerDraft::set_within(const std::string& field, const std::string& key,

@@ -32,9 +32,10 @@ struct ContainerDraft {
   void set_variable(const std::string& variable, const std::string& value) {
     env.append(variable, {{"value", value}});
   }
-  void mount(const std::string& volume, const std::string& path) {
-    mounts.append_default(volume, {{"mountPath", path}});
-  }
+  // The one at that path, if there is one.
+  std::optional<json::Text> mount_at(std::string_view path) const;
+  // The user's own mount at that path wins.
+  void mount(const std::string& volume, const std::string& path);
   // Sets a member of one of `fields`.
   void set_within(const std::string& field, const std::string& key, json::Text value);
 

@@ -1,28 +1,9 @@
 #include "runners/summerwind/rules/runner_plan.h"
 
-#include "runners/summerwind/rules/status_plan.h"
+#include "runners/lifecycle/rules/life.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
-
-// Past its grace period, a pod is on a node that does not answer.
-constexpr std::chrono::seconds node_patience = 1min;
-
-std::optional<Timestamp> leaving_since(const RunnerObjects& objects) {
-  std::optional<Timestamp> since;
-  for (const Owned* object : std::initializer_list<const Owned*>{
-           objects.runner.get(), objects.stateful_set.get(), objects.pod.get()}) {
-    if (object == nullptr) {
-      continue;
-    }
-    for (const auto& time : {object->deleted, object->retired}) {
-      if (time) {
-        keep_earliest(since, *time);
-      }
-    }
-  }
-  return since;
-}
 
 bool status_is_behind(const RunnerSnapshot& snapshot, const Settings& settings) {
   // With the hook, the runner itself writes every phase after the first.
@@ -35,13 +16,15 @@ Action clear_up(const RunnerSnapshot& snapshot) {
   if (snapshot.secret && !snapshot.secret->deleting) {
     return Action::delete_secret;
   }
-  if (std::ranges::any_of(snapshot.claims, [](const auto& claim) { return !claim->deleting; })) {
+  if (std::ranges::any_of(snapshot.claims, [](const auto& claim) {
+        return !claim->deleting && claim->retained_for.empty();
+      })) {
     return Action::release_claims;
   }
   if (snapshot.runner && snapshot.runner->has_finalizer(finalizer::runner)) {
     return Action::release_runner;
   }
-  return snapshot.empty() ? Action::forget : Action::wait;
+  return snapshot.is_vacant() ? Action::forget : Action::wait;
 }
 
 Action without_pod(const RunnerSnapshot& snapshot) {
@@ -63,24 +46,15 @@ Action without_pod(const RunnerSnapshot& snapshot) {
   return runner->has_finalizer(finalizer::runner) ? Action::start : Action::hold_runner;
 }
 
-RunnerPlan before_it_starts(const RunnerSnapshot& snapshot, const Settings& settings,
-                            Timestamp now) {
+// Its token must be good whenever it starts.
+RunnerPlan before_it_starts(const RunnerSnapshot& snapshot, Timestamp now) {
   const Pod& pod = *snapshot.pod;
-  RunnerPlan plan;
-  if (pod.reads_our_secret && pod.registration == snapshot.source->registration) {
-    if (!snapshot.secret || now >= snapshot.secret->renew_at) {
-      return {Action::renew_token};
-    }
-    plan.changes_at = snapshot.secret->renew_at;
+  if (!pod.reads_our_secret || pod.registration != snapshot.source->registration) {
+    return {};
   }
-  // Another pod would only wait for the same node or image.
-  const Timestamp overdue = to_timestamp(pod.created + settings.registration_timeout);
-  if (now >= overdue) {
-    plan.action = Action::report_stuck;
-  } else {
-    keep_earliest(plan.changes_at, overdue);
-  }
-  return plan;
+  return !snapshot.secret || now >= snapshot.secret->renew_at
+             ? RunnerPlan{Action::renew_token}
+             : RunnerPlan{.changes_at = snapshot.secret->renew_at};
 }
 
 RunnerPlan in_service(const RunnerSnapshot& snapshot, const Settings& settings, Timestamp now) {
@@ -97,23 +71,7 @@ RunnerPlan in_service(const RunnerSnapshot& snapshot, const Settings& settings, 
   if (status_is_behind(snapshot, settings)) {
     return {Action::mirror_status};
   }
-  if (!pod.started) {
-    return before_it_starts(snapshot, settings, now);
-  }
-  // An ephemeral runner that has had its job will not need an id.
-  if (pod.id || !pod.registration || pod.runner_name.empty() ||
-      (snapshot.had_job && pod.ephemeral)) {
-    return {};
-  }
-  const auto& seen = snapshot.sighting;
-  // A listing from before it started may show an earlier pod of its name.
-  if (seen && seen->at >= pod.started && seen->runner &&
-      (!seen->runner->offline || seen->runner->busy)) {
-    return {Action::record_id};
-  }
-  return {seen && seen->at >= registration_deadline(pod, settings) && !snapshot.had_job
-              ? Action::give_up_on_registration
-              : Action::look_for_it};
+  return pod.started ? RunnerPlan() : before_it_starts(snapshot, now);
 }
 
 RunnerPlan take_down(const RunnerSnapshot& snapshot, Timestamp now) {
@@ -126,7 +84,7 @@ RunnerPlan take_down(const RunnerSnapshot& snapshot, Timestamp now) {
     return {Action::delete_pod};
   }
   if (pod.has_finalizer(finalizer::pod) || pod.has_finalizer(finalizer::linked)) {
-    return {Action::release_pod};
+    return {snapshot.standing.may_release ? Action::release_pod : Action::wait};
   }
   if (!pod.finalizers.empty()) {
     // Another's finalizer is no reason to keep ours.
@@ -139,46 +97,58 @@ RunnerPlan take_down(const RunnerSnapshot& snapshot, Timestamp now) {
              : RunnerPlan{.changes_at = *pod.deleted + node_patience};
 }
 
-// Anyone can put a runner's label on a pod.
-bool is_ours(const RunnerSnapshot& snapshot) {
-  const Pod& pod = *snapshot.pod;
-  return snapshot.source || (pod.has_finalizer(finalizer::pod) && (pod.deleting || pod.owner));
-}
-
 }  // namespace
 
-bool RunnerSnapshot::is_leaving() const {
-  return leaving_since(*this).has_value();
+std::optional<Timestamp> RunnerSnapshot::leaving_since() const {
+  std::optional<Timestamp> since;
+  for (const Retirable* object :
+       std::initializer_list<const Retirable*>{runner.get(), stateful_set.get(), pod.get()}) {
+    if (object == nullptr) {
+      continue;
+    }
+    for (const auto& time : {object->deleted, object->retired}) {
+      if (time) {
+        keep_earliest(since, *time);
+      }
+    }
+  }
+  return since;
+}
+
+bool RunnerSnapshot::is_ours() const {
+  return pod && (source || (pod->has_finalizer(finalizer::pod) && (pod->deleting || pod->owner)));
+}
+
+bool retains_claims(const RunnerSnapshot& snapshot) {
+  const Retention& retention = snapshot.source->retention;
+  return snapshot.pool_is_deleted ? retention.when_deleted : retention.when_scaled;
+}
+
+bool needs_marking(const VolumeClaim& claim, const RunnerSnapshot& snapshot) {
+  return snapshot.source && snapshot.source->is_runner_set && !claim.deleting &&
+         (claim.retained_for.empty() == retains_claims(snapshot) ||
+          (claim.owner && snapshot.source->retention.when_deleted));
 }
 
 RunnerPlan plan_runner(const RunnerSnapshot& snapshot, const Settings& settings, Timestamp now) {
+  // While its set's policy can still be read.
+  if (std::ranges::any_of(snapshot.claims,
+                          [&](const auto& claim) { return needs_marking(*claim, snapshot); })) {
+    return {Action::mark_claims};
+  }
   if (!snapshot.pod) {
     return {without_pod(snapshot)};
   }
-  const Pod& pod = *snapshot.pod;
-  if (!is_ours(snapshot)) {
+  if (!snapshot.is_ours()) {
     return {};
   }
-  const auto since = leaving_since(snapshot);
-  if (!since && !pod.stopped) {
+  if (!snapshot.leaving_since() && !snapshot.pod->stopped) {
     return snapshot.source ? in_service(snapshot, settings, now) : RunnerPlan();
   }
-  if (!since || !pod.is_running() || (pod.unregistered && !snapshot.has_job) ||
-      now >= *since + longest_job) {
+  if (snapshot.standing.may_delete) {
     return take_down(snapshot, now);
   }
-  if (status_is_behind(snapshot, settings)) {
-    return {Action::mirror_status};
-  }
-  // GitHub's busy flag can lag, so a job that the ledger knows is waited for without asking.
-  const bool can_ask =
-      !snapshot.has_job && snapshot.source && pod.registration && !pod.runner_name.empty();
-  return {can_ask ? Action::unregister : Action::wait, *since + longest_job};
-}
-
-Timestamp registration_deadline(const Pod& pod, const Settings& settings) {
-  return std::chrono::ceil<std::chrono::seconds>(pod.started.value_or(pod.created) +
-                                                 pod.start_delay + settings.registration_timeout);
+  return {status_is_behind(snapshot, settings) ? Action::mirror_status : Action::wait};
 }
 
 }  // namespace autoscaler::runners::summerwind

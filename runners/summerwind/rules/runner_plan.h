@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "runners/lifecycle/rules/standing.h"
 #include "runners/summerwind/settings.h"
 #include "runners/summerwind/views.h"
 
@@ -11,8 +12,10 @@
 namespace autoscaler::runners::summerwind {
 
 struct RunnerSnapshot : RunnerObjects {
-  // Whether it has been told to go, by us or by a deletion.
-  bool is_leaving() const;
+  // When it was told to go, by us or by a deletion.
+  std::optional<Timestamp> leaving_since() const;
+  // Whether its pod is one that we look after. Anyone can put a runner's label on a pod.
+  bool is_ours() const;
 
   // Of its Runner or RunnerSet, if that exists. A pod can claim any owner, scope and name, so
   // nothing is asked of GitHub for a pod without one.
@@ -20,9 +23,8 @@ struct RunnerSnapshot : RunnerObjects {
 
   bool is_ordered = false;    // Its pool has asked for it, and it does not exist yet.
   bool is_dismissed = false;  // Its pool has chosen it to go.
-  bool has_job = false;       // These two go by the ledger.
-  bool had_job = false;
-  std::optional<Sighting> sighting;
+  bool pool_is_deleted = false;
+  Standing standing;
 };
 
 enum class Action : std::uint8_t {
@@ -32,12 +34,8 @@ enum class Action : std::uint8_t {
   hold_runner,  // These two add finalizers.
   hold_pod,
   mirror_status,
-  look_for_it,
-  record_id,
-  report_stuck,
-  give_up_on_registration,
+  mark_claims,
   retire,
-  unregister,
   delete_owner,  // Its Runner or StatefulSet.
   delete_pod,
   release_pod,
@@ -55,7 +53,8 @@ struct RunnerPlan {
 
 RunnerPlan plan_runner(const RunnerSnapshot& snapshot, const Settings& settings, Timestamp now);
 
-// When a started pod that GitHub does not list counts as never going to register.
-Timestamp registration_deadline(const Pod& pod, const Settings& settings);
+// Whether its claims should outlast it, and whether one of them has yet to say so or to unsay it.
+bool retains_claims(const RunnerSnapshot& snapshot);
+bool needs_marking(const VolumeClaim& claim, const RunnerSnapshot& snapshot);
 
 }  // namespace autoscaler::runners::summerwind

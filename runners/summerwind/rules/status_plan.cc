@@ -25,7 +25,7 @@ Tally tally(const PoolSnapshot& snapshot, const Workload& holder) {
       sum.counts.updated += member.is_current ? 1 : 0;
     }
   }
-  sum.counts.desired = holder.replicas;
+  sum.counts.desired = snapshot.demand.replicas();
   if (holder.kind == kinds::replica_set) {
     sum.counts.updated = sum.counts.desired = 0;
   }
@@ -62,7 +62,7 @@ std::vector<PoolWrite> plan_status(const PoolSnapshot& snapshot, Timestamp now) 
       writes.push_back({Type::removal, set});
       continue;
     }
-    const int size = is_wanted ? pool.replicas : sum.staying;
+    const int size = is_wanted ? snapshot.demand.replicas() : sum.staying;
     if (!set->deleting &&
         (set->replicas != size || (is_wanted && set->effective_time != pool.effective_time))) {
       writes.push_back({Type::size, set, {.desired = size}});

@@ -3,13 +3,11 @@
 #include <cstdint>
 #include <vector>
 
+#include "runners/lifecycle/settings.h"
 #include "runners/summerwind/rules/pool_plan.h"
 
 // The writes to a pool's own objects that no runner waits for.
 namespace autoscaler::runners::summerwind {
-
-// GitHub ends any job after this long.
-inline constexpr std::chrono::seconds longest_job = 5 * 24h;
 
 struct PoolWrite {
   enum class Type : std::uint8_t { status, size, removal, release };

@@ -16,8 +16,10 @@ ReplicaController::ReplicaController(Loop& loop, Parts parts)
                   std::bind_front(&ReplicaController::step, this)) {
   parts.pools.changed.subscribe(std::bind_front(&ReplicaController::tell_budgets, this));
   parts.gate.changed.subscribe([this] {
-    std::ranges::for_each(parts_.pools.keys(),
-                          std::bind_front(&ReplicaController::tell_budgets, this));
+    for (const k8s::ObjectKey& key : parts_.pools.keys()) {
+      parts_.pools.settle(key, std::nullopt);
+      tell_budgets(key);
+    }
     parts_.budgets.begin_term();
   });
   controller_.watches(parts.pools.changed)
@@ -89,6 +91,7 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
     ++memory.target_generation;
   }
   memory.replicas = plan.replicas;
+  parts_.pools.settle(key, plan.replicas);
   // After the replicas, so that a job gets its place only once there is a runner for it.
   parts_.places.set(*hra, choice.budget ? std::optional(plan.replicas) : std::nullopt);
   parts_.statuses.set(*hra, plan.status);

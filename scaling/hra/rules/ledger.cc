@@ -148,6 +148,8 @@ class Editor {
         return release(entry, job.id);
       case Change::Kind::withdraw:
         return release(entry, job.id);
+      case Change::Kind::give_up:
+        return job.state != JobState::running ? release(entry, job.id) : Effect::none;
       case Change::Kind::drop_guess:
         return job.guessed ? release(entry, job.id) : Effect::none;
       case Change::Kind::confirm_guess:
@@ -289,7 +291,9 @@ class Editor {
     if (entry.job) {
       entry.job->state = JobState::backlog;
       // Waiting must not cost a job its reservation, however old its record says that it is.
-      const Timestamp limit = entry.job->queued_at + backlog_lifetime;
+      const Timestamp queued_at = entry.job->queued_at;
+      const Timestamp limit =
+          queued_at + (now_ < queued_at + backlog_lifetime ? backlog_lifetime : longest_queueing);
       times.expiration_time = limit > now_ ? limit : now_ + policy_.duration;
       return;
     }

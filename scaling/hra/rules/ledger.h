@@ -79,6 +79,7 @@ struct Change {
     start,
     finish,
     withdraw,       // Another pool's copy of the job prevails.
+    give_up,        // It applies only while the job is still queued.
     confirm_guess,  // These two apply only while the job is still queued on a guess.
     drop_guess,
     upkeep,  // No change of its own, for whoever waits for the upkeep.
@@ -129,6 +130,8 @@ struct LedgerUpdate {
 };
 
 inline constexpr std::chrono::seconds backlog_lifetime = 24h;  // GitHub then ends a queued job.
+// GitHub sometimes goes on calling a job queued that will never run.
+inline constexpr std::chrono::seconds longest_queueing = 48h;
 inline constexpr std::chrono::seconds finished_lifetime = 1h;
 inline constexpr std::size_t max_finished = 2'000;
 // With these an HRA stays under etcd's 1.5 MiB, and its annotations under Kubernetes' 256 KiB.

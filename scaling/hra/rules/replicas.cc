@@ -108,12 +108,12 @@ Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int
 }
 
 Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, Timestamp now) {
-  Load load;
+  Load load{.last_replicas = hra.status.desired_replicas};
   for (const Ledger::Entry& entry : ledger.entries) {
     if (entry.job && entry.job->state == JobState::placed) {
       load.waiting.push_back(entry.job->id);
     } else if (entry.job && !entry.job->runner.empty()) {
-      load.running.insert(entry.job->runner);
+      load.running.emplace(entry.job->runner, entry.job->id);
     }
   }
   if (hra.job_trigger && hra.metrics.empty()) {

@@ -120,7 +120,7 @@ Task<> Dispatcher::work_on(github::DeliveryId delivery, github::JobEvent event,
   Attempt decision;
   while (!decision) {
     if (event.action == JobAction::queued) {
-      decision = co_await on_queued(event.job);
+      decision = co_await on_queued(event.job, event.queued_at);
     } else if (event.action == JobAction::in_progress) {
       decision = co_await on_in_progress(event.job, event.runner);
     } else {
@@ -132,7 +132,8 @@ Task<> Dispatcher::work_on(github::DeliveryId delivery, github::JobEvent event,
   --in_hand_;
 }
 
-Task<Dispatcher::Attempt> Dispatcher::on_queued(github::Job job) {
+Task<Dispatcher::Attempt> Dispatcher::on_queued(github::Job job,
+                                                std::optional<Timestamp> queued_at) {
   // A job never returns to the queue, so these answers are right however stale the cache is.
   const auto copies = parts_.pools.jobs().copies(job.id);
   if (!copies.empty() && copies.front().standing != Standing::queued) {
@@ -140,7 +141,10 @@ Task<Dispatcher::Attempt> Dispatcher::on_queued(github::Job job) {
     co_return decision_for(finished ? Effect::already_finished : Effect::already_running,
                            copies.front().pool);
   }
-  Change change{.kind = Change::Kind::reserve, .job = job.id, .name = job.display_name()};
+  Change change{.kind = Change::Kind::reserve,
+                .job = job.id,
+                .name = job.display_name(),
+                .queued_at = queued_at};
   if (const auto home = home_of(job.id)) {
     co_return co_await store(*home, std::move(change), "the job was already assigned to it");
   }

@@ -47,7 +47,7 @@ class Dispatcher final : public JobSink {
 
   Decision unmatched(const github::Job& job, Routing routing) const;
   Task<> work_on(github::DeliveryId delivery, github::JobEvent event, Future<Decision> decided);
-  Task<Attempt> on_queued(github::Job job);
+  Task<Attempt> on_queued(github::Job job, std::optional<Timestamp> queued_at);
   Task<Attempt> on_in_progress(github::Job job, github::RunnerName runner);
   Task<Attempt> on_completed(github::Job job, std::string reason);
   Task<Attempt> start_in(k8s::ObjectKey pool, github::Job job, github::RunnerName runner,

@@ -36,7 +36,8 @@ JobChecker::JobChecker(Loop& loop, k8s::Gate& gate, Parts parts) : loop_(loop), 
       loop_.spawn(revive_lapsed());
     }
     if (lapsed_.size() < max_lapsed) {
-      lapsed_.push_back({state.job_of(entry, parts_.settings.enterprise), state.hra->credentials});
+      lapsed_.push_back({state.job_of(entry, parts_.settings.enterprise), state.hra->credentials,
+                         state.hra->key, entry.job->queued_at});
     }
   });
 }
@@ -156,6 +157,12 @@ Task<bool> JobChecker::keeps_its_place(AccountPtr account, github::Job job) {
   if (!held) {
     co_return false;
   }
+  if (const k8s::ObjectKey& holder = held->state->hra->key;
+      held->record->state != JobState::running &&
+      gives_up_on(job, holder, held->record->queued_at)) {
+    parts_.ledger.submit(holder, {.kind = Change::Kind::give_up, .job = job.id});
+    co_return false;
+  }
   const PoolPtr pool = held->state->pool;
   const bool placed = held->record->state == JobState::placed;
   auto& patience = memory_[job.id].patience;
@@ -199,6 +206,18 @@ Task<bool> JobChecker::move_on(github::Job job, PoolPtr current) {
   co_return true;
 }
 
+bool JobChecker::gives_up_on(const github::Job& job, const k8s::ObjectKey& pool,
+                             Timestamp queued_at) {
+  const std::chrono::seconds age = loop_.timestamp() - queued_at;
+  if (age >= longest_queueing) {
+    parts_.ledger.journal().corrected(
+        "dropped", job.display_name(), pool,
+        fmt::format("GitHub still calls it queued after {}, so it will never run",
+                    format_age(age)));
+  }
+  return age >= longest_queueing;
+}
+
 Task<> JobChecker::revive_lapsed() {
   while (!lapsed_.empty()) {
     std::ignore = co_await parts_.accounts.await(lapsed_.front().credentials);
@@ -213,7 +232,11 @@ Task<> JobChecker::revive_lapsed() {
     if (!event && !event.error().out_of_reach()) {
       lapsed_.push_back(lapsed_.front());
       co_await loop_.sleep(parts_.settings.recovery_interval);
-    } else if (event && event->action != github::JobAction::completed) {
+    } else if (const Lapsed& lapsed = lapsed_.front();
+               event && event->action != github::JobAction::completed &&
+               (event->action != github::JobAction::queued ||
+                !gives_up_on(lapsed.job, lapsed.pool, lapsed.queued_at))) {
+      event->queued_at = lapsed.queued_at;
       loop_.spawn(apply(std::move(*event)));
     }
     lapsed_.pop_front();

@@ -43,6 +43,8 @@ class JobChecker {
   struct Lapsed {
     github::Job job;
     std::optional<k8s::ObjectKey> credentials;
+    k8s::ObjectKey pool;
+    Timestamp queued_at;
   };
   struct Question {
     github::Urgency urgency;
@@ -61,6 +63,8 @@ class JobChecker {
   Task<bool> keeps_its_place(AccountPtr account, github::Job job);
   // Returns whether the job was moved.
   Task<bool> move_on(github::Job job, PoolPtr current);
+  // Whether it has been queued for so long that it is given up, which this logs.
+  bool gives_up_on(const github::Job& job, const k8s::ObjectKey& pool, Timestamp queued_at);
   Task<> revive_lapsed();
   // Null if there is none to ask with.
   AccountPtr account_for(const std::optional<k8s::ObjectKey>& credentials) const;

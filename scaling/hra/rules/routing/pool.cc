@@ -115,11 +115,11 @@ std::int64_t read_priority(const Hra& hra, std::vector<std::string>& problems) {
 }
 
 // Why a sound HRA takes no new jobs, or "".
-std::string closure_of(const Hra& hra, const Target& target, bool cordoned) {
+std::string closure_of(const Hra& hra, bool cordoned) {
   if (!hra.job_trigger) {
     return "it has no workflowJob trigger";
   }
-  if (hra.deleting || target.deleting) {
+  if (hra.deleting) {
     return "it is being deleted";
   }
   return cordoned ? "it is cordoned" : "";
@@ -182,15 +182,25 @@ Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& ow
   pool.priority = read_priority(hra, problems);
   pool.accepts_unlabelled = read_switch(hra, "accept-unlabelled", problems);
   pool.accepts_overflow = read_switch(hra, "accept-overflow", problems);
+  pool.awaits_target = target->deleting;
   pool.credentials = hra.credentials;
   const bool cordoned = read_switch(hra, "cordon", problems);
-  pool.closed_because = fault.empty() ? closure_of(hra, *target, cordoned) : fault;
+  pool.closed_because = fault.empty() ? closure_of(hra, cordoned) : fault;
   if (std::string refusal = tenancy_refusal(grants, hra.key.ns, pool.scope); !refusal.empty()) {
     problems.push_back(refusal + ", so it takes no jobs");
     pool.scope_forbidden = true;
     pool.closed_because = std::move(refusal);
   }
   add_labels(pool, hra, *target, common_labels);
+  return assessment;
+}
+
+Assessment assess_without_target(const Hra& hra, Target last, const k8s::ObjectKey& owner,
+                                 std::span<const Label> common_labels,
+                                 std::span<const ScopeGrant> grants) {
+  last.deleting = true;
+  Assessment assessment = assess(hra, &last, owner, common_labels, grants);
+  assessment.drives_target = false;
   return assessment;
 }
 

@@ -36,6 +36,8 @@ struct Pool {
   bool accepts_overflow = false;
   bool names_its_runners = false;
   std::string pod_name_pattern;
+  // Its target is being deleted, and may come back. It takes only jobs that no other pool can.
+  bool awaits_target = false;
   std::string closed_because;  // Why it takes no new jobs; empty if it does.
   // Its namespace may not serve its scope. It then matches no job, not even one that it runs.
   bool scope_forbidden = false;
@@ -56,6 +58,11 @@ struct Assessment {
 Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& owner,
                   std::span<const github::Label> common_labels,
                   std::span<const ScopeGrant> grants = {});
+
+// The same for an HRA whose target has only just gone, and was `last`.
+Assessment assess_without_target(const Hra& hra, Target last, const k8s::ObjectKey& owner,
+                                 std::span<const github::Label> common_labels,
+                                 std::span<const ScopeGrant> grants);
 
 // Of two HRAs that name one target, whether `a` has the better claim.
 bool has_prior_claim(const Hra& a, const Hra& b);

@@ -24,6 +24,7 @@ enum class Tier : std::uint8_t {
 // The least wins, and the members are compared in this order.
 struct Rank {
   bool parked = false;
+  bool awaits_target = false;
   bool restricted_to_workflows = false;
   std::int64_t lowness = 0;  // Falls as the priority rises.
   bool needs_assumed_label = false;
@@ -87,6 +88,7 @@ Rank rank_of(const Pool& pool, const Job& job, const Visibility& visibility) {
     return std::ranges::find(job.labels, label) != job.labels.end();
   };
   return {.parked = pool.max_replicas <= 0,
+          .awaits_target = pool.awaits_target,
           .restricted_to_workflows = group != nullptr && group->restricted_to_workflows,
           .lowness = -1 - pool.priority,  // Unlike negation, this cannot overflow.
           .needs_assumed_label = std::ranges::any_of(pool.assumed, asked),
@@ -98,6 +100,9 @@ Rank rank_of(const Pool& pool, const Job& job, const Visibility& visibility) {
 std::string_view advantage(const Rank& winner, const Rank& next) {
   if (winner.parked != next.parked) {
     return "the other's maxReplicas is 0";
+  }
+  if (winner.awaits_target != next.awaits_target) {
+    return "the other's target is being deleted";
   }
   if (winner.restricted_to_workflows != next.restricted_to_workflows) {
     return "the other's group is restricted to selected workflows";
@@ -151,8 +156,8 @@ std::vector<Candidate> stand_ins_for(const Pool& pool, const Job& job,
       candidates, [&](const Candidate& candidate) { return candidate.pool->key == pool.key; });
   const Rank rank = rank_of(pool, job, visibility);
   std::erase_if(candidates, [&](const Candidate& candidate) {
-    return candidate.rank.parked || (ranked && candidate.rank <= rank) ||
-           (job.labels.empty() && !opted_in(candidate));
+    return candidate.rank.parked || candidate.rank.awaits_target ||
+           (ranked && candidate.rank <= rank) || (job.labels.empty() && !opted_in(candidate));
   });
   std::ranges::sort(candidates, {}, &Candidate::rank);
   return candidates;

@@ -315,7 +315,7 @@ TEST_CASE_METHOD(LedgerFixture, "a job that loses its place after a day keeps it
   policy.places = 0;
   apply_all({});
   CHECK(jobs() == "(1)");
-  CHECK(reservation(0).expiration_time == t0 + 10min);
+  CHECK(reservation(0).expiration_time == t0 + 23h);
 }
 
 TEST_CASE_METHOD(LedgerFixture, "a change that needs room adds no job beyond maxReplicas") {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace autoscaler::runners::summerwind {
+namespace autoscaler::runners {
 
 // What can happen to a pool's runners. docs/runners.md explains each.
 enum class Reason : std::uint8_t {
@@ -18,6 +18,8 @@ enum class Reason : std::uint8_t {
   runner_not_starting,
   never_registered,
   runner_failed,
+  runner_unhealthy,
+  job_interrupted,
   failed_unregister,
   volume_not_reused,
 };
@@ -26,11 +28,11 @@ enum class Reason : std::uint8_t {
 inline constexpr auto reason_names = std::to_array<std::string_view>(
     {"RunnerCreated", "RunnerRetired", "RollingOut", "WaitingForJob", "InvalidSpec",
      "NoRegistrationToken", "FailedCreate", "RunnerNotStarting", "NeverRegistered", "RunnerFailed",
-     "FailedUnregister", "VolumeNotReused"});
+     "RunnerUnhealthy", "JobInterrupted", "FailedUnregister", "VolumeNotReused"});
 static_assert(reason_names.size() == static_cast<std::size_t>(Reason::volume_not_reused) + 1);
 
 inline std::string_view name_of(Reason reason) {
   return reason_names.at(static_cast<std::size_t>(reason));
 }
 
-}  // namespace autoscaler::runners::summerwind
+}  // namespace autoscaler::runners

@@ -1,8 +1,8 @@
-#include "runners/summerwind/controllers/event_recorder.h"
+#include "runners/lifecycle/event_recorder.h"
 
 #include "common/log.h"
 
-namespace autoscaler::runners::summerwind {
+namespace autoscaler::runners {
 namespace {
 
 using Type = k8s::EventRecorder::Type;
@@ -18,8 +18,9 @@ void log_line(log::Level level, const std::optional<PoolId>& pool, Reason reason
 
 }  // namespace
 
-EventRecorder::EventRecorder(Loop& loop, k8s::Client& client, const Inventory& inventory)
-    : loop_(loop), inventory_(inventory), events_(loop, client) {
+EventRecorder::EventRecorder(Loop& loop, k8s::Client& client, RunnerSource& source,
+                             const k8s::TerminatingNamespaces& terminating)
+    : loop_(loop), source_(source), terminating_(terminating), events_(loop, client) {
   // Prometheus sees no increase in a counter that first appears at 1.
   for (const std::string_view name : reason_names) {
     counts_[name] = 0;
@@ -34,30 +35,37 @@ void EventRecorder::normal(const std::optional<PoolId>& pool, Reason reason,
 
 void EventRecorder::warning(const std::optional<PoolId>& pool, Reason reason,
                             const std::string& message) {
+  if (is_false_alarm(pool, reason)) {
+    return;
+  }
   std::erase_if(logged_,
                 [this](const auto& each) { return each.second + log_interval <= loop_.now(); });
-  const bool is_news = logged_.try_emplace({pool, reason}, loop_.now()).second;
+  const bool is_news =
+      logged_.try_emplace({pool, reason}, loop_.now()).second || reason == Reason::job_interrupted;
   log_line(is_news ? log::Level::warn : log::Level::debug, pool, reason, message);
   warning_unlogged(pool, reason, message);
 }
 
 void EventRecorder::warning_unlogged(const std::optional<PoolId>& pool, Reason reason,
                                      const std::string& message) {
-  record(pool, Type::warning, reason, message);
+  if (!is_false_alarm(pool, reason)) {
+    record(pool, Type::warning, reason, message);
+  }
+}
+
+bool EventRecorder::is_false_alarm(const std::optional<PoolId>& pool, Reason reason) const {
+  return pool && terminating_.has(pool->key.ns) && reason != Reason::job_interrupted;
 }
 
 void EventRecorder::record(const std::optional<PoolId>& pool, Type type, Reason reason,
                            const std::string& message) {
   ++counts_[name_of(reason)];
-  if (!pool) {
+  if (!pool || terminating_.has(pool->key.ns)) {
     return;
   }
-  const std::shared_ptr<const Owned> object =
-      pool->kind == kinds::runner ? std::shared_ptr<const Owned>(inventory_.runners.find(pool->key))
-                                  : inventory_.find(*pool);
-  if (object) {
-    events_.record(resource_of(pool->kind), *object, type, std::string(name_of(reason)), message);
+  if (const auto [store, object] = source_.find_pool(*pool); object) {
+    events_.record(store->resource(), *object, type, std::string(name_of(reason)), message);
   }
 }
 
-}  // namespace autoscaler::runners::summerwind
+}  // namespace autoscaler::runners

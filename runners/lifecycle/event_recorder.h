@@ -2,21 +2,23 @@
 
 #include <map>
 
+#include "k8s/cache/namespaces.h"
 #include "k8s/controller/events.h"
-#include "runners/summerwind/controllers/inventory.h"
-#include "runners/summerwind/controllers/reason.h"
+#include "runners/lifecycle/reason.h"
+#include "runners/lifecycle/source.h"
 
-namespace autoscaler::runners::summerwind {
+namespace autoscaler::runners {
 
 // Tells a pool's story in the log, in Events on the pool, and in counts. Its arguments must outlive
 // it.
 class EventRecorder {
  public:
-  EventRecorder(Loop& loop, k8s::Client& client, const Inventory& inventory);
+  EventRecorder(Loop& loop, k8s::Client& client, RunnerSource& source,
+                const k8s::TerminatingNamespaces& terminating);
 
   void normal(const std::optional<PoolId>& pool, Reason reason, const std::string& message);
 
-  // The log gets one of a reason for a pool in a minute.
+  // The log gets one of a reason for a pool in a minute, and every interrupted job.
   void warning(const std::optional<PoolId>& pool, Reason reason, const std::string& message);
 
   // A warning whose cause has logged itself.
@@ -27,14 +29,16 @@ class EventRecorder {
   const std::map<std::string_view, std::uint64_t>& counts() const { return counts_; }
 
  private:
+  bool is_false_alarm(const std::optional<PoolId>& pool, Reason reason) const;
   void record(const std::optional<PoolId>& pool, k8s::EventRecorder::Type type, Reason reason,
               const std::string& message);
 
   Loop& loop_;
-  const Inventory& inventory_;
+  RunnerSource& source_;
+  const k8s::TerminatingNamespaces& terminating_;
   k8s::EventRecorder events_;
   std::map<std::pair<std::optional<PoolId>, Reason>, MonoTime> logged_;
   std::map<std::string_view, std::uint64_t> counts_;
 };
 
-}  // namespace autoscaler::runners::summerwind
+}  // namespace autoscaler::runners

@@ -1,0 +1,314 @@
+#include "runners/lifecycle/lifecycle.h"
+
+#include <algorithm>
+
+#include "runners/lifecycle/marks_codec.h"
+
+namespace autoscaler::runners {
+namespace {
+
+using github::Removal;
+using Step = Departure::Step;
+
+constexpr std::size_t max_concurrent_writes = 16;
+constexpr Duration paced_interval = 2s;
+
+}  // namespace
+
+Lifecycle::Lifecycle(Parts parts, k8s::Gate& gate)
+    : loop_(parts.manager.loop()),
+      parts_(parts),
+      judge_(loop_, parts.settings, parts.events),
+      leftovers_({loop_, parts.settings, parts.source, parts.writer, parts.access, parts.lists},
+                 std::bind_front(&Lifecycle::is_in_use, this)),
+      nodes_(loop_, parts.manager.kubernetes()),
+      budgets_({loop_, parts.manager.kubernetes(), parts.writer, parts.manager.terminating()}, gate,
+               parts.manager.settings().watch_namespace, parts.settings.protects_busy_runners),
+      controller_(loop_, {"mark a runner's pod", max_concurrent_writes, "runner"},
+                  std::bind_front(&Lifecycle::step, this)),
+      removals_(loop_, std::bind_front(&Lifecycle::unregister, this)) {
+  controller_.gated_by(gate);
+  gate.changed.subscribe([this, &gate] {
+    if (!gate.is_open()) {
+      end_term();
+    }
+  });
+  nodes_.began.subscribe(std::bind_front(&Lifecycle::on_draining, this));
+}
+
+void Lifecycle::begin_term() {
+  end_term();
+  is_acting_ = true;
+  budgets_.begin_term();
+  if (!std::exchange(is_watching_, true)) {
+    nodes_.start();
+    budgets_.start();
+    parts_.manager.terminating().start();
+  }
+}
+
+void Lifecycle::end_term() {
+  is_acting_ = false;
+  notes_.clear();
+  judge_.clear();
+  leftovers_.clear();
+  budgets_.end_term();
+}
+
+void Lifecycle::on_pool_change(const PoolId& pool) {
+  const auto object = parts_.source.find_pool(pool).object;
+  budgets_.set(pool, object && object->protects && parts_.settings.protects_busy_runners);
+  leftovers_.adopt(pool);
+  if (!object) {
+    judge_.forgive(pool);
+  }
+}
+
+void Lifecycle::on_draining(const k8s::ObjectName& node) {
+  for (const auto& [key, note] : notes_) {
+    if (note.life.pod->node == node) {
+      controller_.add(key);
+    }
+  }
+}
+
+const Standing& Lifecycle::standing(const k8s::ObjectKey& pod) const {
+  static const Standing none;
+  const auto note = notes_.find(pod);
+  return note != notes_.end() ? note->second.standing : none;
+}
+
+Standing Lifecycle::observe(const k8s::ObjectKey& pod) {
+  auto subject = is_acting_ ? parts_.source.find_runner(pod) : std::nullopt;
+  if (const auto old = notes_.find(pod);
+      old != notes_.end() && (!subject || subject->pod->uid != old->second.life.pod->uid)) {
+    judge_.on_vanished(old->second.verdicts, old->second.life);
+    notes_.erase(old);
+  }
+  if (!subject) {
+    return {};
+  }
+  Note& note = notes_[pod];
+  const auto before = std::tuple(note.health.changes_at, note.departure.changes_at, note.phase);
+  gather(note, std::move(*subject));
+
+  const Life& life = note.life;
+  const Timestamp now = loop_.timestamp();
+  if (note.phase == Note::Phase::in_service) {
+    note.health = health_of(life, parts_.settings, now);
+  } else {
+    note.health = {};
+    note.departure = departure_of(life, parts_.settings, now);
+  }
+  judge_.review(note.verdicts, life, note.health.ailment);
+
+  const Step step = note.departure.step;
+  if (note.health.awaits_registration || step == Step::list) {
+    parts_.lists.hurry(*life.pod->registration);
+  } else if (step == Step::remove) {
+    removals_.add(*life.pod->registration, pod);
+  }
+  if ((note.phase != Note::Phase::stopped && life.marks != life.pod->marks) ||
+      (step == Step::hand_over && !note.is_handed_over) ||
+      before != std::tuple(note.health.changes_at, note.departure.changes_at, note.phase)) {
+    controller_.add(pod);
+  }
+  Standing standing = standing_of(note);
+  if (std::exchange(note.standing, standing) != standing) {
+    changed.emit(pod);
+  }
+  return standing;
+}
+
+void Lifecycle::gather(Note& note, Subject subject) {
+  Life& life = note.life;
+  const Timestamp now = loop_.timestamp();
+  const RunnerPod& pod = *subject.pod;
+  const bool is_new = !life.pod;
+  if (is_new) {
+    life.marks = pod.marks;
+  } else if (!subject.pool) {
+    subject.pool = life.pool;
+  }
+  // What was listed before it had a node, or before its job began or ended, is not of it now.
+  if (is_new || life.pod->is_bound() != pod.is_bound() || life.job != subject.job) {
+    life.readings = {.not_before = loop_.now()};
+  }
+  const bool was_leaving =
+      is_new ? subject.leaving_since.has_value() : life.leaving_since || pod.deleting;
+  static_cast<Subject&>(life) = std::move(subject);
+
+  const auto pool = life.pool ? parts_.source.find_pool(*life.pool).object : nullptr;
+  life.protects = parts_.settings.protects_busy_runners && (!pool || pool->protects);
+  life.node_is_draining = nodes_.is_draining_under(pod);
+  life.job_is_finished = life.marks.job && !life.job && parts_.source.has_finished(*life.marks.job);
+  if (has_stopped(pod, now) && note.phase != Note::Phase::stopped) {
+    enter(note, Note::Phase::stopped);
+    life.marks = marks_for(life, parts_.settings, now);
+    judge_.on_stopped(note.verdicts, life, was_leaving);
+  } else if (life.leaving_since && note.phase == Note::Phase::in_service) {
+    enter(note, Note::Phase::leaving);
+  }
+  if (life.can_ask() && pod.is_bound()) {
+    take_reading(note);
+  }
+  const bool was_waiting = life.marks.waits_for_job;
+  life.marks = marks_for(life, parts_.settings, now);
+  if (life.marks.waits_for_job && !was_waiting) {
+    parts_.events.normal(life.pool, Reason::waiting_for_job,
+                         pod.key.name.str() + " is busy, and is left to finish");
+  }
+}
+
+void Lifecycle::enter(Note& note, Note::Phase phase) {
+  note.phase = phase;
+  // Its pool may just have listed its runners, to choose among them.
+  const Duration leeway = phase == Note::Phase::leaving ? parts_.settings.list_gap() : 0s;
+  note.life.fresh = {.not_before = std::max(note.life.readings.latest, loop_.now() - leeway)};
+  note.life.removal_failed = false;
+  note.next_removal = MonoTime::min();
+}
+
+void Lifecycle::take_reading(Note& note) {
+  Life& life = note.life;
+  const RunnerPod& pod = *life.pod;
+  const RegistrationScope& registration = *pod.registration;
+  if (!note.follower) {
+    note.follower = parts_.lists.follow(registration, [this, key = pod.key] { observe(key); });
+  }
+  const bool has_stopped = note.phase == Note::Phase::stopped;
+  if (const auto sighting = parts_.lists.sight(registration, pod.runner_name)) {
+    const MonoTime known = life.fresh.not_before;
+    life.readings = has_stopped ? life.readings : after(life.readings, *sighting, life.marks.id);
+    life.fresh = after(life.fresh, *sighting, life.marks.id);
+    const bool is_held_up =
+        life.fresh.failed || (life.fresh.state == Listed::no_such_scope && !life.is_deleted);
+    if (note.phase == Note::Phase::leaving && life.fresh.not_before != known && is_held_up) {
+      judge_.on_removal_failed(life, parts_.lists.problem(registration));
+    }
+  }
+  life.has_namesake = has_stopped
+                          ? life.fresh.is_registered() && is_in_use(registration, pod.runner_name)
+                          : leftovers_.may_be_listed_as(pod, life.readings.id);
+}
+
+Standing Lifecycle::standing_of(const Note& note) const {
+  const Life& life = note.life;
+  const Ailment ailment = note.health.ailment;
+  return {.is_registered = life.marks.id || life.marks.busy_since,
+          .is_busy = note.phase != Note::Phase::stopped && is_busy(life),
+          .job = life.job ? std::optional(life.job->id) : std::nullopt,
+          .is_spent = life.marks.job_ended.has_value(),
+          .looks_offline = life.marks.id && (life.readings.state == Listed::offline ||
+                                             life.readings.state == Listed::absent),
+          .is_stuck = ailment == Ailment::stuck,
+          .useless = is_useless(ailment) ? std::string(name_of(ailment)) : "",
+          .awaits_verdict = judge_.holds_replacement(note.verdicts, life),
+          .may_delete = note.departure.may_delete,
+          .may_release = note.departure.step == Step::done || note.is_handed_over};
+}
+
+bool Lifecycle::is_in_use(const RegistrationScope& registration,
+                          const github::RunnerName& name) const {
+  return std::ranges::any_of(notes_, [&](const auto& item) {
+    const RunnerPod& pod = *item.second.life.pod;
+    return pod.runner_name == name && item.second.phase != Note::Phase::stopped &&
+           pod.registration && pod.registration->scope == registration.scope;
+  });
+}
+
+Lifecycle::Note* Lifecycle::note_of(const RunnerPod& pod) {
+  const auto note = notes_.find(pod.key);
+  return note != notes_.end() && note->second.life.pod->uid == pod.uid ? &note->second : nullptr;
+}
+
+Task<k8s::StepResult> Lifecycle::step(k8s::ObjectKey key) {
+  observe(key);
+  const auto found = notes_.find(key);
+  if (found == notes_.end()) {
+    co_return k8s::Done{};
+  }
+  const Note& note = found->second;
+  const auto pod = note.life.pod;
+  const auto changes_at =
+      note.health.changes_at ? note.health.changes_at : note.departure.changes_at;
+  k8s::ApiResult<> written = Ok{};
+  if (note.departure.step == Step::hand_over && !note.is_handed_over) {
+    written = co_await leftovers_.add(
+        note.life.pool,
+        {pod->uid, *pod->registration, pod->runner_name, note.life.marks.id, loop_.timestamp()});
+    if (Note* still = note_of(*pod); still != nullptr && written) {
+      still->is_handed_over = true;
+      observe(key);
+    }
+  } else if (note.phase != Note::Phase::stopped && note.life.marks != pod->marks) {
+    const Marks marks = note.life.marks;
+    written = co_await parts_.writer.patch(&parts_.source.pods(), key,
+                                           marks_patch(*pod, marks, loop_.timestamp()));
+    // Otherwise a policy that strips them would have us write without a pause.
+    if (const Note* still = note_of(*pod);
+        written && still != nullptr && still->life.pod->marks != marks) {
+      written = k8s::ApiError{.message = "its annotations do not stay as they are written"};
+    }
+  }
+  co_return written ? k8s::requeue_at(loop_, changes_at) : written.error();
+}
+
+Task<k8s::StepResult> Lifecycle::unregister(k8s::ObjectKey key) {
+  const auto found = notes_.find(key);
+  if (found == notes_.end() || found->second.departure.step != Step::remove) {
+    co_return k8s::Done{};
+  }
+  if (const MonoTime next = found->second.next_removal; loop_.now() < next) {
+    co_return k8s::requeue_at(loop_, next);
+  }
+  // The kind may not yet have told us of a job that has just begun.
+  const auto pod = found->second.life.pod;
+  observe(key);
+  const Note* note = note_of(*pod);
+  if (note == nullptr || note->departure.step != Step::remove) {
+    co_return k8s::Done{};
+  }
+  const github::RunnerId id = *note->departure.id;
+  const auto removal = co_await parts_.access.remove(*pod->registration, id);
+  if (Note* still = note_of(*pod)) {
+    take_answer(*still, id, removal);
+    observe(key);
+  }
+  co_return k8s::Done{};
+}
+
+void Lifecycle::take_answer(Note& note, github::RunnerId id, const Result<Removal>& removal) {
+  Life& life = note.life;
+  const MonoTime now = loop_.now();
+  note.next_removal = now + std::min(parts_.settings.sync_period, note.removal_backoff.next());
+  if (!removal) {
+    life.removal_failed = true;
+    if (note.phase == Note::Phase::leaving) {
+      judge_.on_removal_failed(life, removal.error().message);
+    }
+    return;
+  }
+  switch (*removal) {
+    case Removal::removed:
+      life.marks.id = id;
+      life.marks.unregistered = true;
+      break;
+    case Removal::absent:
+      life.removal_met_nothing = true;
+      life.fresh = {.not_before = now};
+      break;
+    case Removal::busy:
+      life.marks.busy_since = life.marks.busy_since.value_or(loop_.timestamp());
+      life.marks.job_ended.reset();
+      life.readings = {.not_before = now};
+      life.removal_failed = true;
+      note.next_removal = now + parts_.settings.sync_period;
+      break;
+    case Removal::postponed:
+      note.next_removal = now + paced_interval;
+      break;
+  }
+}
+
+}  // namespace autoscaler::runners

@@ -1,0 +1,158 @@
+// Our image and chart on a real kubelet, with jobs in real containers.
+
+#include "tests/node/node.h"
+
+namespace autoscaler::test {
+namespace {
+
+const std::string busy_label = R"(.metadata.labels.runner-autoscaler\.dev/busy)";
+
+TEST_CASE_METHOD(OnNode, "a webhook brings a pod, which runs its job and goes") {
+  add_deployment("main", 0);
+  add_hra("main", "RunnerDeployment", 0);
+  const std::int64_t job = queue_job("main");
+  const std::string runner = runner_of(job);
+  await_field("pod/" + runner, ".status.containerStatuses[*].ready", "true true");
+  finish(job);
+  await_field("pods,runners,secrets", ".items", "[]");
+  CHECK(node.actions.listing(runner) == nullptr);
+  CHECK_THAT(kubectl({"get", "events", "--field-selector=type=Warning,involvedObject.name=main"}),
+             has("No resources"));
+}
+
+TEST_CASE_METHOD(OnNode,
+                 "a pod that its kubelet shows as unstarted keeps its job through any change") {
+  const std::string cause = GENERATE(as<std::string>(), "pull", "hook");
+  const std::string sidecar =
+      cause == "pull" ? fmt::format(R"(image: "{}")", Node::slow_image)
+                      : fmt::format(R"(image: "localhost/docker:test", command: [sleep, "3600"],
+                            lifecycle: {{postStart: {{exec: {{command: [wget, -qO-, "{}"]}}}}}})",
+                                    Node::slow_url);
+  const std::string plain = "dockerEnabled: false, terminationGracePeriodSeconds: 2, ";
+  node.is_slow = true;
+  std::map<std::string, std::int64_t> jobs;
+  for (const std::string change : {"rollout-", "shrink-", "delete-"}) {
+    add_deployment(change + cause, 1,
+                   fmt::format("{}sidecarContainers: [{{name: slow, {}}}]", plain, sidecar));
+  }
+  // The others show that it takes no webhook.
+  add_hra("rollout-" + cause, "RunnerDeployment", 1);
+  for (const std::string change : {"rollout-", "shrink-", "delete-"}) {
+    jobs[change] = queue_job(change + cause);
+  }
+  Names runners;
+  for (const auto& [change, job] : jobs) {
+    runners.push_back(runner_of(job));
+  }
+
+  add_deployment("rollout-" + cause, 1, plain);
+  kubectl({"patch", "hra", "rollout-" + cause, "--type=merge",
+           R"(--patch={"spec":{"maxReplicas":1}})"});
+  kubectl({"patch", "rdeploy", "shrink-" + cause, "--type=merge",
+           R"(--patch={"spec":{"replicas":0}})"});
+  kubectl({"delete", "rdeploy", "delete-" + cause, "--wait=false"});
+  for (const std::string& runner : runners) {
+    await_event(runner + " is busy, and is left to finish");
+  }
+  const int lists = node.github.calls.runner_pages;
+  await([&] { return node.github.calls.runner_pages >= lists + 2; });
+  for (const std::string& runner : runners) {
+    CHECK(field("pod/" + runner,
+                ".status.containerStatuses[0].state.waiting.reason}{.metadata.deletionTimestamp") ==
+          "ContainerCreating");
+  }
+  for (const auto& [change, job] : jobs) {
+    finish(job);
+  }
+  node.is_slow = false;
+  await_field("pods", ".items[*].metadata.labels.runner-deployment-name", "rollout-" + cause);
+}
+
+TEST_CASE_METHOD(OnNode, "a drain waits for the job, and idle runners move") {
+  add_deployment("drained", 2);
+  await_field("rdeploy/drained", ".status.readyReplicas", "2");
+  const std::int64_t job = queue_job("drained");
+  const std::string busy = runner_of(job);
+  await_field("pod/" + busy, busy_label, "true");
+
+  // The service is on the only node too, and must stay.
+  Child drain(kubectl_command({"drain", "node", "--delete-emptydir-data",
+                               "--pod-selector=runner-deployment-name=drained"}));
+  await([&] {
+    return drain.output().find("would violate the pod's disruption budget") != std::string::npos;
+  });
+  await_output({"get", "pods", "--output=jsonpath={.items[*].status.phase}"},
+               [](const std::string& phases) {
+                 return phases == "Pending Running" || phases == "Running Pending";
+               });
+  CHECK_FALSE(drain.exit_code());
+  finish(job);
+  CHECK(node.await_exit(drain) == 0);
+  kubectl({"uncordon", "node"});
+  finish(queue_job("drained"));
+  CHECK_THAT(kubectl({"get", "events"}), !has("JobInterrupted"));
+}
+
+TEST_CASE_METHOD(OnNode, "an idle runner whose Docker sidecar dies is replaced") {
+  add_deployment("docker", 1);
+  await_field("pods", ".items[*].status.containerStatuses[*].ready", "true true");
+  const std::string broken = field("pods", ".items[0].metadata.name");
+  await([&] { return node.actions.listing(broken) != nullptr; });
+  kubectl({"exec", broken, "--container=runner", "--", "touch", "/run/crash"});
+  await_event("the container docker ended with exit code 1 (Error: the daemon has crashed)");
+  await([&] { return node.actions.listing(broken) == nullptr; });
+  const std::int64_t job = queue_job("docker");
+  CHECK(runner_of(job) != broken);
+  finish(job);
+}
+
+TEST_CASE_METHOD(OnNode, "what a job leaves on a RunnerSet's volume is there for the next") {
+  apply(R"({apiVersion: v1, kind: PersistentVolume, metadata: {name: cache},
+    spec: {storageClassName: cache, persistentVolumeReclaimPolicy: Retain, accessModes: [ReadWriteOnce],
+      capacity: {storage: 1Gi}, hostPath: {path: /var/lib/cache, type: DirectoryOrCreate}}})");
+  apply(R"({apiVersion: actions.summerwind.dev/v1alpha1, kind: RunnerSet, metadata: {name: set},
+    spec: {replicas: 0, organization: acme, labels: [set], workDir: /build, serviceName: builders, selector: {},
+      template: {spec: {containers: [{name: runner, imagePullPolicy: IfNotPresent, volumeMounts:
+        [{name: cache, mountPath: /build}, {name: runner, mountPath: /tools, subPath: tools}]}]}},
+      volumeClaimTemplates: [{metadata: {name: cache},
+        spec: {storageClassName: cache, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}})");
+  add_hra("set", "RunnerSet", 0);
+  const auto in = [&](const std::string& pod, const std::string& container,
+                      const std::string& script) {
+    await_field("pod/" + pod, ".status.phase", "Running");
+    return kubectl({"exec", pod, "--container=" + container, "--", "sh", "-c", script});
+  };
+  const std::int64_t first = queue_job("set");
+  const std::string writer = runner_of(first);
+  in(writer, "runner", "cat /runner/.runner && hostname >/build/note");
+  CHECK_THAT(in(writer, "runner", "cat /etc/hosts"), has(writer + ".builders." + ns));
+  finish(first);
+  const std::int64_t second = queue_job("set");
+  const std::string reader = runner_of(second);
+  CHECK(reader != writer);
+  CHECK(in(reader, "docker", "cat /build/note") == writer + '\n');
+  finish(second);
+}
+
+TEST_CASE_METHOD(OnNode, "a rolling restart of the service loses no delivery and no job") {
+  add_deployment("restart", 0, "dockerEnabled: false");
+  add_hra("restart", "RunnerDeployment", 0);
+  const std::int64_t long_job = queue_job("restart");
+  const std::string runner = runner_of(long_job);
+  const std::string uid = field("pod/" + runner, ".metadata.uid");
+
+  const Names service{"--namespace=runner-autoscaler", "deployment/runner-autoscaler"};
+  kubectl({"rollout", "restart", service[0], service[1]});
+  Child rollout(kubectl_command({"rollout", "status", service[0], service[1]}));
+  int short_jobs = 0;
+  for (; !rollout.exit_code() || short_jobs < 3; ++short_jobs) {
+    finish(queue_job("restart"));
+  }
+  CHECK(rollout.exit_code() == 0);
+  CHECK(field("pod/" + runner, ".metadata.uid}{.metadata.deletionTimestamp") == uid);
+  finish(long_job);
+  await_field("pods", ".items", "[]");
+}
+
+}  // namespace
+}  // namespace autoscaler::test

@@ -25,12 +25,16 @@ set_target_properties(cctz PROPERTIES
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
 set(rapidjson_copy "${PROJECT_BINARY_DIR}/third_party")
 file(COPY "${RAPIDJSON_INCLUDE_DIR}/rapidjson" DESTINATION "${rapidjson_copy}"
-     REGEX "/document\\.h$" EXCLUDE)
+     REGEX "/(document|writer)\\.h$" EXCLUDE)
 file(READ "${RAPIDJSON_INCLUDE_DIR}/rapidjson/document.h" document_h)
 string(REGEX REPLACE "(operator=\\(const GenericStringRef& rhs\\)) {[^}]*}" "\\1 = delete;"
        document_h "${document_h}")
 file(CONFIGURE OUTPUT "${rapidjson_copy}/rapidjson/document.h" CONTENT "@document_h@" @ONLY)
 
+# Its SSE2 writer takes 0x19 for the last control character, and leaves the next six unescaped.
+file(READ "${RAPIDJSON_INCLUDE_DIR}/rapidjson/writer.h" writer_h)
+string(REPLACE "0x19" "0x1F" writer_h "${writer_h}")
+file(CONFIGURE OUTPUT "${rapidjson_copy}/rapidjson/writer.h" CONTENT "@writer_h@" @ONLY)
 add_library(rapidjson_headers INTERFACE)
 target_include_directories(rapidjson_headers SYSTEM INTERFACE "${rapidjson_copy}")
 target_compile_definitions(rapidjson_headers INTERFACE RAPIDJSON_NOMEMBERITERATORCLASS)

@@ -25,6 +25,9 @@ constexpr unsigned safe_flags = rapidjson::kParseIterativeFlag |
 // Its vector instructions read whole blocks, up to the one that holds the first NUL.
 constexpr std::size_t padding = 16;
 
+// A value takes 16 bytes or more in a tree, and as few as two in the text.
+constexpr std::size_t max_values = 1'000'000;
+
 bool is_plain(char c) {
   // Without branches, so that a run of them is checked with vector instructions.
   return (static_cast<int>(static_cast<signed char>(c) >= ' ') | static_cast<int>(c == '\n') |
@@ -56,31 +59,32 @@ Result<> check_bytes(std::string_view text) {
   return Ok{};
 }
 
-// Passes parse events on to a document, limiting depth and converting numbers itself.
+// Passes parse events on to a document, limiting its size and converting numbers itself.
 class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
   Builder(rapidjson::Document& document, std::size_t max_depth)
       : document_(document), max_depth_(max_depth) {}
 
   bool too_deep() const { return depth_ > max_depth_; }
+  bool too_large() const { return values_ > max_values; }
 
   // RapidJSON chooses these names, and finds them without virtual calls.
   // NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
-  bool Null() { return document_.Null(); }
-  bool Bool(bool value) { return document_.Bool(value); }
+  bool Null() { return count() && document_.Null(); }
+  bool Bool(bool value) { return count() && document_.Bool(value); }
   bool RawNumber(const char* text, SizeType length, bool /*copy*/) {
     if (const auto integer = parse_integer({text, length})) {
-      return document_.Int64(*integer);
+      return count() && document_.Int64(*integer);
     }
     double fraction = 0;  // And so it stays if it is out of range.
     std::from_chars(text, text + length, fraction);
-    return document_.Double(fraction);
+    return count() && document_.Double(fraction);
   }
   bool String(const char* text, SizeType length, bool copy) {
-    return document_.String(text, length, copy);
+    return count() && document_.String(text, length, copy);
   }
-  bool StartObject() { return ++depth_ <= max_depth_ && document_.StartObject(); }
-  bool StartArray() { return ++depth_ <= max_depth_ && document_.StartArray(); }
+  bool StartObject() { return count() && ++depth_ <= max_depth_ && document_.StartObject(); }
+  bool StartArray() { return count() && ++depth_ <= max_depth_ && document_.StartArray(); }
   bool EndObject(SizeType size) {
     --depth_;
     return document_.EndObject(size);
@@ -92,9 +96,12 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   // NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
  private:
+  bool count() { return ++values_ <= max_values; }
+
   rapidjson::Document& document_;
   std::size_t max_depth_;
   std::size_t depth_ = 0;
+  std::size_t values_ = 0;
 };
 
 const rapidjson::Value& unwrap(const void* node) {
@@ -221,6 +228,9 @@ Result<Document> Document::parse(std::string_view text, std::size_t max_depth) {
 
   if (builder.too_deep()) {
     return failure("JSON is nested deeper than {} levels", max_depth);
+  }
+  if (builder.too_large()) {
+    return failure("JSON with more than {} values", max_values);
   }
   if (parsed.IsError()) {
     return failure("not JSON at byte {}: {}", parsed.Offset(),

@@ -48,7 +48,8 @@ class Value {
 
 class Document {
  public:
-  // Refuses invalid UTF-8, trailing bytes, and nesting past `max_depth`. Parsing does not recurse.
+  // Refuses invalid UTF-8, trailing bytes, nesting past `max_depth`, and more than a million
+  // values. Parsing does not recurse.
   static Result<Document> parse(std::string_view text,
                                 std::size_t max_depth = std::numeric_limits<std::size_t>::max());
 

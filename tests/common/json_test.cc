@@ -1,7 +1,10 @@
 #include "common/formats/json.h"
 
+#include <array>
+
 #include "common/text.h"
 #include "tests/support/catch.h"
+#include "tests/support/property.h"
 
 namespace autoscaler::test {
 namespace {
@@ -47,6 +50,36 @@ TEST_CASE("nesting is limited exactly, and never overflows the stack") {
   CHECK(Document::parse(nested(64), 64));
   CHECK(error_of(Document::parse(nested(65), 64)) == "JSON is nested deeper than 64 levels");
   CHECK(Document::parse(nested(500'000)));
+}
+
+TEST_CASE("the number of values is limited exactly") {
+  const auto zeros = [](std::size_t count) {
+    return '[' + join(std::vector<std::string>(count, "0"), ",") + ']';
+  };
+  CHECK(Document::parse(zeros(999'999)));
+  CHECK(error_of(Document::parse(zeros(1'000'000))) == "JSON with more than 1000000 values");
+}
+
+TEST_CASE("any string survives writing and reading, at every alignment") {
+  check_property([] {
+    // Mostly letters, so that the vector instructions find whole blocks to take.
+    std::string text;
+    for (int pieces = pick(1, 4); pieces > 0; --pieces) {
+      const std::array<std::string, 4> others{std::string(1, static_cast<char>(pick(0, 0x7f))),
+                                              std::string(1, static_cast<char>(pick(0, 0x1f))),
+                                              "\u00e9", "\U0001f600"};
+      text.append(static_cast<std::size_t>(pick(0, 40)), 'a');
+      text += others.at(static_cast<std::size_t>(pick(0, 3)));
+    }
+    text.append(static_cast<std::size_t>(pick(0, 40)), 'z');
+    for (std::size_t offset = 0; offset < 16; ++offset) {
+      const std::string padding(offset, ' ');
+      const std::string shifted = padding + text;
+      const auto read = Document::parse(
+          padding + json::Writer().string(std::string_view(shifted).substr(offset)).str());
+      RC_ASSERT(read && read->root().text() == text);
+    }
+  });
 }
 
 }  // namespace

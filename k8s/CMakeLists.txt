@@ -3,6 +3,7 @@ add_layer(
   codec.cc
   patches.cc
   quantity.cc
+  server_clock.cc
   auth/authenticator.cc
   auth/config.cc
   auth/exec_plugin.cc

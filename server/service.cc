@@ -8,6 +8,7 @@
 #include <boost/asio/signal_set.hpp>
 
 #include "common/http/curl_transport.h"
+#include "k8s/server_clock.h"
 #include "server/cli/webhook_secrets.h"
 #include "server/file_watch.h"
 #include "server/http/listener.h"
@@ -40,7 +41,7 @@ class Service {
  public:
   Service(const Config& config, const k8s::Config& cluster, k8s::Identity identity)
       : config_(config),
-        kubernetes_(loop_, *transport_, cluster, std::move(identity)),
+        kubernetes_(loop_, server_clock_, cluster, std::move(identity)),
         github_(config.github
                     ? std::make_unique<github::Client>(loop_, github_calls_, *config.github)
                     : nullptr),
@@ -149,6 +150,7 @@ class Service {
   boost::asio::signal_set signals_{loop_.context(), SIGTERM, SIGINT};
   std::unique_ptr<http::Transport> transport_ = http::make_curl_transport(loop_);
   github::CallMeter github_calls_{*transport_};
+  k8s::ServerClock server_clock_{loop_.clock(), *transport_};
   k8s::Client kubernetes_;
   std::unique_ptr<github::Client> github_;
   scaling::Manager manager_;

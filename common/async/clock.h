@@ -18,8 +18,11 @@ class Clock {
  public:
   virtual ~Clock() = default;
 
+  // It keeps pace with now(), whatever is done to the machine's clock, and steps only by adjust().
   virtual WallTime wall_now() const = 0;
   virtual MonoTime now() const = 0;
+
+  virtual void adjust(Duration step) = 0;
 
   // Calls `callback` once at or after `when`, and never from inside this function.
   [[nodiscard]] virtual std::unique_ptr<Timer> call_at(MonoTime when,

@@ -52,8 +52,9 @@ class SystemClock final : public Clock {
   explicit SystemClock(asio::io_context& context) : context_(context) {}
 
   WallTime wall_now() const override {
-    return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+    return wall_start_ + std::chrono::floor<Duration>(now() - start_);
   }
+  void adjust(Duration step) override { wall_start_ += step; }
   MonoTime now() const override { return std::chrono::steady_clock::now(); }
   std::unique_ptr<Timer> call_at(MonoTime when, std::function<void()> callback) override {
     return std::make_unique<SystemTimer>(context_, when, std::move(callback));
@@ -61,6 +62,8 @@ class SystemClock final : public Clock {
 
  private:
   asio::io_context& context_;
+  MonoTime start_ = std::chrono::steady_clock::now();
+  WallTime wall_start_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
 };
 
 using WaiterId = std::uint64_t;

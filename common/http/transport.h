@@ -14,6 +14,9 @@ class Transport {
   // Any status is a Response. An Error means that no whole reply came, so a write may or may not
   // have happened. Redirects are not followed.
   virtual Task<Result<Response>> send(Request request, CallOptions options) = 0;
+
+  // Later calls use no connection that is open now. A call that times out does this by itself.
+  virtual void drop_idle_connections() {}
 };
 
 }  // namespace autoscaler::http

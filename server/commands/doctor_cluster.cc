@@ -111,6 +111,13 @@ bool check_cluster(Invocation& invocation, Checkup& checkup) {
   }
   checkup.pass(fmt::format("Kubernetes {} at {}", *version, invocation.cluster_name()));
 
+  checkup.begin("clock");
+  if (const std::string skew = invocation.server_clock().skew(); !skew.empty()) {
+    checkup.warn("clock", skew + "; the service goes by the API server's",
+                 "mend the time service of whichever is wrong; certificates depend on it too");
+  }
+  checkup.pass("this machine's clock agrees with the API server's");
+
   checkup.begin("crds");
   for (const k8s::Definition& definition : invocation.manager().definitions()) {
     check_kind(invocation, definition, checkup);

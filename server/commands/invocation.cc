@@ -68,7 +68,7 @@ Result<> Invocation::connect() {
   }
   settings_.own_namespace = own_namespace(config_, cluster->config);
   cluster_name_ = cluster->config.server;
-  kubernetes_.emplace(loop_, *transport_, cluster->config, cluster->identity);
+  kubernetes_.emplace(loop_, server_clock_, cluster->config, cluster->identity);
   make_modules(transport_.get());
   return Ok{};
 }

@@ -6,6 +6,7 @@
 
 #include "common/async/blocking.h"
 #include "k8s/cache/saved_cluster.h"
+#include "k8s/server_clock.h"
 #include "scaling/manager.h"
 #include "server/cli/config.h"
 
@@ -37,6 +38,7 @@ class Invocation {
   k8s::Client& kubernetes() { return *kubernetes_; }
   scaling::Manager& manager() { return *manager_; }
   const std::string& cluster_name() const { return cluster_name_; }
+  const k8s::ServerClock& server_clock() const { return server_clock_; }
 
   // Then this, to have the pools. Unlike the service, it gives up at the first failure.
   Result<> read_pools();
@@ -57,6 +59,7 @@ class Invocation {
   scaling::Settings settings_;
   Loop loop_;
   std::unique_ptr<http::Transport> transport_;
+  k8s::ServerClock server_clock_{loop_.clock(), *transport_};
   std::optional<k8s::SavedCluster> saved_;
   std::unique_ptr<github::Client> github_;
   std::optional<k8s::Client> kubernetes_;

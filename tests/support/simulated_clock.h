@@ -18,6 +18,7 @@ class SimulatedClock final : public Clock {
     return start_ + std::chrono::floor<Duration>(now_ - origin);
   }
   MonoTime now() const override { return now_; }
+  void adjust(Duration step) override { start_ += step; }
 
   std::unique_ptr<Timer> call_at(MonoTime when, std::function<void()> callback) override {
     const Slot slot{when, next_id_++};

@@ -60,14 +60,20 @@ ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target&
     plan.reason += fmt::format(", raised to the minimum of {}", minimum);
   }
 
+  // A clock that ran fast wrote it. Believed, it would hold the count until that time.
+  constexpr std::chrono::seconds clock_allowance = 30s;
+  auto& last_scale_out = plan.status.last_scale_out;
+  if (last_scale_out > now + clock_allowance) {
+    last_scale_out = now;
+  }
+
   const int previous = status.desired_replicas.value_or(minimum);
   const auto delay = hra.scale_down_delay.value_or(
       std::chrono::ceil<std::chrono::seconds>(default_scale_down_delay));
   // A lowered maximum applies at once, delay or no delay.
   const int held = std::min(previous, maximum);
-  if (plan.replicas < held && delay > 0s && status.last_scale_out &&
-      now < *status.last_scale_out + delay) {
-    const Timestamp until = *status.last_scale_out + delay;
+  if (plan.replicas < held && delay > 0s && last_scale_out && now < *last_scale_out + delay) {
+    const Timestamp until = *last_scale_out + delay;
     plan.replicas = held;
     plan.reason +=
         fmt::format(", held at {} by the scale-down delay until {}", held, format_timestamp(until));
@@ -79,7 +85,7 @@ ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target&
         fmt::format(", cut to {} by the budget {}", plan.replicas, ceiling->budget.str());
   }
   if (plan.replicas > previous) {
-    plan.status.last_scale_out = now;
+    last_scale_out = now;
   }
   plan.status.desired_replicas = plan.replicas;
   return plan;

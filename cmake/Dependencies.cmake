@@ -1,7 +1,7 @@
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(cpp-jwt CONFIG REQUIRED)
-find_package(CURL 7.87 REQUIRED) # For address ranges in NO_PROXY, and DNS lookups that never block.
+find_package(CURL 7.87 REQUIRED) # For DNS lookups that never block. It must be built on OpenSSL.
 find_package(fmt CONFIG REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)

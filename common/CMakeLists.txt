@@ -18,11 +18,13 @@ add_layer(
   http/curl_transfer.cc
   http/curl_transport.cc
   http/message.cc
+  http/no_proxy.cc
+  http/trust_stores.cc
   http/url.cc)
 
 target_link_libraries(autoscaler_common
   PUBLIC Boost::headers fmt::fmt Threads::Threads
-  PRIVATE Boost::url cctz CURL::libcurl OpenSSL::Crypto rapidjson_headers spdlog::spdlog
+  PRIVATE Boost::url cctz CURL::libcurl OpenSSL::SSL rapidjson_headers spdlog::spdlog
           yaml-cpp::yaml-cpp)
 target_compile_definitions(autoscaler_common PUBLIC BOOST_ASIO_SEPARATE_COMPILATION)
 

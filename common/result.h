@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <system_error>
 #include <utility>
 #include <variant>
 
@@ -11,6 +12,7 @@ namespace autoscaler {
 // A failure from outside the program. The message names the cause and holds no secret.
 struct Error {
   std::string message;
+  std::errc code{};  // Set only where a caller can do something about that cause.
 };
 
 template <typename... Args>

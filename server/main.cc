@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <span>
 #include <vector>
@@ -49,6 +50,9 @@ void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
   // One thread does nearly all the allocating, and an arena for each other one reserves 64 MB.
   mallopt(M_ARENA_MAX, 1);
+  // A silent name server otherwise costs 5 s for each of a pod's search domains, which is more than
+  // a call has. No other thread runs yet.
+  setenv("RES_OPTIONS", "timeout:2 attempts:3", 0);
   release_library_pages();
   // The usual soft limit of 1,024 descriptors is below the cap on connections.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {

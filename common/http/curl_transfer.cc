@@ -1,12 +1,21 @@
 #include "common/http/curl_transfer.h"
 
+#include <openssl/ssl.h>
+
 #include "common/http/url.h"
 
 namespace autoscaler::http {
 namespace {
 
-// Room for a list page of large objects, yet a bound on a server that never stops.
-constexpr std::size_t max_body_bytes = 256U << 20U;
+// Many replies that are each within their limit must not add up to all of the memory. Small ones
+// always get through.
+constexpr std::size_t max_buffered_bytes = 48U << 20U;
+constexpr std::size_t small_reply_bytes = 256U << 10U;
+
+const ConnectionOptions& connection_of(const CallOptions& options) {
+  static const ConnectionOptions defaults;
+  return options.connection ? *options.connection : defaults;
+}
 
 }  // namespace
 
@@ -15,8 +24,9 @@ void CurlTransfer::set(CURLoption option, T value) {
   curl_easy_setopt(handle(), option, value);
 }
 
-CurlTransfer::CurlTransfer(Request request, CallOptions options)
-    : request_(std::move(request)), options_(std::move(options)) {
+CurlTransfer::CurlTransfer(std::shared_ptr<CurlContext> context, Request request,
+                           CallOptions options)
+    : context_(std::move(context)), request_(std::move(request)), options_(std::move(options)) {
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   // One call a connection: a stalled connection then costs one call, not every watch and write.
   set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
@@ -24,7 +34,8 @@ CurlTransfer::CurlTransfer(Request request, CallOptions options)
   // Without this, giving up on a call waits for its DNS lookup, which blocks the loop.
   set(CURLOPT_QUICK_EXIT, 1L);
   set(CURLOPT_TIMEOUT_MS, static_cast<long>(options_.timeout.count()));
-  set(CURLOPT_CONNECTTIMEOUT, 5L);
+  // It includes the lookup, which waits for each name server that is silent.
+  set(CURLOPT_CONNECTTIMEOUT, 20L);
   // A quiet watch looks like a dead peer; only probes tell them apart.
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_TCP_KEEPIDLE, 15L);
@@ -33,8 +44,7 @@ CurlTransfer::CurlTransfer(Request request, CallOptions options)
   set(CURLOPT_WRITEFUNCTION, &CurlTransfer::on_body);
   set(CURLOPT_WRITEDATA, this);
   set_message();
-  static const ConnectionOptions defaults;
-  set_connection(options_.connection ? *options_.connection : defaults);
+  set_connection(connection_of(options_));
 }
 
 void CurlTransfer::set_message() {
@@ -57,14 +67,13 @@ void CurlTransfer::set_message() {
 
 void CurlTransfer::set_connection(const ConnectionOptions& connection) {
   const char* const none = nullptr;
+  set(CURLOPT_CAINFO, none);
+  set(CURLOPT_CAPATH, none);
+
   set_blob(CURLOPT_CAINFO_BLOB, connection.authorities);
-  if (!connection.authorities.empty()) {
-    set(CURLOPT_CAINFO, none);
-  }
-  // The system's authorities come as a file and as a folder. With the file alone curl parses it
-  // once, not for each connection; beside our own authorities, the folder stands in for it.
-  if (connection.authorities.empty() || !connection.trust_system_authorities) {
-    set(CURLOPT_CAPATH, none);
+  if (connection.trust_system_authorities) {
+    set(CURLOPT_SSL_CTX_FUNCTION, &CurlTransfer::on_tls_context);
+    set(CURLOPT_SSL_CTX_DATA, this);
   }
   if (!connection.verify_server) {
     set(CURLOPT_SSL_VERIFYPEER, 0L);
@@ -72,15 +81,30 @@ void CurlTransfer::set_connection(const ConnectionOptions& connection) {
   }
   set_blob(CURLOPT_SSLCERT_BLOB, connection.client_certificate);
   set_blob(CURLOPT_SSLKEY_BLOB, connection.client_key.reveal());
-  if (connection.direct) {
-    set(CURLOPT_NOPROXY, "*");
-  } else if (!connection.proxy_url.empty()) {
-    set(CURLOPT_PROXY, connection.proxy_url.reveal().c_str());
-    set(CURLOPT_NOPROXY, "");
-  }
+  set_proxy(connection);
   if (!connection.server_name.empty()) {
     set_server_name(connection.server_name);
   }
+}
+
+CURLcode CurlTransfer::on_tls_context(CURL* /*handle*/, void* tls_context, void* transfer) {
+  const auto& self = *static_cast<CurlTransfer*>(transfer);
+  SSL_CTX_set1_cert_store(
+      static_cast<SSL_CTX*>(tls_context),
+      self.context_->trust.with(connection_of(self.options_).authorities).get());
+  return CURLE_OK;
+}
+
+// curl finds the proxy in the environment, and we say whether the host is exempt.
+void CurlTransfer::set_proxy(const ConnectionOptions& connection) {
+  bool is_exempt = connection.direct;
+  if (!connection.proxy_url.empty()) {
+    set(CURLOPT_PROXY, connection.proxy_url.reveal().c_str());
+  } else if (!is_exempt && !context_->no_proxy.empty()) {
+    const auto url = Url::parse(request_.url);
+    is_exempt = url && context_->no_proxy.covers(*url);
+  }
+  set(CURLOPT_NOPROXY, is_exempt ? "*" : "");
 }
 
 // curl verifies the name in the URL, so put that name there and connect to the real host.
@@ -111,21 +135,35 @@ int CurlTransfer::status() const {
 std::size_t CurlTransfer::on_body(char* data, std::size_t size, std::size_t count, void* transfer) {
   auto& self = *static_cast<CurlTransfer*>(transfer);
   const std::string_view piece(data, size * count);
-  if (self.options_.on_data && self.status() == 200) {
-    self.stopped_by_caller_ = !self.options_.on_data(piece);
-  } else {
-    self.response_.body += piece;
-    self.too_large_ = self.response_.body.size() > max_body_bytes;
+  if (!self.options_.on_data || self.status() != 200) {
+    return self.keep(piece) ? piece.size() : 0;
   }
-  return self.stopped_by_caller_ || self.too_large_ ? 0 : piece.size();
+  self.stopped_by_caller_ = !self.options_.on_data(piece);
+  return self.stopped_by_caller_ ? 0 : piece.size();
+}
+
+bool CurlTransfer::keep(std::string_view piece) {
+  buffered_bytes_ += piece.size();
+  context_->buffered_bytes += piece.size();
+  if (buffered_bytes_ > options_.max_body_bytes) {
+    refusal_ = {fmt::format("the reply is larger than {} MiB", options_.max_body_bytes >> 20U),
+                std::errc::message_size};
+  } else if (context_->buffered_bytes > max_buffered_bytes && buffered_bytes_ > small_reply_bytes) {
+    refusal_ = {fmt::format("more than {} MiB of replies came at once", max_buffered_bytes >> 20U),
+                std::errc::message_size};
+  } else {
+    response_.body += piece;
+  }
+  return !refusal_;
 }
 
 Result<Response> CurlTransfer::finish(CURLcode code) {
-  if (too_large_) {
-    return failure("the reply is larger than {} MiB", max_body_bytes >> 20U);
+  if (refusal_) {
+    return *refusal_;
   }
   if (code != CURLE_OK && !stopped_by_caller_) {
-    return Error{error_.front() != '\0' ? error_.data() : curl_easy_strerror(code)};
+    return Error{error_.front() != '\0' ? error_.data() : curl_easy_strerror(code),
+                 code == CURLE_OPERATION_TIMEDOUT ? std::errc::timed_out : std::errc()};
   }
   response_.status = status();
   curl_header* header = nullptr;

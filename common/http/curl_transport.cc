@@ -1,5 +1,7 @@
 #include "common/http/curl_transport.h"
 
+#include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 #include <boost/asio/io_context.hpp>
@@ -26,9 +28,19 @@ struct Socket {
   int awaited = 0;
 };
 
+CurlContext context_for(const Environment& environment) {
+  const std::string_view no_proxy = value_of(environment, "NO_PROXY");
+  const char* bundle = curl_version_info(CURLVERSION_NOW)->cainfo;
+  return {NoProxy(no_proxy.empty() ? value_of(environment, "no_proxy") : no_proxy),
+          TrustStores(environment, bundle != nullptr ? bundle : "")};
+}
+
 class CurlTransport final : public Transport {
  public:
-  explicit CurlTransport(Loop& loop) : loop_(loop), multi_(curl_multi_init()) {
+  CurlTransport(Loop& loop, const Environment& environment)
+      : loop_(loop),
+        context_(std::make_shared<CurlContext>(context_for(environment))),
+        multi_(curl_multi_init()) {
     constexpr long idle_connections = 64;
     curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, idle_connections);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &CurlTransport::on_socket_change);
@@ -51,8 +63,14 @@ class CurlTransport final : public Transport {
   CurlTransport& operator=(const CurlTransport&) = delete;
 
   Task<Result<Response>> send(Request request, CallOptions options) override {
-    const auto call = std::make_shared<Call>(loop_, std::move(request), std::move(options));
+    const auto call =
+        std::make_shared<Call>(loop_, context_, std::move(request), std::move(options));
     CURL* const handle = call->transfer.handle();
+    if (dropped_) {
+      // curl has no call to empty its pool, but closes the connections that are older than this.
+      const auto age = (std::chrono::steady_clock::now() - *dropped_) / 1s;
+      curl_easy_setopt(handle, CURLOPT_MAXLIFETIME_CONN, std::max(static_cast<long>(age), 1L));
+    }
     if (const CURLMcode code = curl_multi_add_handle(multi_, handle); code != CURLM_OK) {
       co_return Error{curl_multi_strerror(code)};
     }
@@ -64,13 +82,19 @@ class CurlTransport final : public Transport {
       }
     });
     co_await call->done.wait();
+    // A proxy or NAT that has lost one connection has most likely lost the idle ones too.
+    if (call->code == CURLE_OPERATION_TIMEDOUT) {
+      drop_idle_connections();
+    }
     co_return call->transfer.finish(call->code);
   }
 
+  void drop_idle_connections() override { dropped_ = std::chrono::steady_clock::now(); }
+
  private:
   struct Call {
-    Call(Loop& loop, Request request, CallOptions options)
-        : transfer(std::move(request), std::move(options)), done(loop) {}
+    Call(Loop& loop, std::shared_ptr<CurlContext> context, Request request, CallOptions options)
+        : transfer(std::move(context), std::move(request), std::move(options)), done(loop) {}
 
     CurlTransfer transfer;
     Latch done;
@@ -145,7 +169,9 @@ class CurlTransport final : public Transport {
   }
 
   Loop& loop_;
+  std::shared_ptr<CurlContext> context_;
   CURLM* multi_;
+  std::optional<MonoTime> dropped_;  // By the real clock, as curl's ages are.
   std::unordered_map<CURL*, std::shared_ptr<Call>> calls_;
   std::unordered_map<curl_socket_t, std::shared_ptr<Socket>> sockets_;
   std::unique_ptr<Timer> timer_;
@@ -153,9 +179,9 @@ class CurlTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_curl_transport(Loop& loop) {
+std::unique_ptr<Transport> make_curl_transport(Loop& loop, const Environment& environment) {
   [[maybe_unused]] static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
-  return std::make_unique<CurlTransport>(loop);
+  return std::make_unique<CurlTransport>(loop, environment);
 }
 
 }  // namespace autoscaler::http

@@ -47,6 +47,7 @@ struct ConnectionOptions {
 struct CallOptions {
   std::shared_ptr<const ConnectionOptions> connection;  // Null for the defaults.
   Duration timeout = 10s;
+  std::size_t max_body_bytes = 8U << 20U;
   // If set, gets the body of a 200 reply piece by piece. Returning false ends the call early.
   std::function<bool(std::string_view)> on_data;
 };

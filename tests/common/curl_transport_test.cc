@@ -1,5 +1,6 @@
 #include "common/http/curl_transport.h"
 
+#include "common/http/no_proxy.h"
 #include "server/http/listener.h"
 #include "tests/support/catch.h"
 #include "tests/support/system.h"
@@ -72,6 +73,76 @@ TEST_CASE_METHOD(TransportFixture, "a server is trusted only through its own aut
   CHECK_FALSE(trusting({.authorities = make_certificate().certificate}));
   CHECK_FALSE(trusting({.authorities = tls.certificate, .server_name = "other.invalid"}));
   CHECK(trusting({.verify_server = false}));
+}
+
+TEST_CASE_METHOD(TransportFixture, "a private authority is found wherever a Go program finds it") {
+  const Certificate tls = make_certificate();
+  listener.set_tls(must(server::make_tls_context(tls.certificate, tls.key)));
+  const TempDir dir;
+  const std::string file = dir.write("ours/corp root.crt", tls.certificate);
+  const std::string other = dir.write("others/other.pem", make_certificate().certificate);
+  dir.write("ours/README", "not a certificate");
+  const auto is_trusted = [&](const Environment& environment, http::ConnectionOptions connection) {
+    return static_cast<bool>(
+        loop.run(loop.keep(http::make_curl_transport(loop, environment))
+                     .send({.url = fmt::format("https://127.0.0.1:{}", relay.port())},
+                           {.connection = std::make_shared<http::ConnectionOptions>(connection)})));
+  };
+  CHECK(is_trusted({{"SSL_CERT_FILE", file}}, {}));
+  CHECK(is_trusted({{"SSL_CERT_DIR", dir / "absent:" + dir / "others:" + dir / "ours"}}, {}));
+  CHECK_FALSE(is_trusted({{"SSL_CERT_FILE", other}, {"SSL_CERT_DIR", dir / "others"}}, {}));
+  // A caller's own are added to them, unless it trusts no others.
+  const std::string own = file_content(other);
+  CHECK(is_trusted({{"SSL_CERT_FILE", file}}, {.authorities = own}));
+  CHECK_FALSE(is_trusted({{"SSL_CERT_FILE", file}},
+                         {.authorities = own, .trust_system_authorities = false}));
+}
+
+TEST_CASE_METHOD(TransportFixture, "a reply past its limit is dropped, and the limit is named") {
+  options.max_body_bytes = 1U << 20U;
+  CHECK(call("/", std::string(options.max_body_bytes, 'x')));
+  const auto refused = call("/", std::string(options.max_body_bytes + 1, 'x'));
+  CHECK(error_of(refused) == "the reply is larger than 1 MiB");
+  CHECK(refused.error().code == std::errc::message_size);
+}
+
+TEST_CASE_METHOD(TransportFixture, "connections that have all stalled cost one call") {
+  const auto first = loop.start(transport.send({.url = origin}, {}));
+  const auto second = loop.start(transport.send({.url = origin}, {}));
+  REQUIRE((call("/") && loop.finish(first) && loop.finish(second)));
+  REQUIRE(relay.destinations().size() == 3);
+  relay.stall();
+  options.timeout = 2500ms;
+  CHECK_THAT(error_of(call("/")), has("timed out"));
+  CHECK(call("/"));
+}
+
+TEST_CASE("NO_PROXY is read as Go reads it") {
+  const auto covers = [](const char* list, const char* url) {
+    return http::NoProxy(list).covers(must(Url::parse(url)));
+  };
+  for (const char* list : {"*", "corp.example", ".corp.example", "*.corp.example",
+                           "a, GIT.Corp.Example", "git.corp.example:443", "*.corp.example:443"}) {
+    CAPTURE(list);
+    CHECK(covers(list, "https://git.corp.example/api"));
+  }
+  for (const char* list : {"", "orp.example", ".git.corp.example", "git.corp.example:8443", ":443",
+                           "10.0.0.0/8", "git"}) {
+    CAPTURE(list);
+    CHECK_FALSE(covers(list, "https://git.corp.example/api"));
+  }
+  for (const char* list : {"10.1.2.3", "10.1.2.3:6443", "10.0.0.0/8", "10.9.9.9/8", "::1,*"}) {
+    CAPTURE(list);
+    CHECK(covers(list, "https://10.1.2.3:6443"));
+  }
+  for (const char* list : {"10.1.2.3:443", "10.1.3.0/24", "2.3", "fd00::/8", "10.0.0.0/99"}) {
+    CAPTURE(list);
+    CHECK_FALSE(covers(list, "https://10.1.2.3:6443"));
+  }
+  for (const char* list : {"fd00:0::1", "[fd00::1]:6443", "fd00::/8"}) {
+    CAPTURE(list);
+    CHECK(covers(list, "https://[fd00::1]:6443"));
+  }
 }
 
 }  // namespace

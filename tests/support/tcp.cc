@@ -92,18 +92,21 @@ struct Relay::Impl {
     loop.spawn(copy(server, client));
   }
 
-  static Task<> copy(Socket from, Socket to) {
+  Task<> copy(Socket from, Socket to) {
+    const int stalls_before = stalls;
     boost::system::error_code error;
     auto token = asio::redirect_error(asio::use_awaitable, error);
     error = to->set_option(tcp::no_delay(true), error);
     std::vector<char> block(64U << 10U);
     while (!error) {
       const std::size_t length = co_await from->async_read_some(asio::buffer(block), token);
-      if (!error) {
+      if (!error && stalls == stalls_before) {
         co_await asio::async_write(*to, asio::buffer(block, length), token);
       }
     }
-    error = to->close(error);
+    if (stalls == stalls_before) {
+      error = to->close(error);
+    }
   }
 
   Socket track(tcp::socket socket) {
@@ -117,6 +120,7 @@ struct Relay::Impl {
   std::uint16_t target;
   tcp::acceptor acceptor{loop.context(), {asio::ip::address_v4::loopback(), 0}};
   bool open = true;
+  int stalls = 0;
   std::vector<std::uint16_t> destinations;
   std::vector<std::weak_ptr<tcp::socket>> sockets;
 };
@@ -133,6 +137,10 @@ std::uint16_t Relay::port() const {
 
 const std::vector<std::uint16_t>& Relay::destinations() const {
   return impl_->destinations;
+}
+
+void Relay::stall() {
+  ++impl_->stalls;
 }
 
 void Relay::set_open(bool open) {

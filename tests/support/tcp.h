@@ -51,6 +51,8 @@ class Relay {
 
   // Closing cuts every connection, and cuts new ones at once.
   void set_open(bool open);
+  // The connections that are open now stay so, and carry nothing more. New ones work.
+  void stall();
 
  private:
   struct Impl;

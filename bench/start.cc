@@ -20,9 +20,7 @@ double seconds_to_list(const test::TestNamespace& ns) {
   std::vector<std::shared_ptr<std::optional<k8s::ApiResult<k8s::ResourceVersion>>>> lists;
   for (const k8s::Resource& kind :
        {hra::hra_resource, summerwind::deployment_resource, summerwind::runner_set_resource}) {
-    lists.push_back(loop.start(client.list(
-        fmt::format("{}?limit={}", kind.collection_path(ns.name()), k8s::WatchOptions().page_size),
-        [](json::Value) {})));
+    lists.push_back(loop.start(client.list(kind.collection_path(ns.name()), [](json::Value) {})));
   }
   for (const auto& list : lists) {
     if (const auto listed = loop.finish(list); !listed) {

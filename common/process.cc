@@ -54,7 +54,8 @@ struct LaunchHooks {
 }  // namespace
 
 Result<std::string> capture_output(const std::vector<std::string>& command,
-                                   const Environment& environment, Duration timeout) try {
+                                   const Environment& environment, Duration timeout,
+                                   const std::stop_token& stop) try {
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) {
     variables.push_back(fmt::format("{}={}", name, value));
@@ -73,6 +74,7 @@ Result<std::string> capture_output(const std::vector<std::string>& command,
                    [&](error_code, std::size_t) { pipe.close(); });
   bool exited = false;
   child.async_wait([&](error_code error, int) { exited = !error; });
+  const std::stop_callback on_stop(stop, [&context] { context.stop(); });
   context.run_for(timeout);
   if (!exited) {
     return Error{"did not finish in time"};

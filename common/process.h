@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,9 @@
 namespace autoscaler {
 
 // Runs a program, found on the PATH, and returns its standard output. Its standard error is ours.
-// It blocks, and kills the program after `timeout`.
+// It blocks, and kills the program after `timeout`, or at `stop`.
 Result<std::string> capture_output(const std::vector<std::string>& command,
-                                   const Environment& environment, Duration timeout);
+                                   const Environment& environment, Duration timeout,
+                                   const std::stop_token& stop = {});
 
 }  // namespace autoscaler

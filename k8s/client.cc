@@ -2,6 +2,7 @@
 
 #include "common/async/future.h"
 #include "common/http/url.h"
+#include "k8s/cache/reflector.h"
 #include "k8s/codec.h"
 
 namespace autoscaler::k8s {
@@ -28,6 +29,11 @@ ApiError error_of(const http::Response& response) {
 
 }  // namespace
 
+std::string Selectors::query() const {
+  return (labels.empty() ? "" : "&labelSelector=" + percent_encode(labels)) +
+         (name.empty() ? "" : "&fieldSelector=" + percent_encode("metadata.name=" + name.str()));
+}
+
 Client::Client(Loop& loop, http::Transport& transport, Config config, Identity identity)
     : loop_(loop),
       transport_(transport),
@@ -39,27 +45,50 @@ Task<ApiResult<std::string>> Client::get(std::string path, std::string_view as, 
   return send({.url = std::move(path), .headers = accepting(as)}, {.timeout = timeout});
 }
 
-Task<ApiResult<ResourceVersion>> Client::list(std::string path,
-                                              std::function<void(json::Value)> on_object,
-                                              std::string_view as, Duration timeout) {
-  using Page = Future<ApiResult<std::string>>;
-  const auto fetch = [](Task<ApiResult<std::string>> call, Page into) -> Task<> {
-    into.set(co_await std::move(call));
-  };
-  for (auto body = co_await get(path, as, timeout);;) {
-    if (!body) {
+Task<ApiResult<Client::Page>> Client::get_page(std::string path, ListOptions options,
+                                               std::string token) {
+  while (true) {
+    std::string url =
+        fmt::format("{}?limit={}{}", path, options.page_size, options.selectors.query());
+    if (!token.empty()) {
+      url += "&continue=" + percent_encode(token);
+    } else if (options.from_cache) {
+      url += "&resourceVersion=0";
+    }
+    auto body = co_await get(
+        std::move(url), options.metadata_only ? "PartialObjectMetadataList" : "", options.timeout);
+    if (body) {
+      co_return Page{std::move(*body), options.page_size};
+    }
+    if (body.error().code != std::errc::message_size || options.page_size == 1) {
       co_return body.error();
     }
-    const auto page = json::Document::parse(std::exchange(*body, {}));
+    options.page_size = std::max(options.page_size / 8, 1);
+    options.from_cache = false;  // The cache ignores the limit.
+  }
+}
+
+Task<ApiResult<ResourceVersion>> Client::list(std::string path,
+                                              std::function<void(json::Value)> on_object,
+                                              ListOptions options) {
+  using NextPage = Future<ApiResult<Page>>;
+  const auto fetch = [](Task<ApiResult<Page>> call, NextPage into) -> Task<> {
+    into.set(co_await std::move(call));
+  };
+  for (auto text = co_await get_page(path, options, "");;) {
+    if (!text) {
+      co_return text.error();
+    }
+    options.page_size = text->size;
+    const auto page = json::Document::parse(std::exchange(text->body, {}));
     if (!page || version_of(page->root()).empty()) {
       co_return ApiError{.message = "the reply is not a Kubernetes list; check the server's URL"};
     }
     const std::string token = page->root()["metadata"]["continue"].text();
-    const Page next(loop_);
+    const NextPage next(loop_);
     if (!token.empty()) {
       // The server makes the next page while this one is read.
-      loop_.spawn(fetch(
-          get(fmt::format("{}&continue={}", path, percent_encode(token)), as, timeout), next));
+      loop_.spawn(fetch(get_page(path, options, token), next));
       co_await loop_.yield();
     }
     for (const json::Value object : page->root()["items"].items()) {
@@ -68,8 +97,21 @@ Task<ApiResult<ResourceVersion>> Client::list(std::string path,
     if (token.empty()) {
       co_return version_of(page->root());
     }
-    body = co_await next.get();
+    text = co_await next.get();
   }
+}
+
+void Client::reconnect() {
+  constexpr Duration least_interval = 5s;
+  transport_.drop_idle_connections();
+  if (loop_.now() >= next_reconnect_) {
+    next_reconnect_ = loop_.now() + least_interval;
+    std::ranges::for_each(watches_, &Reflector::reconnect);
+  }
+}
+
+void Client::list_again() {
+  std::ranges::for_each(watches_, &Reflector::list_again);
 }
 
 Task<ApiResult<std::string>> Client::merge_patch(std::string path, std::string patch,
@@ -98,11 +140,16 @@ Task<ApiResult<std::string>> Client::write(std::string method, std::string path,
     co_return ApiError{.status = 403, .message = "a dry run writes nothing"};
   }
   const char* type = method == "PATCH" ? "application/merge-patch+json" : "application/json";
-  co_return co_await send({.method = std::move(method),
-                           .url = fmt::format("{}?fieldManager={}", path, field_manager),
-                           .headers = {{"Accept", "application/json"}, {"Content-Type", type}},
-                           .body = std::move(body)},
-                          {.timeout = write_timeout}, deadline);
+  auto reply = co_await send({.method = std::move(method),
+                              .url = fmt::format("{}?fieldManager={}", path, field_manager),
+                              .headers = {{"Accept", "application/json"}, {"Content-Type", type}},
+                              .body = std::move(body)},
+                             {.timeout = write_timeout}, deadline);
+  // A proxy's sign-in page is a 200 too.
+  if (reply && !trim(*reply).starts_with('{')) {
+    co_return ApiError{.message = "the reply to a write is not the API server's; check the proxy"};
+  }
+  co_return reply;
 }
 
 Task<ApiResult<std::string>> Client::stream(std::string path, std::string_view as, Duration timeout,
@@ -137,7 +184,13 @@ Task<ApiResult<std::string>> Client::send(http::Request request, http::CallOptio
     options.connection = identity->connection;
     auto response = co_await transport_.send(std::move(attempt), options);
     if (!response) {
-      co_return ApiError{.message = "no answer from the API server: " + response.error().message};
+      // A watch sees to this itself, once it has left its connection.
+      if (response.error().code == std::errc::timed_out && !options.on_data) {
+        reconnect();
+      }
+      authenticator_.check_authority();
+      co_return ApiError{.message = "no answer from the API server: " + response.error().message,
+                         .code = response.error().code};
     }
     if (response->status / 100 == 2) {
       co_return std::move(response->body);

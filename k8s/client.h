@@ -17,6 +17,7 @@ struct ApiError {
   Duration retry_after{};
   bool already_exists = false;  // A quota that is being updated also answers a creation with 409.
   bool namespace_is_terminating = false;
+  std::errc code{};  // The transport's, when no reply came.
 
   // Whether asking again would get the same answer.
   bool is_refusal() const { return status / 100 == 4 && status != 429 && !conflict(); }
@@ -27,6 +28,25 @@ struct ApiError {
 
 template <typename T = Ok>
 using ApiResult = Result<T, ApiError>;
+
+// Which objects of a collection are wanted. By default, all.
+struct Selectors {
+  // Each begins with '&'.
+  std::string query() const;
+
+  std::string labels;
+  ObjectName name;
+};
+
+struct ListOptions {
+  Selectors selectors;
+  bool metadata_only = false;
+  // Takes the server's cache, which may be a moment behind. Otherwise the server reads and decodes
+  // the whole collection, however few objects the labels select.
+  bool from_cache = false;
+  int page_size = 250;  // At most. Large objects come in smaller pages.
+  Duration timeout = 10s;
+};
 
 class Reflector;
 
@@ -44,11 +64,11 @@ class Client {
   Task<ApiResult<std::string>> get(std::string path, std::string_view as = {},
                                    Duration timeout = 10s);
 
-  // Passes on each object of a collection, page by page, and returns the list's version. `path` has
-  // a query. The JSON lasts only for the call.
+  // Passes on each object of a collection, page by page, and returns the list's version. The JSON
+  // lasts only for the call.
   Task<ApiResult<ResourceVersion>> list(std::string path,
                                         std::function<void(json::Value)> on_object,
-                                        std::string_view as = {}, Duration timeout = 10s);
+                                        ListOptions options = {});
 
   // A write takes at most `write_timeout`. It is not sent after `deadline`, and the server is told
   // to give it up by then.
@@ -65,11 +85,23 @@ class Client {
                                       std::function<bool(std::string_view)> on_data);
 
   // Every kind that is followed through this client. Each adds itself, so none can be left out.
-  const std::vector<const Reflector*>& watches() const { return watches_; }
+  std::vector<const Reflector*> watches() const { return {watches_.begin(), watches_.end()}; }
+
+  // Moves every watch to a new connection, since one connection has stalled.
+  void reconnect();
+
+  // Has every kind listed again, since the server has gone back to older data.
+  void list_again();
 
  private:
   friend class Reflector;
 
+  struct Page {
+    std::string body;
+    int size;  // That was asked for.
+  };
+
+  Task<ApiResult<Page>> get_page(std::string path, ListOptions options, std::string token);
   Task<ApiResult<std::string>> write(std::string method, std::string path, std::string body,
                                      MonoTime deadline);
   Task<ApiResult<std::string>> send(http::Request request, http::CallOptions options,
@@ -82,7 +114,8 @@ class Client {
   http::Headers impersonation_;
   Authenticator authenticator_;
   bool read_only_ = false;
-  std::vector<const Reflector*> watches_;
+  std::vector<Reflector*> watches_;
+  MonoTime next_reconnect_ = MonoTime::min();
 };
 
 }  // namespace autoscaler::k8s

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/http/url.h"
 #include "k8s/codec.h"
 #include "k8s/resources.h"
 
@@ -87,9 +86,10 @@ Task<k8s::ApiResult<std::vector<RunnerState>>> Targets::list(k8s::Resource resou
   const TargetKind& kind = kind_of(target.kind);
   std::vector<RunnerState> states;
   const auto listed = co_await client_.list(
-      fmt::format("{}?limit=250&labelSelector={}%3D{}", resource.collection_path(target.key.ns),
-                  kind.pod_label, percent_encode(target.key.name.str())),
-      [&](json::Value object) { states.push_back(kind.decode_runner(object)); });
+      resource.collection_path(target.key.ns),
+      [&](json::Value object) { states.push_back(kind.decode_runner(object)); },
+      {.selectors = {fmt::format("{}={}", kind.pod_label, target.key.name.str())},
+       .from_cache = true});
   if (!listed) {
     co_return listed.error();
   }

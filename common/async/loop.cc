@@ -132,6 +132,7 @@ struct Loop::Impl {
   Clock* clock = &system_clock;
   std::minstd_rand random{std::random_device{}()};
   std::optional<asio::thread_pool> blocking_threads;
+  std::stop_source stopping;
 
   // The loop owns waiting coroutines. If their Latch did, each would keep the other alive.
   std::unordered_map<WaiterId, asio::any_completion_handler<void()>> parked;
@@ -211,6 +212,10 @@ Task<> Loop::run_blocking(std::function<void()> work) {
   co_await Latch::wait_for(done.state_, MonoTime::max(), Latch::Cancellation::waits);
 }
 
+std::stop_token Loop::stop_token() const {
+  return impl_->stopping.get_token();
+}
+
 void Loop::run() {
   context().run();
 }
@@ -220,6 +225,7 @@ void Loop::stop() {
 }
 
 void Loop::shutdown() {
+  impl_->stopping.request_stop();
   if (impl_->blocking_threads) {
     impl_->blocking_threads->stop();
     impl_->blocking_threads->join();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <stop_token>
 
 #include "common/async/clock.h"
 #include "common/async/task.h"
@@ -65,6 +66,9 @@ class Loop {
   // Runs `work`, which may block but must touch no shared state, on another thread. A
   // cancellation waits for it.
   Task<> run_blocking(std::function<void()> work);
+
+  // Tells such work of shutdown(), which waits for it.
+  std::stop_token stop_token() const;
 
   // Runs until stop().
   void run();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <regex>
 #include <set>
+#include <sstream>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <yaml-cpp/yaml.h>
@@ -66,6 +67,12 @@ class Converter {
       throw YAML::ParserException(object.Mark(), "this object is not UTF-8 text; save it as UTF-8");
     }
     return {file, std::move(lines_), out.str()};
+  }
+
+  std::string convert(const YAML::Node& node) {
+    json::Writer out;
+    write(out, node, "", 0);
+    return out.str();
   }
 
  private:
@@ -160,6 +167,27 @@ std::string SavedDocument::where(std::string_view path) const {
   return fmt::format("{}:{}", file, lines.find(path)->second);
 }
 
+std::string to_json(const YAML::Node& node) {
+  return Converter(0).convert(node);
+}
+
+std::string describe_fault(const YAML::Exception& fault, std::string_view text) {
+  // yaml-cpp may stumble only on the line after the tab, and blames whatever it finds there.
+  std::istringstream lines{std::string(text)};
+  std::string line;
+  int tabbed = 0;
+  for (int number = 1; number <= fault.mark.line + 1 && std::getline(lines, line); ++number) {
+    const bool has_tab = line.find('\t') < line.find_first_not_of(" \t") && !trim(line).empty();
+    tabbed = has_tab && tabbed == 0 ? number : tabbed;
+  }
+  const bool is_json = trim(text).find_first_of("{[") == 0;
+  return printable(fault.msg, 200) +
+         (tabbed == 0 || is_json
+              ? ""
+              : fmt::format("; line {} is indented with a tab, and YAML takes only spaces",
+                            tabbed));
+}
+
 Result<std::vector<SavedDocument>> parse_documents(std::string text, const std::string& file) {
   if (text.find('\n') == std::string::npos) {
     std::ranges::replace(text, '\r', '\n');
@@ -182,7 +210,8 @@ Result<std::vector<SavedDocument>> parse_documents(std::string text, const std::
     }
     return documents;
   } catch (const YAML::Exception& fault) {
-    return failure("{}:{}: {}", file, std::max(fault.mark.line, 0) + 1, printable(fault.msg, 200));
+    return failure("{}:{}: {}", file, std::max(fault.mark.line, 0) + 1,
+                   describe_fault(fault, text));
   }
 }
 

@@ -7,6 +7,11 @@
 
 #include "common/formats/json.h"
 
+namespace YAML {  // NOLINT(readability-identifier-naming)
+class Node;
+class Exception;
+}  // namespace YAML
+
 namespace autoscaler {
 
 // An object in a file that a person saved.
@@ -22,6 +27,11 @@ struct SavedDocument {
 // Reads JSON or YAML as kubectl does: several documents, Lists and arrays, anchors and merge keys.
 // An error starts with "FILE:LINE".
 Result<std::vector<SavedDocument>> parse_documents(std::string text, const std::string& file);
+
+// For other readers of YAML. The first throws as yaml-cpp does, and the second explains what it
+// threw about `text`.
+std::string to_json(const YAML::Node& node);
+std::string describe_fault(const YAML::Exception& fault, std::string_view text);
 
 // `path` is a file, or "-" for standard input. `decode` may first undo an encoding. It blocks.
 Result<std::vector<SavedDocument>> read_documents(

@@ -21,6 +21,18 @@ Result<Secret> authorization_for(std::string_view token, std::string_view source
   return http::bearer_authorization(Secret(std::string(trim(token))));
 }
 
+Result<std::string> read_authorities(const std::string& file) {
+  const auto text = read_file(file);
+  return text ? pem::certificates(*text) : text;
+}
+
+Identity trusting(Identity identity, std::string authorities) {
+  http::ConnectionOptions connection = *identity.connection;
+  connection.authorities = std::move(authorities);
+  identity.connection = std::make_shared<http::ConnectionOptions>(std::move(connection));
+  return identity;
+}
+
 Result<> load_client_certificate(const Config& config, http::ConnectionOptions& connection) {
   const auto content = [](const std::string& file, const std::string& given) {
     return file.empty() || !given.empty() ? Result<std::string>(given) : read_file(file);
@@ -49,12 +61,12 @@ Result<> load_client_certificate(const Config& config, http::ConnectionOptions& 
 
 }  // namespace
 
-Result<Identity> load_identity(const Config& config) {
+Result<Identity> load_identity(const Config& config, const std::stop_token& stop) {
   Identity identity;
   http::ConnectionOptions connection = config.connection;
   Result<Secret> authorization = config.authorization;
   if (config.exec) {
-    const auto credential = run_exec_plugin(*config.exec);
+    const auto credential = run_exec_plugin(*config.exec, stop);
     if (!credential) {
       return credential.error();
     }
@@ -111,9 +123,14 @@ Task<Result<Identity>> Authenticator::reload() {
 
 Task<Result<Identity>> Authenticator::load() {
   const auto loaded = std::make_shared<Result<Identity>>(identity_);
-  co_await loop_.run_blocking([this, loaded] { *loaded = load_identity(config_); });
+  co_await loop_.run_blocking(
+      [this, loaded] { *loaded = load_identity(config_, loop_.stop_token()); });
   last_attempt_ = loop_.now();
   if (*loaded) {
+    // check_authority() may have found newer ones than the configuration has.
+    if (!config_.authority_file.empty()) {
+      **loaded = trusting(**loaded, identity_.connection->authorities);
+    }
     identity_ = **loaded;
     loaded_ = loop_.now();
     last_error_.reset();
@@ -122,6 +139,23 @@ Task<Result<Identity>> Authenticator::load() {
               {{"cause", loaded->error().message}});
   }
   co_return *loaded;
+}
+
+void Authenticator::check_authority() {
+  if (!config_.authority_file.empty() && loop_.now() >= next_authority_check_) {
+    next_authority_check_ = loop_.now() + reload_interval;
+    checking_authority_.join(loop_, [this] { return load_authority(); });
+  }
+}
+
+Task<Ok> Authenticator::load_authority() {
+  Result<std::string> authorities = std::string();
+  co_await loop_.run_blocking([&] { authorities = read_authorities(config_.authority_file); });
+  if (authorities && *authorities != identity_.connection->authorities) {
+    log::info("reloaded", {{"files", config_.authority_file}});
+    identity_ = trusting(identity_, std::move(*authorities));
+  }
+  co_return Ok{};
 }
 
 Result<Access> find_access(const ConfigSearch& search) {

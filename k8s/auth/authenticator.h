@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <stop_token>
 
 #include "common/async/future.h"
 #include "k8s/auth/config.h"
@@ -16,7 +17,7 @@ struct Identity {
 };
 
 // Reads the files and runs the plugin that `config` names. It blocks.
-Result<Identity> load_identity(const Config& config);
+Result<Identity> load_identity(const Config& config, const std::stop_token& stop = {});
 
 // Keeps the identity current without blocking the loop: files are read again every minute, and a
 // plugin runs again shortly before its credentials expire.
@@ -30,8 +31,13 @@ class Authenticator {
   // For when the server refuses the identity. Callers within a second share one reload.
   Task<Result<Identity>> reload();
 
+  // For when the server cannot be reached: its authority may have been rotated. The file is read in
+  // the background, at most once a second.
+  void check_authority();
+
  private:
   Task<Result<Identity>> load();
+  Task<Ok> load_authority();
   bool due_for_renewal() const;
 
   Loop& loop_;
@@ -41,6 +47,8 @@ class Authenticator {
   MonoTime last_attempt_ = MonoTime::min();
   std::optional<Error> last_error_;
   SingleFlight<Result<Identity>> loading_;
+  MonoTime next_authority_check_ = MonoTime::min();
+  SingleFlight<Ok> checking_authority_;
 };
 
 struct Access {

@@ -27,6 +27,7 @@ Result<Config> in_cluster_config(const ConfigSearch& search) {
                                       port.empty() ? "443" : port),
                 .ns = Namespace(std::string(ns ? trim(*ns) : "")),
                 .connection = {.authorities = *authorities, .trust_system_authorities = false},
+                .authority_file = authority_file,
                 .token_file = search.service_account_folder + "/token"};
 }
 

@@ -28,6 +28,7 @@ struct Config {
   http::ConnectionOptions connection;
   http::Headers impersonation;
   Secret authorization;
+  std::string authority_file;
   std::string token_file;
   std::string client_certificate_file;
   std::string client_key_file;

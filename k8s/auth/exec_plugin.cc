@@ -5,10 +5,10 @@
 
 namespace autoscaler::k8s {
 
-Result<ExecCredential> run_exec_plugin(const ExecPlugin& plugin) {
+Result<ExecCredential> run_exec_plugin(const ExecPlugin& plugin, const std::stop_token& stop) {
   std::vector<std::string> command{plugin.command};
   command.insert(command.end(), plugin.arguments.begin(), plugin.arguments.end());
-  const auto output = capture_output(command, plugin.environment, 20s);
+  const auto output = capture_output(command, plugin.environment, 15min, stop);
   if (!output) {
     return failure("the credential plugin {} {}{}{}", plugin.command, output.error().message,
                    plugin.install_hint.empty() ? "" : ". ", trim(plugin.install_hint));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "k8s/auth/config.h"
@@ -15,7 +16,7 @@ struct ExecCredential {
   std::optional<Timestamp> expires;
 };
 
-// It blocks, for at most 20 s.
-Result<ExecCredential> run_exec_plugin(const ExecPlugin& plugin);
+// It blocks, for as long as a person might take to sign in, or until `stop`.
+Result<ExecCredential> run_exec_plugin(const ExecPlugin& plugin, const std::stop_token& stop);
 
 }  // namespace autoscaler::k8s

@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "common/formats/base64.h"
+#include "common/formats/documents.h"
 #include "common/formats/json.h"
 #include "common/formats/pem.h"
 #include "common/http/url.h"
@@ -36,6 +37,14 @@ struct Section {
     return items;
   }
 
+  std::vector<std::string> keys() const {
+    std::vector<std::string> keys;
+    for (const auto& member : node.IsMap() ? node : YAML::Node()) {
+      keys.push_back(member.first.Scalar());
+    }
+    return keys;
+  }
+
   bool present() const { return !node.IsNull(); }
   bool is_true() const { return node.IsScalar() && node.as<bool>(false); }
   std::string text() const { return node.IsScalar() ? node.Scalar() : ""; }
@@ -48,14 +57,15 @@ struct Section {
 };
 
 Result<Section> parse_file(const std::string& file) {
-  const auto text = read_file(file);
+  const auto text = read_any_text(file);
   if (!text) {
     return text.error();
   }
   try {
     return Section{YAML::Load(*text), file};
   } catch (const YAML::Exception& error) {
-    return failure("{} is not valid YAML at line {}: {}", file, error.mark.line + 1, error.msg);
+    return failure("{} is not valid YAML at line {}: {}", file, error.mark.line + 1,
+                   describe_fault(error, *text));
   }
 }
 
@@ -102,7 +112,8 @@ Result<> read_cluster(const Section& cluster, Config& config) {
     if (cluster["certificate-authority"].text().empty()) {
       return Ok{};
     }
-    text = read_file(cluster["certificate-authority"].path());
+    config.authority_file = cluster["certificate-authority"].path();
+    text = read_file(config.authority_file);
   }
   const auto authorities = text ? pem::certificates(*text) : text;
   if (!authorities) {
@@ -113,20 +124,39 @@ Result<> read_cluster(const Section& cluster, Config& config) {
   return Ok{};
 }
 
-std::string exec_info(const Section& exec, const Config& config) {
+void write_cluster_info(json::Writer& info, const Section& cluster, const Config& config) {
+  info.begin_object().key("server").string(config.server);
+  info.key("certificate-authority-data").string(encode_base64(config.connection.authorities));
+  info.key("insecure-skip-tls-verify").boolean(!config.connection.verify_server);
+  for (const char* field : {"tls-server-name", "proxy-url"}) {
+    if (cluster[field].present()) {
+      info.key(field).string(cluster[field].text());
+    }
+  }
+  for (const Section& extension : cluster["extensions"].items()) {
+    if (extension["name"].text() == "client.authentication.k8s.io/exec") {
+      info.key("config").encoded(to_json(extension["extension"].node));
+    }
+  }
+  info.end_object();
+}
+
+Result<std::string> exec_info(const Section& exec, const Section& cluster,
+                              const Config& config) try {
   json::Writer info;
   info.begin_object().key("apiVersion").string(exec["apiVersion"].text());
   info.key("kind").string("ExecCredential").key("spec").begin_object();
   info.key("interactive").boolean(false);
   if (exec["provideClusterInfo"].is_true()) {
-    info.key("cluster").begin_object().key("server").string(config.server);
-    info.key("certificate-authority-data").string(encode_base64(config.connection.authorities));
-    info.key("insecure-skip-tls-verify").boolean(!config.connection.verify_server).end_object();
+    write_cluster_info(info.key("cluster"), cluster, config);
   }
   return info.end_object().end_object().str();
+} catch (const YAML::Exception& fault) {
+  return failure("the cluster's exec extension: {}", describe_fault(fault, ""));
 }
 
-Result<> read_exec(const Section& exec, const Environment& environment, Config& config) {
+Result<> read_exec(const Section& exec, const Section& cluster, const Environment& environment,
+                   Config& config) {
   const Section command = exec["command"];
   if (command.text().empty() || exec["apiVersion"].text().empty()) {
     return Error{"the user's exec needs both command and apiVersion"};
@@ -144,12 +174,17 @@ Result<> read_exec(const Section& exec, const Environment& environment, Config& 
   for (const Section& variable : exec["env"].items()) {
     plugin.environment[variable["name"].text()] = variable["value"].text();
   }
-  plugin.environment["KUBERNETES_EXEC_INFO"] = exec_info(exec, config);
+  auto info = exec_info(exec, cluster, config);
+  if (!info) {
+    return info.error();
+  }
+  plugin.environment["KUBERNETES_EXEC_INFO"] = std::move(*info);
   config.exec = std::move(plugin);
   return Ok{};
 }
 
-Result<> read_user(const Section& user, const Environment& environment, Config& config) {
+Result<> read_credentials(const Section& user, const Section& cluster,
+                          const Environment& environment, Config& config) {
   if (user["auth-provider"].present()) {
     return Error{"auth-provider is not supported; switch the user to an exec plugin or a token"};
   }
@@ -174,6 +209,11 @@ Result<> read_user(const Section& user, const Environment& environment, Config& 
         http::basic_authorization(user["username"].text(), Secret(user["password"].text()));
   }
 
+  return user["exec"].present() ? read_exec(user["exec"], cluster, environment, config) : Ok{};
+}
+
+Result<> read_user(const Section& user, const Section& cluster, const Environment& environment,
+                   Config& config) {
   const auto impersonate = [&](const std::string& header, const Section& value) {
     if (!value.text().empty()) {
       config.impersonation.emplace_back(header, printable(value.text()));
@@ -184,7 +224,15 @@ Result<> read_user(const Section& user, const Environment& environment, Config& 
   for (const Section& group : user["as-groups"].items()) {
     impersonate("Impersonate-Group", group);
   }
-  return user["exec"].present() ? read_exec(user["exec"], environment, config) : Ok{};
+  const Section extras = user["as-user-extra"];
+  for (const std::string& key : extras.keys()) {
+    for (const Section& value : extras[key].items()) {
+      impersonate("Impersonate-Extra-" + percent_encode(key), value);
+    }
+  }
+  // As with kubectl, no credential travels in the clear.
+  return config.server.starts_with("https:") ? read_credentials(user, cluster, environment, config)
+                                             : Ok{};
 }
 
 Result<Config> read_context(const std::vector<Section>& roots, std::string name,
@@ -207,7 +255,8 @@ Result<Config> read_context(const std::vector<Section>& roots, std::string name,
   }
   if (const std::string user_name = (*context)["user"].text(); !user_name.empty()) {
     const auto user = find_named(roots, "user", user_name);
-    if (const auto read = user ? read_user(*user, environment, config) : user.error(); !read) {
+    if (const auto read = user ? read_user(*user, *cluster, environment, config) : user.error();
+        !read) {
       return read.error();
     }
   }

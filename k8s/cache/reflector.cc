@@ -8,8 +8,12 @@
 namespace autoscaler::k8s {
 namespace {
 
-// Watches last between one and two of these, so that replicas do not all reconnect together.
-constexpr Duration watch_length = 5min;
+// A quiet watch and a stalled one look alike, except that the server ends the first on time. So
+// watches are short, and a stall shows within 40 s. Jitter keeps them from all ending together.
+constexpr Duration watch_length = 20s;
+constexpr Duration watch_jitter = 10s;
+constexpr Duration overdue_after = 10s;
+constexpr Duration echo_patience = 5s;
 constexpr Duration list_timeout = 1min;
 constexpr Duration unavailable_interval = 30s;
 // An API server that is starting may deny a kind for a moment, though never for this long.
@@ -48,13 +52,62 @@ void Reflector::start() {
   if (synced_.is_set()) {
     synced_ = Latch(loop_);
   }
+  must_list_ = true;
+  restart();
+}
+
+void Reflector::reconnect() {
+  if (watching_) {
+    restart();
+  }
+}
+
+void Reflector::list_again() {
+  if (!unavailable_ && !version_.empty()) {
+    fall_behind();
+    must_list_ = true;
+    restart();
+  }
+}
+
+void Reflector::restart() {
+  watching_ = false;
   run_.cancel();
   run_ = loop_.start(follow(run_));
 }
 
+void Reflector::expect(const ResourceVersion& version) {
+  if (version.newer_than(expected_)) {
+    expected_ = version;
+  }
+  if (!echo_deadline_) {
+    await_echo();
+  }
+}
+
+// A watch that brings anything is only behind.
+void Reflector::await_echo() {
+  echo_deadline_.reset();
+  if (version_.empty() || !expected_.newer_than(version_)) {
+    return;
+  }
+  echo_deadline_ = loop_.clock().call_at(loop_.now() + echo_patience, [this, before = version_] {
+    if (watching_ && version_ == before) {
+      expected_ = {};
+      on_failure({.message = "the watch has stalled: a change that we know of has not come"},
+                 false);
+      restart();
+      client_.reconnect();
+    }
+    await_echo();
+  });
+}
+
 Task<> Reflector::follow(TaskHandle earlier_run) {
   co_await earlier_run.join();
-  version_ = {};
+  if (std::exchange(must_list_, false)) {
+    version_ = {};
+  }
   while (true) {
     const bool listing = version_.empty();
     if (const auto outcome = co_await (listing ? list() : watch()); !outcome) {
@@ -65,10 +118,13 @@ Task<> Reflector::follow(TaskHandle earlier_run) {
 
 Task<ApiResult<>> Reflector::list() {
   sink_.begin_list();
-  const auto version = co_await client_.list(
-      path_with(fmt::format("limit={}", options_.page_size)),
-      [this](json::Value object) { sink_.put(object); },
-      options_.metadata_only ? "PartialObjectMetadataList" : "", list_timeout);
+  expected_ = {};
+  const auto version = co_await client_.list(options_.resource.collection_path(options_.ns),
+                                             [this](json::Value object) { sink_.put(object); },
+                                             {.selectors = selectors(),
+                                              .metadata_only = options_.metadata_only,
+                                              .page_size = options_.page_size,
+                                              .timeout = list_timeout});
   if (!version) {
     co_return version.error();
   }
@@ -84,7 +140,7 @@ Task<ApiResult<>> Reflector::list() {
 }
 
 Task<ApiResult<>> Reflector::watch() {
-  const Duration length = watch_length + loop_.jitter(watch_length);
+  const Duration length = watch_length + loop_.jitter(watch_jitter);
   const MonoTime started = loop_.now();
   // A quiet kind sends nothing to show that its watch works, so lasting has to be the proof.
   const auto proof = loop_.clock().call_at(started + healthy_stream, [this] { on_success(); });
@@ -95,12 +151,17 @@ Task<ApiResult<>> Reflector::watch() {
     handled = handle_event(line);
     return static_cast<bool>(handled);
   };
+  watching_ = true;
   const auto ended = co_await client_.stream(
-      path_with(
-          fmt::format("watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
-                      percent_encode(version_.str()), length / 1s)),
-      options_.metadata_only ? "PartialObjectMetadata" : "", length + 30s,
+      fmt::format("{}?watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}{}",
+                  options_.resource.collection_path(options_.ns), percent_encode(version_.str()),
+                  length / 1s, selectors().query()),
+      options_.metadata_only ? "PartialObjectMetadata" : "", length + overdue_after,
       [&](std::string_view bytes) { return framer.feed(bytes, on_event); });
+  watching_ = false;
+  if (!ended && ended.error().code == std::errc::timed_out) {
+    client_.reconnect();
+  }
 
   if (framer.overflowed()) {
     version_ = {};
@@ -138,15 +199,8 @@ ApiResult<> Reflector::handle_event(std::string_view line) {
   return Ok{};
 }
 
-std::string Reflector::path_with(const std::string& query) const {
-  std::string path = options_.resource.collection_path(options_.ns) + '?' + query;
-  if (!options_.label_selector.empty()) {
-    path += "&labelSelector=" + percent_encode(options_.label_selector);
-  }
-  if (!options_.name.empty()) {
-    path += "&fieldSelector=" + percent_encode("metadata.name=" + options_.name.str());
-  }
-  return path;
+Selectors Reflector::selectors() const {
+  return {options_.label_selector, options_.name};
 }
 
 // Returns how long to wait.
@@ -155,14 +209,17 @@ Duration Reflector::on_failure(const ApiError& error, bool was_listing) {
   // Only a list tells a right that was taken away from one that never covered watching.
   const bool may_have_lost_rights =
       options_.optional && error.forbidden() && last_list_ < loop_.now() - unavailable_interval;
-  if (needs_list(error) || may_have_lost_rights) {
+  // A server that was away may come back from a backup. Its watch would then skip every change up
+  // to our version, and say nothing.
+  const bool is_outage = (error.status == 0 || error.status >= 500) && !problem().empty();
+  if (needs_list(error) || may_have_lost_rights || is_outage) {
     version_ = {};
   }
   const bool was_unavailable = unavailable_;
   if (proves_unavailable(error, was_listing)) {
     do_without();
-  } else if (following_.is_set()) {
-    following_ = Latch(loop_);
+  } else {
+    fall_behind();
   }
   if (error.status == 410) {
     log::debug("our version has expired; listing again", {{"kind", kind}});
@@ -193,6 +250,12 @@ bool Reflector::proves_unavailable(const ApiError& error, bool was_listing) {
   }
   refused_since_ = refused_since_.value_or(loop_.now());
   return sink_.empty() || options_.best_effort || loop_.now() >= *refused_since_ + refusal_patience;
+}
+
+void Reflector::fall_behind() {
+  if (following_.is_set()) {
+    following_ = Latch(loop_);
+  }
 }
 
 void Reflector::do_without() {

@@ -34,12 +34,12 @@ struct WatchOptions {
   // Its owner loses little without it, so the kind is optional, and no failure is worth a warning.
   bool best_effort = false;
   bool metadata_only = false;
-  // Small enough that a page's JSON stays within a few megabytes.
-  int page_size = 250;
+  int page_size = ListOptions().page_size;
 };
 
-// Lists a kind and then follows it for good: resumes a stream that ends, lists again when the
-// server no longer has our version, and backs off on failure. `client` and `sink` must outlive it.
+// Lists a kind and then follows it for good: resumes a stream that ends or stalls, lists again when
+// our version may mean nothing to the server, and backs off on failure. `client` and `sink` must
+// outlive it.
 class Reflector {
  public:
   Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink& sink);
@@ -49,6 +49,15 @@ class Reflector {
 
   // Calling it again starts over with a list, and drops whatever the earlier run still brings.
   void start();
+
+  // Resumes the watch on another connection.
+  void reconnect();
+
+  // The same from a new list, but the kind stays synced.
+  void list_again();
+
+  // A reply has shown this version of one of its objects, so a watch that stays silent has stalled.
+  void expect(const ResourceVersion& version);
 
   const Resource& resource() const { return options_.resource; }
 
@@ -70,13 +79,16 @@ class Reflector {
   MonoTime heard() const { return heard_; }
 
  private:
+  void restart();
+  void await_echo();
   Task<> follow(TaskHandle earlier_run);
   Task<ApiResult<>> list();
   Task<ApiResult<>> watch();
   ApiResult<> handle_event(std::string_view line);
-  std::string path_with(const std::string& query) const;
+  Selectors selectors() const;
   Duration on_failure(const ApiError& error, bool was_listing);
   bool proves_unavailable(const ApiError& error, bool was_listing);
+  void fall_behind();
   void do_without();
   void on_success();
 
@@ -90,6 +102,10 @@ class Reflector {
   Latch following_;
   bool unavailable_ = false;
   ResourceVersion version_;  // Where to resume; empty when a list is needed.
+  bool must_list_ = false;   // For the next run, since the last one may still move the version.
+  bool watching_ = false;
+  ResourceVersion expected_;
+  std::unique_ptr<Timer> echo_deadline_;
   MonoTime heard_;
   std::optional<MonoTime> last_list_;
   std::optional<MonoTime> refused_since_;  // The first of an unbroken run of refused lists.

@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "common/log.h"
 #include "k8s/codec.h"
 #include "k8s/patches.h"
 
@@ -40,7 +41,7 @@ bool ObjectStore::confirmed_since(const ObjectKey& key, MonoTime time) const {
 }
 
 Task<ApiResult<>> ObjectStore::refresh(ObjectKey key) {
-  const MonoTime asked = loop_.now();
+  const Question asked = ask_about(key);
   co_return take_reply(key, co_await client_.get(resource_.object_path(key)), asked);
 }
 
@@ -49,7 +50,7 @@ Task<ApiResult<>> ObjectStore::patch(ObjectKey key, std::string patch, Part part
   if (client_.read_only()) {
     co_return draft(key, patch);
   }
-  const MonoTime asked = loop_.now();
+  const Question asked = ask_about(key);
   const Latch done = patching_.try_emplace(key, loop_).first->second;
   const auto end_turn = [&] {
     patching_.erase(key);
@@ -81,13 +82,14 @@ Task<ApiResult<>> ObjectStore::create(ObjectKey key, std::string object, MonoTim
   }
   if (const auto created = json::Document::parse(*body);
       created && key_of(created->root()) == key && !may_be_gone && !entries_.contains(key)) {
+    reflector_.expect(version_of(created->root()));
     put(created->root());
   }
   co_return Ok{};
 }
 
 Task<ApiResult<>> ObjectStore::remove(ObjectKey key, std::string options, MonoTime deadline) {
-  const MonoTime asked = loop_.now();
+  const Question asked = ask_about(key);
   const auto body =
       co_await client_.remove(resource_.object_path(key), std::move(options), deadline);
   if (!body) {
@@ -104,8 +106,13 @@ Task<> ObjectStore::wait_for_turn(ObjectKey key) {
   }
 }
 
+ObjectStore::Question ObjectStore::ask_about(const ObjectKey& key) const {
+  const ObjectPtr known = find_object(key);
+  return {loop_.now(), known ? known->version : ResourceVersion()};
+}
+
 ApiResult<> ObjectStore::take_reply(const ObjectKey& key, const ApiResult<std::string>& body,
-                                    MonoTime asked) {
+                                    const Question& asked) {
   if (!body) {
     return body.error();
   }
@@ -116,11 +123,19 @@ ApiResult<> ObjectStore::take_reply(const ObjectKey& key, const ApiResult<std::s
   // If the watch has removed the object meanwhile, this reply must not bring it back.
   if (const auto found = entries_.find(key); found != entries_.end()) {
     Entry& entry = found->second;
-    entry.confirmed = std::max(entry.confirmed, asked);
-    if (version_of(document->root()).newer_than(entry.object->version)) {
-      adopt(entry, document->root());
-      changed.emit(key);
+    entry.confirmed = std::max(entry.confirmed, asked.at);
+    const ResourceVersion version = version_of(document->root());
+    if (asked.known.newer_than(version)) {
+      log::warn("the API server has gone back to older data, as after a restore; listing again",
+                {{"kind", resource_.plural}, {"object", key.str()}});
+      client_.list_again();
+    } else if (version.newer_than(entry.object->version)) {
+      reflector_.expect(version);
+    } else {
+      return Ok{};
     }
+    adopt(entry, document->root());
+    changed.emit(key);
   }
   return Ok{};
 }

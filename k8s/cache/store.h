@@ -77,13 +77,21 @@ class ObjectStore : private WatchSink {
     MonoTime confirmed = MonoTime::min();
   };
 
+  // When a call about an object began, and the version that we had by then.
+  struct Question {
+    MonoTime at;
+    ResourceVersion known;
+  };
+
   bool empty() const override { return entries_.empty(); }
   void begin_list() override;
   void end_list() override;
   void put(json::Value object) override;
   void erase(json::Value object) override;
 
-  ApiResult<> take_reply(const ObjectKey& key, const ApiResult<std::string>& body, MonoTime asked);
+  Question ask_about(const ObjectKey& key) const;
+  ApiResult<> take_reply(const ObjectKey& key, const ApiResult<std::string>& body,
+                         const Question& asked);
   void adopt(Entry& entry, json::Value object) const;
   ApiResult<> draft(const ObjectKey& key, const std::string& patch);
   ObjectPtr drafted(const Draft& draft) const;

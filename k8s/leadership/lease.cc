@@ -71,10 +71,10 @@ Task<ApiResult<std::optional<Lease>>> read_lease(Client* client, ObjectKey key, 
 Task<ApiResult<std::vector<Lease>>> list_leases_named(Client* client, ObjectName name,
                                                       Duration timeout) {
   std::vector<Lease> leases;
-  const auto listed = co_await client->list(
-      fmt::format("{}?fieldSelector=metadata.name%3D{}", lease_resource.collection_path({}),
-                  name.str()),
-      [&](json::Value lease) { leases.push_back(decode_lease(lease)); }, {}, timeout);
+  const auto listed =
+      co_await client->list(lease_resource.collection_path({}),
+                            [&](json::Value lease) { leases.push_back(decode_lease(lease)); },
+                            {.selectors = {.name = std::move(name)}, .timeout = timeout});
   if (!listed) {
     co_return listed.error();
   }

@@ -108,9 +108,9 @@ Result<> Invocation::read_pools() {
                std::ranges::any_of(kubernetes_->watches(), cannot_list);
       },
       list_limit);
-  const auto failed = std::ranges::find_if(kubernetes_->watches(), cannot_list);
-  return failed != kubernetes_->watches().end() ? Error{(*failed)->problem()}
-                                                : manager_->readiness();
+  const auto watches = kubernetes_->watches();
+  const auto failed = std::ranges::find_if(watches, cannot_list);
+  return failed != watches.end() ? Error{(*failed)->problem()} : manager_->readiness();
 }
 
 Result<> Invocation::prepare_to_edit() {

@@ -89,5 +89,15 @@ TEST_CASE("text that would reorder a terminal's line is shown as bytes") {
   CHECK(printable(std::string("a\xE2\x80") + "\xAE" + 'b') == R"(a\xe2\x80\xaeb)");
 }
 
+TEST_CASE("a tab in the indentation is named") {
+  for (const char* text :
+       {"kind: A\nmetadata:\n\tname: a\n", "kind: A\nspec:\n\ta:\n\t\tb: 1\n\tc: 2\n",
+        "a: 1\r\nb:\r\n  \tc: 1\r\n  \td: 2\r\n"}) {
+    CAPTURE(text);
+    CHECK_THAT(error_of(parse_documents(text, "f")), has("line 3 is indented with a tab"));
+  }
+  CHECK(parse_documents("{\n\t\"kind\": \"A\"\n}", "f"));
+}
+
 }  // namespace
 }  // namespace autoscaler::test

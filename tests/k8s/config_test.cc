@@ -1,5 +1,6 @@
 #include "k8s/auth/config.h"
 
+#include "common/files.h"
 #include "common/formats/base64.h"
 #include "k8s/auth/authenticator.h"
 #include "tests/support/catch.h"
@@ -154,6 +155,51 @@ TEST_CASE_METHOD(ConfigFixture, "a failing exec plugin is named, with its hint")
   CHECK_THAT(with("command: absent-plugin, installHint: Install it"),
              has("absent-plugin") && has("Install it"));
   CHECK_THAT(with("command: echo, args: [hunter2]"), has("no ExecCredential") && !has("hunter2"));
+}
+
+TEST_CASE_METHOD(ConfigFixture, "a kubeconfig in UTF-16 is read") {
+  std::string wide = "\xFF\xFE";
+  for (const char c : kubeconfig("token: t")) {
+    wide += {c, '\0'};
+  }
+  CHECK(must(load(wide)).authorization.reveal() == "Bearer t");
+}
+
+TEST_CASE_METHOD(ConfigFixture, "a server without TLS gets no credentials") {
+  const auto config =
+      must(load(kubeconfig("token: t, tokenFile: f, as: me, exec: {apiVersion: v1, command: x}",
+                           "server: http://a.invalid")));
+  CHECK(must(load_identity(config)).authorization.empty());
+  CHECK(config.impersonation == http::Headers{{"Impersonate-User", "me"}});
+}
+
+TEST_CASE_METHOD(ConfigFixture, "a user's extras are impersonated too") {
+  CHECK(
+      must(load(kubeconfig("as: me, as-user-extra: {acme.example/team: [a, b]}"))).impersonation ==
+      http::Headers{{"Impersonate-User", "me"},
+                    {"Impersonate-Extra-acme.example%2Fteam", "a"},
+                    {"Impersonate-Extra-acme.example%2Fteam", "b"}});
+}
+
+TEST_CASE_METHOD(ConfigFixture, "an exec plugin gets its cluster's extension") {
+  const auto config = must(load(kubeconfig(
+      "exec: {apiVersion: v1, command: x, provideClusterInfo: true}",
+      R"(server: https://a.invalid, tls-server-name: api, extensions: [{name: other, extension: 1},
+         {name: client.authentication.k8s.io/exec, extension: {audience: "7", tries: 2}}])")));
+  CHECK_THAT(config.exec->environment.at("KUBERNETES_EXEC_INFO"),
+             has(R"("tls-server-name":"api","config":{"audience":"7","tries":2}})"));
+}
+
+TEST_CASE_METHOD(ConfigFixture, "a plugin that is still running does not hold up a shutdown") {
+  dir.write_script("plugin", fmt::format("touch {}; exec sleep 60", dir / "began"));
+  const auto config = must(load(kubeconfig("exec: {apiVersion: v1, command: ./plugin}")));
+  const auto began = std::chrono::steady_clock::now();
+  {
+    TestLoop loop(TestLoop::Time::flowing);
+    loop.start(loop.make<k8s::Authenticator>(loop, config, k8s::Identity()).reload());
+    REQUIRE(loop.eventually([&] { return file_exists(dir / "began"); }));
+  }
+  CHECK(std::chrono::steady_clock::now() - began < 30s);
 }
 
 }  // namespace

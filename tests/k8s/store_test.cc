@@ -25,6 +25,8 @@ struct Tap final : http::Transport {
     co_return co_await inner.send(std::move(request), std::move(options));
   }
 
+  void drop_idle_connections() override { inner.drop_idle_connections(); }
+
   std::ptrdiff_t count(const std::string& text) const {
     return std::ranges::count_if(
         urls, [&](const auto& url) { return url.find(text) != std::string::npos; });
@@ -82,30 +84,113 @@ TEST_CASE_METHOD(StoreFixture, "a kind is listed in pages, then followed") {
   CHECK(tap.urls.size() == 4);
 }
 
-TEST_CASE_METHOD(StoreFixture, "a cut watch resumes without a list, backing off meanwhile") {
+TEST_CASE_METHOD(StoreFixture, "a watch backs off in an outage, and lists again after it") {
   ns.add_hra({.name = "old"});
   start();
   relay.set_open(false);
   ns.remove(hra::hra_resource, "old");
   ns.add_hra({.name = "new"});
   const MonoTime cut = loop->now();
-  REQUIRE(loop.eventually([&] { return tap.count("watch=true") == 5; }));
+  REQUIRE(loop.eventually([&] { return tap.urls.size() == 6; }));
   CHECK(loop->now() - cut > 700ms);
   CHECK_THAT(store.problem(), has("no answer"));
 
   relay.set_open(true);
   CHECK(comes_to_hold("new"));
   CHECK(store.find(ns.key("old")) == nullptr);
-  CHECK(tap.count("limit=") == 1);
+  CHECK(tap.count("watch=true") <= 3);
   CHECK(loop.eventually([&] { return store.problem().empty(); }));
+}
+
+TEST_CASE_METHOD(StoreFixture, "a cut watch resumes without a list") {
+  start();
+  REQUIRE(loop.eventually([&] { return !relay.destinations().empty(); }));
+  ns.add_hra({.name = "old"});
+  REQUIRE(comes_to_hold("old"));
+  relay.set_open(false);
+  relay.set_open(true);
+  ns.add_hra({.name = "new"});
+  CHECK(comes_to_hold("new"));
+  CHECK(tap.count("limit=") == 1);
+}
+
+TEST_CASE_METHOD(StoreFixture, "a watch whose own write does not come back is replaced") {
+  ns.add_hra({});
+  start();
+  ns.add_hra({.name = "seen"});
+  REQUIRE(comes_to_hold("seen"));
+  relay.stall();
+  ns.add_hra({.name = "unseen"});
+  const MonoTime stalled = loop->now();
+  const auto hra = store.find(ns.key("ci"));
+  REQUIRE(loop.run(store.patch(hra->key, hra::status_patch(hra->version, {3}), k8s::Part::status)));
+  CHECK(comes_to_hold("unseen"));
+  CHECK(loop->now() - stalled < 10s);
+  CHECK_THAT(store.problem(), has("stalled"));
+}
+
+TEST_CASE_METHOD(StoreFixture, "a reply that is older than what we had brings a new list") {
+  ns.add_hra({});
+  // What a store holds after a restore that it slept through: versions that no longer exist.
+  tap.intercept = [&](http::Request&, http::CallOptions&) {
+    return tap.urls.size() > 1 ? std::nullopt
+                               : std::optional(http::Response{
+                                     .body = fmt::format(
+                                         R"({{"metadata":{{"resourceVersion":"900000000"}},"items":[
+            {{"metadata":{{"namespace":"{0}","name":"ci","resourceVersion":"899999999"}}}},
+            {{"metadata":{{"namespace":"{0}","name":"lost","resourceVersion":"899999998"}}}}]}})",
+                                         ns.name().str())});
+  };
+  start();
+  REQUIRE(loop.run(store.refresh(ns.key("ci"))));
+  CHECK(store.find(ns.key("ci"))->version == ns.hra().version);
+  CHECK(comes_to_hold("lost", false));
+}
+
+TEST_CASE_METHOD(StoreFixture, "objects too large for one reply come in smaller pages") {
+  for (int i = 0; i < 12; ++i) {
+    ns.add_hra({.name = fmt::format("p{}", i),
+                .annotations = fmt::format(R"("a":"{}")", std::string(200'000, 'x'))});
+  }
+  tap.intercept = [](http::Request&, http::CallOptions& options) {
+    options.max_body_bytes = 1U << 20U;
+    return std::nullopt;
+  };
+  int listed = 0;
+  CHECK(loop.run(
+      connect(cluster.config())
+          .list(hra::hra_resource.collection_path(ns.name()), [&](json::Value) { ++listed; })));
+  CHECK(listed == 12);
+  CHECK(tap.urls.size() == 6);
+}
+
+TEST_CASE_METHOD(StoreFixture, "a write that a sign-in page answers has failed") {
+  tap.intercept = [](http::Request&, http::CallOptions&) {
+    return http::Response{.body = "<html>"};
+  };
+  CHECK_THAT(error_of(loop.run(store.remove(ns.key("ci"), "{}", MonoTime::max()))),
+             has("not the API server's"));
+}
+
+TEST_CASE_METHOD(StoreFixture, "a rotated authority is picked up") {
+  const TempDir account;
+  account.write("ca.crt", make_certificate().certificate);
+  account.write("token", file_content(cluster.file("service.token")));
+  auto& client =
+      connect(must(k8s::find_config({.environment = {{"KUBERNETES_SERVICE_HOST", "127.0.0.1"}},
+                                     .service_account_folder = account.path()})));
+  CHECK_THAT(error_of(loop.run(client.get("/version"))), has("certificate"));
+  account.write("ca.crt", file_content(cluster.file("ca.crt")));
+  CHECK(loop.eventually([&] { return static_cast<bool>(loop.run(client.get("/version"))); }));
+  loop.advance(2min);  // The token is read again, which must not bring the old authority back.
+  for (int i = 0; i < 3; ++i) {
+    CHECK(loop.run(client.get("/version")));
+  }
 }
 
 TEST_CASE_METHOD(StoreFixture, "a version that the server no longer has brings a new list") {
   ns.add_hra({.name = "old"});
   start();
-  relay.set_open(false);
-  ns.remove(hra::hra_resource, "old");
-  ns.add_hra({.name = "new"});
   // The server's own 410: its history starts long after version 1.
   tap.intercept = [&](http::Request& request, http::CallOptions&) {
     if (is_watch(request) && tap.count("limit=") == 1) {
@@ -113,6 +198,10 @@ TEST_CASE_METHOD(StoreFixture, "a version that the server no longer has brings a
     }
     return std::nullopt;
   };
+  relay.stall();
+  ns.remove(hra::hra_resource, "old");
+  ns.add_hra({.name = "new"});
+  relay.set_open(false);
   relay.set_open(true);
   CHECK(comes_to_hold("old", false));
   CHECK(store.find(ns.key("new")) != nullptr);

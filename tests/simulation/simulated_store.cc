@@ -209,7 +209,8 @@ Task<Result<http::Response>> StoreLink::send(http::Request request, http::CallOp
 
 Task<Result<http::Response>> StoreLink::watch(http::Request request, http::CallOptions options) {
   const Address address(request.url);
-  const MonoTime ends = loop_.now() + options.timeout - 30s;
+  const MonoTime ends =
+      loop_.now() + std::stoi(form_field(address.query, "timeoutSeconds").value()) * 1s;
   const auto version = form_field(address.query, "resourceVersion");
   auto next = version ? static_cast<std::size_t>(std::stoll(*version)) : store_.history().size();
   while (loop_.now() < ends) {

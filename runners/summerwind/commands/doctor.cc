@@ -45,8 +45,7 @@ void check_admission_webhooks(Manager& manager, bool arc_runs, Checkup& checkup)
       }
     };
     if (const auto listed = block_on(
-            manager.loop(),
-            manager.kubernetes().list(resource.collection_path({}) + "?limit=100", on_object));
+            manager.loop(), manager.kubernetes().list(resource.collection_path({}), on_object));
         !listed) {
       cannot_check("admission webhooks", listed.error(), checkup);
       return;
@@ -116,8 +115,7 @@ std::set<RegistrationScope> check_templates(Manager& manager, Checkup& checkup) 
     std::ignore = block_on(
         manager.loop(),
         manager.kubernetes().list(
-            resource_of(kind).collection_path(manager.settings().watch_namespace) + "?limit=250",
-            on_object));
+            resource_of(kind).collection_path(manager.settings().watch_namespace), on_object));
   }
   return registrations;
 }

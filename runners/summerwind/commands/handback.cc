@@ -38,14 +38,13 @@ k8s::ApiResult<> edit_all(Manager& manager, const k8s::Resource& resource, std::
   std::vector<std::pair<k8s::ObjectKey, Change>> changes;
   const auto listed = block_on(
       manager.loop(),
-      manager.kubernetes().list(
-          fmt::format("{}?limit=250&labelSelector={}",
-                      resource.collection_path(manager.settings().watch_namespace), selector),
-          [&](json::Value object) {
-            if (auto change = edit(object)) {
-              changes.emplace_back(k8s::key_of(object), std::move(*change));
-            }
-          }));
+      manager.kubernetes().list(resource.collection_path(manager.settings().watch_namespace),
+                                [&](json::Value object) {
+                                  if (auto change = edit(object)) {
+                                    changes.emplace_back(k8s::key_of(object), std::move(*change));
+                                  }
+                                },
+                                {.selectors = {selector}}));
   if (!listed) {
     return listed.error();
   }

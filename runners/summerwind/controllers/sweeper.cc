@@ -30,10 +30,11 @@ k8s::Writer::Written Sweeper::remove_linked(k8s::ObjectKey runner) {
   for (const k8s::Resource& resource : {k8s::pod_resource, k8s::secret_resource}) {
     std::vector<k8s::Object> linked;
     const auto listed = co_await parts_.client.list(
-        fmt::format("{}?labelSelector={}%3D{}", resource.collection_path(runner.ns),
-                    label::linked_to, runner.name.str()),
+        resource.collection_path(runner.ns),
         [&](json::Value object) { k8s::decode_metadata(object, linked.emplace_back()); },
-        "PartialObjectMetadataList");
+        {.selectors = {fmt::format("{}={}", label::linked_to, runner.name.str())},
+         .metadata_only = true,
+         .from_cache = true});
     if (!listed) {
       co_return listed.error();
     }

@@ -50,11 +50,16 @@ Decision not_ours(const github::Job& job) {
   return {.reason = "no pool holds the job or has the labels " + github::format_labels(job.labels)};
 }
 
-// The one namespace of these pools, or an empty one if they span several.
-k8s::Namespace namespace_of(const std::vector<PoolPtr>& pools) {
-  const auto in_first = [&](const PoolPtr& pool) { return pool->key.ns == pools.front()->key.ns; };
-  return !pools.empty() && std::ranges::all_of(pools, in_first) ? pools.front()->key.ns
-                                                                : k8s::Namespace();
+std::set<k8s::Namespace> namespaces_of(const std::vector<PoolPtr>& pools,
+                                       const std::optional<k8s::ObjectKey>& home) {
+  std::set<k8s::Namespace> namespaces;
+  for (const PoolPtr& pool : pools) {
+    namespaces.insert(pool->key.ns);
+  }
+  if (home) {
+    namespaces.insert(home->ns);
+  }
+  return namespaces;
 }
 
 }  // namespace
@@ -184,7 +189,8 @@ Task<Dispatcher::Attempt> Dispatcher::on_in_progress(github::Job job, github::Ru
     if (candidates.empty() && !home_of(job.id)) {
       co_return co_await if_following(not_ours(job));
     }
-    const Sighting sighting = co_await parts_.pods.sight(job, runner, namespace_of(candidates));
+    const Sighting sighting =
+        co_await parts_.pods.sight(job, runner, namespaces_of(candidates, home_of(job.id)));
     placement = place_running_job(runner, sighting, home_of(job.id), candidates_for(job));
   }
   if (placement.kind == Placement::Kind::elsewhere && parts_.cluster.following()) {

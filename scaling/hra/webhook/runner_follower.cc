@@ -58,7 +58,7 @@ Task<k8s::StepResult> RunnerFollower::step(k8s::ObjectKey key) {
     if (!ledger_.pending_pools(job.id).empty()) {
       continue;  // Look again once that change is stored.
     }
-    const Sighting sighting = co_await pods_.sight(job, runner, {});
+    const Sighting sighting = co_await pods_.sight(job, runner, {key.ns});
     if (sighting.kind == Sighting::Kind::none) {
       ledger_.submit(key, {.kind = Change::Kind::finish, .job = job.id});
       ledger_.journal().corrected("released", entry.reservation.name, key,

@@ -16,7 +16,7 @@ constexpr Duration read_timeout = 3s;
 
 RunnerPods::RunnerPods(Loop& loop, k8s::Client& client, const Targets& targets, const Pools& pools,
                        k8s::Namespace ns)
-    : client_(client), targets_(targets), pools_(pools), ns_(std::move(ns)) {
+    : loop_(loop), client_(client), targets_(targets), pools_(pools), ns_(std::move(ns)) {
   // A selector cannot ask for either of two labels.
   for (const TargetKind& kind : targets.kinds()) {
     auto& store =
@@ -90,11 +90,12 @@ std::optional<k8s::ObjectKey> RunnerPods::cached_pool(const github::Job& job,
   return std::nullopt;
 }
 
-Task<Sighting> RunnerPods::sight(github::Job job, github::RunnerName runner, k8s::Namespace ns) {
+Task<Sighting> RunnerPods::sight(github::Job job, github::RunnerName runner,
+                                 std::set<k8s::Namespace> namespaces) {
   if (const auto pool = cached_pool(job, runner)) {
     co_return Sighting{Sighting::Kind::in_pool, *pool};
   }
-  if (!readable() || runner.empty()) {
+  if (!readable() || runner.empty() || namespaces.empty()) {
     co_return Sighting();
   }
   Sighting best{.kind = Sighting::Kind::none};
@@ -102,15 +103,20 @@ Task<Sighting> RunnerPods::sight(github::Job job, github::RunnerName runner, k8s
     co_return best;
   }
   std::vector<Pod> pods;
-  const auto listed = co_await client_.list(
-      fmt::format("{}?fieldSelector=metadata.name%3D{}",
-                  k8s::pod_resource.collection_path(ns.empty() ? ns_ : ns), runner.str()),
-      [&](json::Value pod) { pods.push_back(decode(pod)); }, "PartialObjectMetadataList",
-      read_timeout);
-  if (!listed) {
-    log::debug("cannot read a runner's pod",
-               {{"pod", runner.str()}, {"cause", listed.error().message}});
-    co_return Sighting();
+  const MonoTime deadline = loop_.now() + read_timeout;
+  // With a namespace and a name, the server reads one key. Without the first, it reads every pod.
+  for (const k8s::Namespace& ns : namespaces) {
+    const auto listed = co_await client_.list(
+        k8s::pod_resource.collection_path(ns),
+        [&](json::Value pod) { pods.push_back(decode(pod)); },
+        {.selectors = {.name = k8s::ObjectName(runner.str())},
+         .metadata_only = true,
+         .timeout = std::max(std::chrono::ceil<Duration>(deadline - loop_.now()), 1ms)});
+    if (!listed) {
+      log::debug("cannot read a runner's pod",
+                 {{"pod", runner.str()}, {"cause", listed.error().message}});
+      co_return Sighting();
+    }
   }
   for (const Pod& pod : pods) {
     best = std::ranges::max(best, attribute(job, pod.target), {}, &Sighting::kind);

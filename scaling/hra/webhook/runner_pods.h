@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <set>
 
 #include "scaling/hra/pools.h"
 #include "scaling/hra/rules/routing/placement.h"
@@ -30,8 +31,9 @@ class RunnerPods {
   std::optional<k8s::ObjectKey> cached_pool(const github::Job& job,
                                             const github::RunnerName& runner) const;
 
-  // From the watch, else from a live read of `ns`, or of every watched namespace if that is empty.
-  Task<Sighting> sight(github::Job job, github::RunnerName runner, k8s::Namespace ns);
+  // From the watch, else from a live read of those namespaces.
+  Task<Sighting> sight(github::Job job, github::RunnerName runner,
+                       std::set<k8s::Namespace> namespaces);
 
  private:
   struct Pod : k8s::Object {
@@ -43,6 +45,7 @@ class RunnerPods {
   void on_change(const k8s::ObjectKey& key);
   Sighting attribute(const github::Job& job, const std::optional<TargetRef>& target) const;
 
+  Loop& loop_;
   k8s::Client& client_;
   const Targets& targets_;
   const Pools& pools_;

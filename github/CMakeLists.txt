@@ -5,6 +5,7 @@ add_layer(
   rate_limit.cc
   rest.cc
   setup.cc
+  throttle.cc
   actions/job_cache.cc
   actions/jobs.cc
   actions/runner_groups.cc

@@ -27,16 +27,18 @@ Result<Url> enterprise_api_root(std::string_view url) {
   return root;
 }
 
-std::string runner_url(const Url& api_root, std::string_view given) {
+std::string runner_url(const Url& api_root, std::string_view given, bool is_enterprise_url) {
   constexpr std::string_view server_path = "api/v3/";
   constexpr std::string_view api_host = "api.";
-  if (!given.empty()) {
+  // As in ARC, an enterprise URL overrides the others.
+  if (!given.empty() && !is_enterprise_url) {
     return fmt::format("{}{}", given, given.ends_with('/') ? "" : "/");
   }
   Url site = api_root;
   if (site.path.ends_with(server_path)) {
     site.path.resize(site.path.size() - server_path.size());
-  } else if (site.host.starts_with(api_host)) {
+  } else if (site.host.starts_with(api_host) &&
+             (is_enterprise_url || site.host.ends_with(".ghe.com"))) {
     site.host.erase(0, api_host.size());
   } else {
     return "https://github.com/";  // As in ARC, which takes any other root for a proxy.

@@ -13,7 +13,8 @@ Result<Url> api_root(std::string_view url);
 // Server. The API's own address works too.
 Result<Url> enterprise_api_root(std::string_view url);
 
-// Where runners register, ending in a slash: `given`, else the site that the API belongs to.
-std::string runner_url(const Url& api_root, std::string_view given = "");
+// Where runners register, ending in a slash: `given`, else the site that the API belongs to, else
+// github.com. `is_enterprise_url` says that the root came from enterprise_api_root().
+std::string runner_url(const Url& api_root, std::string_view given, bool is_enterprise_url);
 
 }  // namespace autoscaler::github

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "common/formats/json.h"
 #include "github/auth/app_auth.h"
@@ -20,20 +22,31 @@ class Client {
   // Makes a call about something that `owner` owns, or with no owner, about the App itself.
   Task<ApiResult<Reply>> call(std::optional<Owner> owner, Call call);
 
+  // Takes the credentials and authorities of `config` for every later call.
+  void reconfigure(const Config& config);
+
+  // Why GitHub has refused the credentials, or "" if it took them last time.
+  const std::string& refusal() const { return refusal_; }
+
   // Whether `config` has its URLs and credentials, and so its rate limit.
   bool uses(const Config& config) const;
 
   const std::string& runner_url() const { return runner_url_; }
-  bool is_app() const { return app_.has_value(); }
+  bool is_app() const { return app_ != nullptr; }
 
   // Whether no work goes on behind its callers' backs, so that it may be destroyed.
-  bool idle() const { return !app_ || app_->idle(); }
+  bool idle() const { return (!app_ || app_->idle()) && former_apps_.empty(); }
 
  private:
+  bool has_credentials(const Credentials& credentials) const;
+
+  Loop& loop_;
   Rest rest_;
   std::string runner_url_;
-  std::optional<AppAuth> app_;
-  Caller fixed_;  // Used when there is no App.
+  std::shared_ptr<AppAuth> app_;
+  std::vector<std::shared_ptr<AppAuth>> former_apps_;  // Their calls may still be under way.
+  Caller fixed_;                                       // Used when there is no App.
+  std::string refusal_;
 };
 
 // Such as "orgs/acme", escaped for Client::url().

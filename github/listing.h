@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,9 @@
 
 namespace autoscaler::github {
 
+// Ten times what we ask for.
+inline constexpr std::size_t max_page_items = 1'000;
+
 // One of GitHub's lists, page by page, since each page is revalidated by its own ETag.
 template <typename Item>
 struct Listing {
@@ -17,13 +21,13 @@ struct Listing {
     std::string url;
     std::string etag;
     std::optional<Url> next;
-    std::vector<Item> items;
+    std::shared_ptr<const std::vector<Item>> items;
   };
 
   std::vector<Item> items() const {
     std::vector<Item> all;
     for (const Page& page : pages) {
-      all.insert(all.end(), page.items.begin(), page.items.end());
+      all.insert(all.end(), page.items->begin(), page.items->end());
     }
     return all;
   }
@@ -45,13 +49,22 @@ template <typename Item>
 Task<ApiResult<Listing<Item>>> list_pages(Client* client, ListCall<Item> call,
                                           Listing<Item> previous) {
   using Page = Listing<Item>::Page;
-  // Twice the 10,000 runners that a group may have; it ends a cycle of links.
+  // Twice the 10,000 runners that a group may have.
   constexpr std::size_t max_pages = 200;
+  constexpr std::size_t max_items = 20'000;
 
   Listing<Item> listing;
+  std::size_t count = 0;
   for (std::optional<Url> url = call.first_page; url; url = listing.pages.back().next) {
-    if (listing.pages.size() == max_pages) {
-      co_return ApiError{.message = fmt::format("GitHub's list of {} does not end", call.field)};
+    count += listing.pages.empty() ? 0 : listing.pages.back().items->size();
+    if (listing.pages.size() == max_pages || count >= max_items) {
+      co_return ApiError{
+          .message = fmt::format("GitHub's list of {} is past the limit of {} pages or {} items",
+                                 call.field, max_pages, max_items)};
+    }
+    if (std::ranges::count(listing.pages, url->str(), &Page::url) > 0) {
+      co_return ApiError{
+          .message = fmt::format("GitHub's list of {} links back to an earlier page", call.field)};
     }
     const auto known = std::ranges::find(previous.pages, url->str(), &Page::url);
     const auto reply =
@@ -70,12 +83,21 @@ Task<ApiResult<Listing<Item>>> list_pages(Client* client, ListCall<Item> call,
       co_return ApiError{.message = fmt::format(
                              "GitHub's reply holds no {} list; check the GitHub URL", call.field)};
     }
-    Page& page = listing.pages.emplace_back(Page{url->str(), reply->etag, reply->next_page});
-    for (const json::Value value : document->root()[call.field].items()) {
+    const auto values = document->root()[call.field].items();
+    if (values.size() > max_page_items) {
+      co_return ApiError{
+          .message = fmt::format("a page of GitHub's list of {} is past the limit of {} items",
+                                 call.field, max_page_items)};
+    }
+    std::vector<Item> items;
+    items.reserve(values.size());
+    for (const json::Value value : values) {
       if (auto item = call.read(value)) {
-        page.items.push_back(std::move(*item));
+        items.push_back(std::move(*item));
       }
     }
+    listing.pages.push_back({url->str(), reply->etag, reply->next_page,
+                             std::make_shared<const std::vector<Item>>(std::move(items))});
   }
   co_return listing;
 }

@@ -71,26 +71,6 @@ void RateLimit::count(const http::Response& response, Urgency urgency, MonoTime 
   }
 }
 
-bool RateLimit::admit_write(MonoTime now, bool can_wait) {
-  // GitHub allows 900 points a minute, and a write costs 5. This leaves 150 for reads.
-  constexpr std::size_t max_writes = 150;
-  while (!writes_.empty() && writes_.front() + 1min <= now) {
-    writes_.pop_front();
-  }
-  if (can_wait && writes_.size() >= max_writes) {
-    return false;
-  }
-  writes_.push_back(now);
-  return true;
-}
-
-RateLimit& RateLimit::registrations() {
-  if (!registrations_) {
-    registrations_ = std::make_shared<RateLimit>();
-  }
-  return *registrations_;
-}
-
 Duration RateLimit::wait(Urgency urgency, MonoTime now) const {
   MonoTime until = blocked_until_;
   if (urgency == Urgency::polling && limit_ && remaining_ <= *limit_ / 10) {

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <memory>
 #include <optional>
 
 #include "common/async/backoff.h"
@@ -14,13 +12,14 @@ namespace autoscaler::github {
 // it, so that it cannot starve that one.
 enum class Urgency : std::uint8_t {
   routing,  // A delivery is waiting.
+  runners,  // A runner waits to be seen, or to leave.
   polling,  // A pull metric, which is all that its pool may scale by.
   renewal,  // A job is about to lose its reservation.
   replay,   // A job may be without one, or have the wrong one.
   spare,    // It can wait.
 };
 
-// What GitHub has said about one credential's rate limits. Calling while blocked risks a ban.
+// What GitHub has said about one of a credential's rate limits. Calling while blocked risks a ban.
 class RateLimit {
  public:
   // Takes note of a reply, and returns whether either kind of limit refused the call.
@@ -29,11 +28,8 @@ class RateLimit {
   // How much longer such a call must wait; zero if it may go.
   Duration wait(Urgency urgency, MonoTime now) const;
 
-  // Counts a write that is about to be sent, unless it `can_wait` and should.
-  bool admit_write(MonoTime now, bool can_wait);
-
-  // The same credential's limit on registering runners.
-  RateLimit& registrations();
+  // Whether GitHub has named a limit. An Enterprise Server may have none.
+  bool is_known() const { return limit_.has_value(); }
 
  private:
   // The background calls of one period.
@@ -44,15 +40,13 @@ class RateLimit {
 
   void count(const http::Response& response, Urgency urgency, MonoTime now, WallTime wall_now);
 
-  std::optional<std::int64_t> limit_;  // An Enterprise Server may have none.
+  std::optional<std::int64_t> limit_;
   std::int64_t remaining_ = 0;
   std::int64_t reset_ = 0;  // As GitHub sent it. It rises with each new hour.
   Window hour_;
   Window minute_;
-  std::deque<MonoTime> writes_;  // Those of the last minute.
   MonoTime blocked_until_ = MonoTime::min();
   Backoff secondary_{1min, 16min};
-  std::shared_ptr<RateLimit> registrations_;
 };
 
 }  // namespace autoscaler::github

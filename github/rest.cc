@@ -1,5 +1,7 @@
 #include "github/rest.h"
 
+#include "common/formats/json.h"
+
 namespace autoscaler::github {
 namespace {
 
@@ -8,18 +10,70 @@ constexpr int max_redirects = 3;
 // GitHub ends a request itself after 10 s.
 constexpr Duration call_timeout = 12s;
 
-std::optional<Url> next_page(const Url& url, const http::Response& response) {
+// Of the headers that we keep.
+constexpr std::size_t max_header_bytes = 1024;
+
+// Behind a proxy, a link names GitHub's own host and paths. So only its query is taken.
+std::optional<Url> next_page(Url url, const http::Response& response) {
   // Each link is `<target>; rel="name"`. A target may hold a comma, but never a '<'.
   for (const std::string& link :
        split(http::find_header(response.headers, "Link").value_or(""), '<')) {
     const auto end = link.find('>');
     if (link.find("rel=\"next\"", end) != std::string::npos) {
-      if (const auto next = resolve_url(url, link.substr(0, end))) {
-        return *next;
-      }
+      // A link that cannot be followed must not pass for the end of the list.
+      const auto next = resolve_url(url, link.substr(0, end));
+      url.query = next && next->query.size() <= max_header_bytes ? next->query : url.query;
+      return url;
     }
   }
   return std::nullopt;
+}
+
+// Each of our calls creates with POST, and deletes with DELETE.
+int success_status(const Call& call) {
+  if (call.method == "GET") {
+    return 200;
+  }
+  return call.method == "POST" ? 201 : 204;
+}
+
+ApiResult<Reply> reply_of(const Call& call, http::Response response) {
+  const std::string_view etag = http::find_header(response.headers, "ETag").value_or("");
+  Reply reply{.not_modified = response.status == 304,
+              .body = std::move(response.body),
+              .etag = std::string(etag.size() <= max_header_bytes ? etag : ""),
+              .next_page = next_page(call.url, response)};
+  if (const auto scopes = http::find_header(response.headers, "X-OAuth-Scopes")) {
+    reply.scopes = *scopes;
+  }
+  if (reply.next_page && reply.next_page->query == call.url.query) {
+    return ApiError{.message = fmt::format("GitHub's reply to {} links to no further page but "
+                                           "itself; does a proxy drop the query?",
+                                           call.url.path)};
+  }
+  return reply;
+}
+
+Throttle::Ticket ticket_for(const Call& call, const Allowance& allowance) {
+  using Lane = Throttle::Lane;
+  if (call.method != "GET") {
+    return {call.method == "DELETE" ? Lane::removals : Lane::tokens, 5};
+  }
+  const int points = allowance.core.is_known() ? 1 : 0;
+  if (call.urgency >= Urgency::polling) {
+    return {Lane::background, points};
+  }
+  return {call.urgency == Urgency::routing ? Lane::routing : Lane::runner_lists, points};
+}
+
+std::optional<ApiError> rate_limit_error(const Call& call, Allowance& allowance, MonoTime now) {
+  const Duration wait = allowance.limit_for(call).wait(call.urgency, now);
+  if (wait <= Duration::zero()) {
+    return std::nullopt;
+  }
+  return ApiError{.message = fmt::format("GitHub's rate limit allows no such call for another {} s",
+                                         std::chrono::ceil<std::chrono::seconds>(wait).count()),
+                  .rate_limited = true};
 }
 
 ApiError error_of(const Call& call, const http::Response& response) {
@@ -29,6 +83,13 @@ ApiError error_of(const Call& call, const http::Response& response) {
   if (needed && response.status == 403) {
     message += fmt::format(" (it needs {})", printable(*needed, 200));
   }
+  // Callers act on these two, so they must be GitHub's own word, and not a proxy's or a sign-in's.
+  if (response.status == 404 || response.status == 422) {
+    if (const auto body = json::Document::parse(response.body);
+        !body || !body->root().is_object()) {
+      return {.message = message + " (that is not the reply of GitHub's API)"};
+    }
+  }
   return {.status = response.status,
           .message = std::move(message),
           .server_time = http::date_of(response)};
@@ -37,11 +98,14 @@ ApiError error_of(const Call& call, const http::Response& response) {
 }  // namespace
 
 Rest::Rest(Loop& loop, http::Transport& transport, const Config& config)
-    : loop_(loop),
-      transport_(transport),
-      root_(config.api_root),
-      connection_(std::make_shared<http::ConnectionOptions>(
-          http::ConnectionOptions{.authorities = config.extra_authorities})) {}
+    : loop_(loop), transport_(transport), root_(config.api_root) {
+  trust(config.extra_authorities);
+}
+
+void Rest::trust(std::string authorities) {
+  connection_ = std::make_shared<http::ConnectionOptions>(
+      http::ConnectionOptions{.authorities = std::move(authorities)});
+}
 
 Url Rest::url(const std::string& path, std::string query) const {
   Url url = root_;
@@ -56,40 +120,47 @@ Task<ApiResult<Reply>> Rest::send(Call call, Caller caller) {
     if (!response) {
       co_return response.error();
     }
-    if (response->status / 100 == 2 || (response->status == 304 && !call.etag.empty())) {
-      co_return Reply{
-          .not_modified = response->status == 304,
-          .body = std::move(response->body),
-          .etag = std::string(http::find_header(response->headers, "ETag").value_or("")),
-          .next_page = next_page(call.url, *response)};
+    if (response->status == success_status(call) ||
+        (response->status == 304 && !call.etag.empty())) {
+      co_return reply_of(call, std::move(*response));
     }
     const auto location = http::find_header(response->headers, "Location");
     const auto target = resolve_url(call.url, location.value_or(""));
     if (response->status / 100 != 3 || !location || !target || redirects == max_redirects) {
       co_return error_of(call, *response);
     }
+    if (target->origin() != root_.origin() || !target->path.starts_with(root_.path)) {
+      co_return ApiError{
+          .message = fmt::format("GitHub pointed to {}{}, but credentials go only to {}",
+                                 target->origin(), printable(target->path, 200), root_.str())};
+    }
     call.url = *target;
   }
 }
 
 Task<ApiResult<http::Response>> Rest::send_once(Call call, Caller caller) {
-  if (call.url.origin() != root_.origin()) {
-    co_return ApiError{.message = fmt::format("GitHub pointed to {}, but credentials go only to {}",
-                                              call.url.origin(), root_.origin())};
+  Allowance& allowance = *caller.allowance;
+  if (auto error = rate_limit_error(call, allowance, loop_.now())) {
+    co_return std::move(*error);
   }
-  RateLimit& limit = call.registers_runners ? caller.limit->registrations() : *caller.limit;
-  if (const Duration wait = limit.wait(call.urgency, loop_.now()); wait > Duration::zero()) {
-    co_return ApiError{
-        .message = fmt::format("GitHub's rate limit allows no such call for another {} s",
-                               std::chrono::ceil<std::chrono::seconds>(wait).count()),
-        .rate_limited = true};
-  }
-
-  // Other writes fetch the tokens that jobs wait for, so only removals give way.
-  if (call.method != "GET" && !caller.limit->admit_write(loop_.now(), call.method == "DELETE")) {
+  const Throttle::Ticket ticket = ticket_for(call, allowance);
+  // By the time that a removal had its turn, its runner might have a job.
+  if (ticket.lane == Throttle::Lane::removals && !allowance.throttle.has_points_for(ticket)) {
     co_return ApiError{.message = "too many writes to GitHub in the last minute",
                        .rate_limited = true,
                        .paced = true};
+  }
+  co_await allowance.throttle.enter(ticket);
+  const OnCancel cancelled([&] { allowance.throttle.leave(); });
+  auto response = co_await send_in_turn(std::move(call), caller);
+  allowance.throttle.leave();
+  co_return response;
+}
+
+Task<ApiResult<http::Response>> Rest::send_in_turn(Call call, Caller caller) {
+  Allowance& allowance = *caller.allowance;
+  if (auto error = rate_limit_error(call, allowance, loop_.now())) {
+    co_return std::move(*error);
   }
   http::Request request{.method = call.method,
                         .url = call.url.str(),
@@ -105,7 +176,11 @@ Task<ApiResult<http::Response>> Rest::send_once(Call call, Caller caller) {
     co_return ApiError{.message = fmt::format("no answer from GitHub at {}: {}", root_.origin(),
                                               response.error().message)};
   }
-  if (limit.observe(*response, call.urgency, loop_.now(), loop_.wall_now())) {
+  if (const auto resource = http::find_header(response->headers, "X-RateLimit-Resource");
+      resource && call.registers_runners) {
+    allowance.registrations_are_core = resource == "core";
+  }
+  if (allowance.limit_for(call).observe(*response, call.urgency, loop_.now(), loop_.wall_now())) {
     ApiError error = error_of(call, *response);
     error.rate_limited = true;
     co_return error;

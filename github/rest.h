@@ -8,11 +8,12 @@
 #include "common/http/transport.h"
 #include "github/config.h"
 #include "github/rate_limit.h"
+#include "github/throttle.h"
 
 namespace autoscaler::github {
 
 struct ApiError {
-  int status = 0;  // 0 when no reply came.
+  int status = 0;  // 0 when no reply came from GitHub.
   std::string message;
   bool rate_limited = false;
   bool paced = false;  // We held a write back, to keep under the secondary limit.
@@ -25,12 +26,13 @@ struct ApiError {
 template <typename T>
 using ApiResult = Result<T, ApiError>;
 
-// A reply of 2xx, or of 304 to a conditional call.
+// A reply with the status that GitHub documents, or with 304 to a conditional call.
 struct Reply {
   bool not_modified = false;
   std::string body;
   std::string etag;
   std::optional<Url> next_page;
+  std::optional<std::string> scopes;  // Of a classic token.
 };
 
 struct Call {
@@ -38,13 +40,26 @@ struct Call {
   Url url;
   std::string etag;  // Makes the call conditional.
   Urgency urgency = Urgency::routing;
-  bool registers_runners = false;  // GitHub has a separate limit for that.
+  bool registers_runners = false;  // GitHub may have a separate limit for that.
 };
 
-// Who is calling. GitHub counts calls per credential, so each has its own limit.
+// What one credential may still do. GitHub counts the calls of each apart.
+struct Allowance {
+  explicit Allowance(Loop& loop) : throttle(loop) {}
+
+  RateLimit& limit_for(const Call& call) {
+    return call.registers_runners && !registrations_are_core ? registrations : core;
+  }
+
+  RateLimit core;
+  RateLimit registrations;
+  bool registrations_are_core = false;  // As the last reply to one said.
+  Throttle throttle;
+};
+
 struct Caller {
   Secret authorization;
-  std::shared_ptr<RateLimit> limit;
+  std::shared_ptr<Allowance> allowance;
 };
 
 // What all calls to one GitHub have in common: headers, redirects, rate limits and errors.
@@ -56,11 +71,16 @@ class Rest {
   // `path` has no leading slash, and both it and `query` are already escaped.
   Url url(const std::string& path, std::string query = {}) const;
 
-  // Fails at once, without a call, while the caller is rate-limited.
+  // PEM, trusted beside the system's.
+  const std::string& authorities() const { return connection_->authorities; }
+  void trust(std::string authorities);
+
+  // Waits for its turn. Fails at once, without a call, while the caller is rate-limited.
   Task<ApiResult<Reply>> send(Call call, Caller caller);
 
  private:
   Task<ApiResult<http::Response>> send_once(Call call, Caller caller);
+  Task<ApiResult<http::Response>> send_in_turn(Call call, Caller caller);
 
   Loop& loop_;
   http::Transport& transport_;

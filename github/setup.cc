@@ -4,14 +4,17 @@
 
 namespace autoscaler::github {
 
-Task<ApiResult<Ok>> verify_credentials(Client* client) {
+Task<ApiResult<TokenScopes>> verify_credentials(Client* client) {
   const auto reply = co_await client->call(
       std::nullopt, {.url = client->url(client->is_app() ? "app" : "rate_limit")});
   // An Enterprise Server without rate limits answers 404.
   if (!reply && (client->is_app() || reply.error().status != 404)) {
     co_return reply.error();
   }
-  co_return Ok{};
+  if (reply && !json::Document::parse(reply->body)) {
+    co_return ApiError{.message = "the reply is not that of GitHub's API"};
+  }
+  co_return reply && reply->scopes ? TokenScopes(split(*reply->scopes, ',')) : std::nullopt;
 }
 
 Task<ApiResult<Permissions>> fetch_permissions(Client* client, Owner owner) {

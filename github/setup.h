@@ -12,7 +12,9 @@ namespace autoscaler::github {
 // How GitHub has been set up for us.
 
 // Makes a call that needs no permission. It succeeds if GitHub answers and knows the credentials.
-Task<ApiResult<Ok>> verify_credentials(Client* client);
+// It returns the scopes of a classic token, and nothing for any other credentials.
+using TokenScopes = std::optional<std::vector<std::string>>;
+Task<ApiResult<TokenScopes>> verify_credentials(Client* client);
 
 // The permissions that `owner` has granted the App, by GitHub's names; nothing if GitHub does not
 // say. It is a 404 if the App is not installed there.

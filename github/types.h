@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,6 +36,9 @@ inline bool is_valid_name(std::string_view name) {
                   c == '-' || c == '_' || c == '.';
          });
 }
+
+// Of a runner or a runner group, in bytes. GitHub's own limits are far lower.
+inline constexpr std::size_t max_display_name = 256;
 
 // Such as "[self-hosted, gpu]".
 inline std::string format_labels(std::span<const Label> labels, std::size_t max_bytes = 400) {
@@ -85,6 +89,8 @@ struct RunnerGroup {
   bool inherited = false;  // It belongs to the enterprise.
   bool allows_public_repositories = false;
   bool restricted_to_workflows = false;
+
+  auto operator<=>(const RunnerGroup&) const = default;
 };
 using RunnerGroups = std::vector<RunnerGroup>;
 
@@ -94,6 +100,9 @@ struct Runner {
   RunnerId id;
   bool offline = false;
 };
+
+// GitHub sometimes goes on calling a job queued that will never run.
+inline constexpr std::chrono::seconds longest_queueing = std::chrono::hours(48);
 
 // A job that has not finished.
 struct ActiveJob {

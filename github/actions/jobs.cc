@@ -21,6 +21,10 @@ Task<ApiResult<JobEvent>> fetch_job(Client* client, Job job, Urgency urgency) {
   if (!event || event->job.id != job.id) {
     co_return ApiError{.message = "GitHub's reply is not the job that was asked for"};
   }
+  // No event tells when such a job joins the queue.
+  if (event->action_name == "pending" || event->action_name == "requested") {
+    event->action = JobAction::queued;
+  }
   job.labels = std::move(event->job.labels);
   event->job = std::move(job);
   co_return std::move(*event);

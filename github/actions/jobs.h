@@ -6,7 +6,8 @@
 namespace autoscaler::github {
 
 // The job's present state, as the event that would bring it there. Its labels are GitHub's, and the
-// rest is as given. It needs the permission "Actions: read".
+// rest is as given. One that waits for its concurrency group counts as queued. It needs the
+// permission "Actions: read".
 Task<ApiResult<JobEvent>> fetch_job(Client* client, Job job, Urgency urgency);
 
 Task<ApiResult<bool>> fetch_is_public(Client* client, Repository repository);

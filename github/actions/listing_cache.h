@@ -14,24 +14,32 @@ namespace autoscaler::github {
 
 // Lists that many callers ask for, such as each scope's runners. All who ask at about one time
 // share one listing, or its failure. It must outlive its callers' waits.
-template <typename Key, typename Item, typename Pages>
+template <typename Key, typename Value, typename Pages>
 class ListingCache {
  public:
-  using Answer = ApiResult<std::shared_ptr<const std::vector<Item>>>;
+  using Answer = ApiResult<std::shared_ptr<const Value>>;
   // `pages` lasts from one listing of a key to the next, so that what has not changed is free.
-  using List = std::function<Task<Answer>(Key, Pages* pages)>;
+  using List = std::function<Task<Answer>(Key, Urgency, Pages* pages)>;
 
   ListingCache(Loop& loop, List list) : loop_(loop), list_(std::move(list)) {}
 
   // The answer of a listing that began at `not_before` or later, which is not in the future.
-  Task<Answer> get(Key key, MonoTime not_before) {
+  Task<Answer> get(Key key, MonoTime not_before, Urgency urgency = Urgency::polling) {
     forget_unused();
     Entry& entry = entries_[key];
     entry.asked = loop_.now();
     while (!entry.answer || entry.began < not_before) {
-      co_await entry.flight.join(loop_, [&] { return refresh(key, &entry); }).get();
+      co_await entry.flight.join(loop_, [&] { return refresh(key, urgency, &entry); }).get();
     }
     co_return *entry.answer;
+  }
+
+  // The newest answer that was no failure; null if there has been none within the hour.
+  std::shared_ptr<const Value> last_good(const Key& key) const {
+    const auto found = entries_.find(key);
+    return found != entries_.end() && loop_.now() < found->second.last_good_at + unused_lifetime
+               ? found->second.last_good
+               : nullptr;
   }
 
   // Whether no listing is under way, as one may be after its caller was cancelled.
@@ -47,13 +55,19 @@ class ListingCache {
     MonoTime asked;
     MonoTime began;  // When the listing that gave `answer` did.
     std::optional<Answer> answer;
+    std::shared_ptr<const Value> last_good;
+    MonoTime last_good_at;
     Pages pages;
     SingleFlight<Ok> flight;
   };
 
-  Task<Ok> refresh(Key key, Entry* entry) {
+  Task<Ok> refresh(Key key, Urgency urgency, Entry* entry) {
     const MonoTime began = loop_.now();
-    entry->answer = co_await list_(std::move(key), &entry->pages);
+    entry->answer = co_await list_(std::move(key), urgency, &entry->pages);
+    if (*entry->answer) {
+      entry->last_good = **entry->answer;
+      entry->last_good_at = began;
+    }
     entry->began = began;
     entry->asked = loop_.now();
     co_return Ok{};
@@ -76,10 +90,10 @@ class ListingCache {
 
 // Sorted by `key`, and each once: an item shows twice when the pages shift during a listing.
 template <typename Item, typename Key>
-std::shared_ptr<const std::vector<Item>> distinct(std::vector<Item> items, Key Item::* key) {
+std::vector<Item> distinct(std::vector<Item> items, Key Item::* key) {
   std::ranges::sort(items, {}, key);
   items.erase(std::ranges::unique(items, {}, key).begin(), items.end());
-  return std::make_shared<const std::vector<Item>>(std::move(items));
+  return items;
 }
 
 }  // namespace autoscaler::github

@@ -5,7 +5,7 @@ namespace {
 
 std::optional<RunnerGroup> read_group(json::Value group) {
   const auto flag = [&](std::string_view name) { return group[name].boolean().value_or(false); };
-  return RunnerGroup{.name = GroupName(group["name"].text()),
+  return RunnerGroup{.name = GroupName(printable(group["name"].text(), max_display_name)),
                      .is_default = flag("default"),
                      .inherited = flag("inherited"),
                      .allows_public_repositories = flag("allows_public_repositories"),

@@ -4,6 +4,9 @@ namespace autoscaler::github {
 namespace {
 
 std::optional<Runner> read_runner(json::Value runner) {
+  if (runner["name"].string().value_or("").size() > max_display_name) {
+    return std::nullopt;  // No pod has such a name.
+  }
   return Runner{.name = RunnerName(runner["name"].text()),
                 .busy = runner["busy"].boolean().value_or(false),
                 .id = RunnerId(runner["id"].integer().value_or(0)),
@@ -14,16 +17,17 @@ std::string runners_path(const Scope& scope) {
   return scope_path(scope) + "/actions/runners";
 }
 
-Task<RunnerCache::Answer> list_runners(Client* client, Scope scope, Listing<Runner>* pages) {
+Task<RunnerCache::Answer> list_runners(Client* client, Scope scope, Urgency urgency,
+                                       Listing<Runner>* pages) {
   const Url url =
       client->url(runners_path(scope), fmt::format("per_page={}", RunnerCache::page_size));
   auto listing = co_await list_pages<Runner>(
-      client, {owner_of(scope), url, Urgency::polling, "runners", read_runner}, *pages);
+      client, {owner_of(scope), url, urgency, "runners", read_runner}, *pages);
   if (!listing) {
     co_return listing.error();
   }
   *pages = std::move(*listing);
-  co_return distinct(pages->items(), &Runner::name);
+  co_return std::make_shared<const std::vector<Runner>>(distinct(pages->items(), &Runner::name));
 }
 
 }  // namespace
@@ -52,7 +56,7 @@ Task<ApiResult<Removal>> remove_runner(Client* client, Scope scope, RunnerId id)
   const auto reply = co_await client->call(
       owner_of(scope), {.method = "DELETE",
                         .url = client->url(fmt::format("{}/{}", runners_path(scope), id.value())),
-                        .urgency = Urgency::polling});
+                        .urgency = Urgency::runners});
   if (reply) {
     co_return Removal::removed;
   }

@@ -10,7 +10,7 @@ namespace autoscaler::github {
 
 // Each scope's runners, sorted by name. Everything that lists them goes through this. `client` must
 // outlive it.
-class RunnerCache : public ListingCache<Scope, Runner, Listing<Runner>> {
+class RunnerCache : public ListingCache<Scope, std::vector<Runner>, Listing<Runner>> {
  public:
   static constexpr std::size_t page_size = 100;
 

@@ -1,13 +1,13 @@
 #include "github/actions/visibility_cache.h"
 
-#include <algorithm>
-
 #include "common/log.h"
 
 namespace autoscaler::github {
 namespace {
 
 constexpr std::size_t max_repositories = 10'000;
+// Counted once for all the repositories that see the same ones.
+constexpr std::size_t max_groups = 200'000;
 
 // After a failure, deliveries go on without GitHub for this long, rather than each calling it.
 constexpr Duration pause_after_failure = 5s;
@@ -24,6 +24,7 @@ Task<VisibilityCache::Answer> VisibilityCache::groups_for(Repository repository,
   }
   if (!entry->refreshing && loop_.now() >= entry->retry_at) {
     entry->asked = loop_.now();
+    ++refreshes_;
     loop_.spawn(refresh(repository, entry, urgency, entry->refreshing.emplace(loop_)));
   }
   if (const auto refreshing = entry->refreshing) {
@@ -35,27 +36,33 @@ Task<VisibilityCache::Answer> VisibilityCache::groups_for(Repository repository,
   co_return entry->answer;
 }
 
-bool VisibilityCache::idle() const {
-  return std::ranges::none_of(entries_,
-                              [](const auto& item) { return item.second->refreshing.has_value(); });
-}
-
 std::shared_ptr<VisibilityCache::Entry> VisibilityCache::entry_for(const Repository& repository) {
   if (const auto found = entries_.find(repository); found != entries_.end()) {
+    by_use_.splice(by_use_.end(), by_use_, found->second->place);
     return found->second;
   }
-  if (entries_.size() >= max_repositories) {
-    entries_.erase(std::ranges::min_element(entries_, {},
-                                            [](const auto& item) { return item.second->asked; }));
+  evict();
+  const auto entry = entries_[repository] = std::make_shared<Entry>();
+  entry->place = by_use_.insert(by_use_.end(), repository);
+  return entry;
+}
+
+void VisibilityCache::evict() {
+  while (!entries_.empty() &&
+         (entries_.size() >= max_repositories || groups_.items() > max_groups)) {
+    entries_.erase(by_use_.front());
+    by_use_.pop_front();
   }
-  return entries_.emplace(repository, std::make_shared<Entry>()).first->second;
 }
 
 Task<> VisibilityCache::refresh(Repository repository, std::shared_ptr<Entry> entry,
                                 Urgency urgency, Latch done) {
   auto listing = co_await list_visible_groups(&client_, repository, entry->listing, urgency);
   if (listing) {
-    entry->answer = {.groups = std::make_shared<RunnerGroups>(listing->groups())};
+    for (auto& page : listing->pages) {
+      page.items = groups_.intern(*page.items);
+    }
+    entry->answer = {.groups = groups_.intern(listing->groups())};
     entry->listing = std::move(*listing);
     entry->answered = loop_.now();
   } else {
@@ -69,6 +76,7 @@ Task<> VisibilityCache::refresh(Repository repository, std::shared_ptr<Entry> en
       entry->retry_at = loop_.now() + pause_after_failure;
     }
   }
+  --refreshes_;
   entry->refreshing.reset();
   done.set();
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <string>
 
+#include "common/interner.h"
 #include "github/actions/runner_groups.h"
 
 namespace autoscaler::github {
@@ -29,7 +31,7 @@ class VisibilityCache {
                           Urgency urgency = Urgency::routing);
 
   // Whether no listing is under way.
-  bool idle() const;
+  bool idle() const { return refreshes_ == 0; }
 
  private:
   struct Entry {
@@ -39,14 +41,19 @@ class VisibilityCache {
     MonoTime asked = MonoTime::min();
     MonoTime retry_at = MonoTime::min();
     std::optional<Latch> refreshing;
+    std::list<Repository>::iterator place;
   };
 
   std::shared_ptr<Entry> entry_for(const Repository& repository);
+  void evict();
   Task<> refresh(Repository repository, std::shared_ptr<Entry> entry, Urgency urgency, Latch done);
 
   Loop& loop_;
   Client& client_;
   std::map<Repository, std::shared_ptr<Entry>> entries_;
+  std::list<Repository> by_use_;   // The least recent first.
+  Interner<RunnerGroups> groups_;  // Most repositories see the same ones.
+  int refreshes_ = 0;
 };
 
 }  // namespace autoscaler::github

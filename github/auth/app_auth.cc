@@ -25,7 +25,9 @@ AppAuth::AppAuth(Loop& loop, Rest& rest, AppCredentials app)
 
 bool AppAuth::idle() const {
   return std::ranges::none_of(installations_,
-                              [](const auto& item) { return item.second.minting.in_flight(); });
+                              [](const auto& item) { return item.second.minting.in_flight(); }) &&
+         std::ranges::none_of(owners_,
+                              [](const auto& item) { return item.second.lookup.in_flight(); });
 }
 
 Task<ApiResult<Reply>> AppAuth::call_as_installation(Owner owner, Call call) {
@@ -52,6 +54,9 @@ Task<ApiResult<Reply>> AppAuth::call_as_installation(Owner owner, Call call) {
 
 Task<ApiResult<Reply>> AppAuth::call_with(InstallationId id, Call call) {
   Installation& installation = installations_[id];
+  if (!installation.allowance) {
+    installation.allowance = std::make_shared<Allowance>(loop_);
+  }
   Backoff pause(200ms, 2s);
   bool replaced = false;
   while (true) {
@@ -59,7 +64,7 @@ Task<ApiResult<Reply>> AppAuth::call_with(InstallationId id, Call call) {
     if (!token) {
       co_return token.error();
     }
-    auto reply = co_await rest_.send(call, {token->authorization, installation.limit});
+    auto reply = co_await rest_.send(call, {token->authorization, installation.allowance});
     if (reply || reply.error().status != 401) {
       co_return reply;
     }
@@ -151,7 +156,7 @@ Task<ApiResult<Reply>> AppAuth::call_as_app(Call call) {
     if (!authorization) {
       co_return ApiError{.message = authorization.error().message};
     }
-    auto reply = co_await rest_.send(call, {*authorization, app_limit_});
+    auto reply = co_await rest_.send(call, {*authorization, app_allowance_});
     if (reply || reply.error().status != 401 || corrected) {
       co_return reply;
     }

@@ -22,7 +22,7 @@ class AppAuth {
 
   const AppCredentials& credentials() const { return app_; }
 
-  // Whether no token is being renewed.
+  // Whether no token is being renewed, and no installation looked up.
   bool idle() const;
 
  private:
@@ -34,7 +34,7 @@ class AppAuth {
   struct Installation {
     std::optional<Token> token;
     SingleFlight<ApiResult<Token>> minting;
-    std::shared_ptr<RateLimit> limit = std::make_shared<RateLimit>();
+    std::shared_ptr<Allowance> allowance;
   };
   struct Coverage {
     std::optional<ApiResult<InstallationId>> answer;
@@ -52,7 +52,7 @@ class AppAuth {
   Loop& loop_;
   Rest& rest_;
   AppCredentials app_;
-  std::shared_ptr<RateLimit> app_limit_ = std::make_shared<RateLimit>();
+  std::shared_ptr<Allowance> app_allowance_ = std::make_shared<Allowance>(loop_);
   std::optional<Token> jwt_;
   Duration github_clock_lead_{};
   // Neither map loses entries, so references into them last across a wait.

@@ -132,8 +132,10 @@ Result<Config> config_from_secret(const std::map<std::string, Secret, std::less<
   }
   const std::string_view given = SecretKeys{data}["github_runner_url"];
   const bool as_the_site = given.empty() && root->str() == site.api_root.str();
+  const bool is_enterprise_url =
+      given.empty() && !SecretKeys{data}["github_enterprise_url"].empty();
   return Config{*root, site.extra_authorities, *credentials,
-                as_the_site ? site.runner_url : runner_url(*root, given)};
+                as_the_site ? site.runner_url : runner_url(*root, given, is_enterprise_url)};
 }
 
 }  // namespace autoscaler::github

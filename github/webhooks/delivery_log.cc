@@ -1,5 +1,7 @@
 #include "github/webhooks/delivery_log.h"
 
+#include "github/listing.h"
+
 namespace autoscaler::github {
 
 namespace {
@@ -20,15 +22,15 @@ Task<ApiResult<AttemptPage>> list(Client* client, Hook hook, Call call, AttemptP
   for (const json::Value attempt : document->root().items()) {
     const auto id = attempt["id"].integer();
     const auto at = parse_timestamp(attempt["delivered_at"].text());
-    if (id && at) {
+    if (id && at && result.attempts.size() < max_page_items) {
       result.attempts.push_back(
           {.id = AttemptId(*id),
            .delivery = DeliveryId(printable(attempt["guid"].text(), 80)),
            .at = *at,
            .succeeded = attempt["status_code"].integer().value_or(0) / 100 == 2,
            .redelivery = attempt["redelivery"].boolean().value_or(false),
-           .event = attempt["event"].text(),
-           .action = attempt["action"].text()});
+           .event = printable(attempt["event"].text(), 80),
+           .action = printable(attempt["action"].text(), 80)});
     }
   }
   co_return result;

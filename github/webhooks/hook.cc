@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "common/http/url.h"
-
 namespace autoscaler::github {
 
 Result<Hook> Hook::parse(std::string_view text) {
@@ -13,14 +11,14 @@ Result<Hook> Hook::parse(std::string_view text) {
   }
   const std::size_t size = parts.size();
   if (((size != 4 || parts[0] != "orgs") && (size != 5 || parts[0] != "repos")) ||
-      parts[size - 2] != "hooks" || parse_integer(parts.back()).value_or(0) <= 0) {
+      parts[size - 2] != "hooks" || parse_integer(parts.back()).value_or(0) <= 0 ||
+      !std::ranges::all_of(parts, is_valid_name)) {
     return failure(
         "\"{}\" is not a hook; write app, orgs/ORG/hooks/ID or repos/OWNER/REPO/hooks/ID, where ID "
         "ends the address of the webhook's settings page",
         printable(text, 100));
   }
   const Owner owner(parts[1]);
-  std::ranges::transform(parts, parts.begin(), percent_encode);
   return Hook{owner, join(parts, "/")};
 }
 

@@ -7,6 +7,10 @@
 namespace autoscaler::github {
 namespace {
 
+// GitHub gives a runner at most 100 labels, so a job with more could never run.
+constexpr std::size_t max_labels = 100;
+constexpr std::size_t max_label_bytes = 8192;  // Of all together.
+
 Error bad_field(std::string_view path, json::Value value, std::string_view wanted) {
   return value.present() ? failure("{} must be {}", path, wanted) : failure("{} is missing", path);
 }
@@ -45,12 +49,22 @@ Result<> read_job(json::Value fields, JobEvent& event) {
       !std::ranges::all_of(labels, [](json::Value label) { return label.string().has_value(); })) {
     return bad_field("workflow_job.labels", fields["labels"], "an array of strings");
   }
+  if (labels.size() > max_labels) {
+    return failure("workflow_job.labels is past the limit of {} labels", max_labels);
+  }
+  std::size_t bytes = 0;
   for (const json::Value label : labels) {
-    job.labels.emplace_back(label.text());
+    bytes += job.labels.emplace_back(label.text()).str().size();
+  }
+  if (bytes > max_label_bytes) {
+    return failure("workflow_job.labels is past the limit of {} bytes", max_label_bytes);
   }
   const json::Value runner = fields["runner_name"];
   if (runner.present() && !runner.string()) {
     return bad_field("workflow_job.runner_name", runner, "a string or null");
+  }
+  if (runner.string().value_or("").size() > max_display_name) {
+    return failure("workflow_job.runner_name is past the limit of {} bytes", max_display_name);
   }
   event.runner = RunnerName(runner.text());
   return Ok{};
@@ -126,7 +140,7 @@ Result<JobEvent> parse_workflow_job(json::Value payload) {
   if (!action) {
     return bad_field("action", payload["action"], "a string");
   }
-  JobEvent event{.action = action_named(*action), .action_name = std::string(*action)};
+  JobEvent event{.action = action_named(*action), .action_name = printable(*action, 80)};
   if (const auto read = read_job(payload["workflow_job"], event); !read) {
     return read.error();
   }
@@ -148,7 +162,7 @@ Result<JobEvent> parse_job_state(json::Value job) {
   if (!status) {
     return bad_field("status", job["status"], "a string");
   }
-  JobEvent event{.action = action_named(*status), .action_name = std::string(*status)};
+  JobEvent event{.action = action_named(*status), .action_name = printable(*status, 80)};
   if (const auto read = read_job(job, event); !read) {
     return read.error();
   }

@@ -16,7 +16,7 @@ struct JobEvent {
   std::string action_name;  // As sent.
   Job job;
   RunnerName runner;                   // Empty until it has one, and sometimes after.
-  std::optional<Timestamp> queued_at;  // Set only for a job that we have held before.
+  std::optional<Timestamp> queued_at;  // Set only for a job that was queued before it was heard of.
 };
 
 // The JSON of a delivery's body, which is either JSON or a form that holds it.

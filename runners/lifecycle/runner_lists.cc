@@ -78,7 +78,8 @@ Task<> RunnerLists::read(RegistrationScope registration, CachedList* list) {
   Sighting sighting{loop_.now(), loop_.timestamp()};
   github::RunnerCache::Answer runners = github::ApiError();
   if (const auto account = co_await access_.open(registration)) {
-    runners = co_await (*account)->runners.get(registration.scope, sighting.began);
+    runners = co_await (*account)->runners.get(registration.scope, sighting.began,
+                                               github::Urgency::runners);
   } else {
     runners = github::ApiError{.message = account.error().message};
   }

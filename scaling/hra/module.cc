@@ -107,7 +107,7 @@ Duration HraModule::recovery_lag() const {
 void HraModule::examine(Checkup& checkup) {
   budgets_ =
       std::make_unique<BudgetSelection>(manager_.loop(), manager_.kubernetes(), pools_.ready());
-  check_pools(cluster_, pools_, checkup);
+  check_pools(manager_, cluster_, pools_, checkup);
   check_cutover(manager_, cluster_, pools_, *budgets_, checkup);
 }
 

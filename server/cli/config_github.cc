@@ -122,10 +122,8 @@ Result<github::Site> make_github_site(const Flags& flags) {
     return authorities.error();
   }
   github::Site site{*root, *authorities};
-  // As in ARC, an enterprise URL overrides the others.
-  site.runner_url = github::runner_url(*root, trim(flags["github-enterprise-url"].value).empty()
-                                                  ? trim(flags["runner-github-url"].value)
-                                                  : "");
+  site.runner_url = github::runner_url(*root, trim(flags["runner-github-url"].value),
+                                       !trim(flags["github-enterprise-url"].value).empty());
   for (const std::string& host : split(flags["allowed-github-hosts"].value, ',')) {
     auto url = Url::parse(host.find("://") == std::string::npos ? "https://" + host : host);
     if (!url || url->host.find('*') != std::string::npos) {

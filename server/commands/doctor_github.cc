@@ -110,16 +110,36 @@ void check_groups(Invocation& invocation, github::Client& client, const github::
   }
 }
 
+void check_scopes(Invocation& invocation, const github::Client& client, const std::string& subject,
+                  const std::vector<std::string>& granted, Checkup& checkup) {
+  const auto need = [&](const std::string& scope, std::string_view without) {
+    if (std::ranges::count(granted, scope) == 0) {
+      checkup.warn(subject, fmt::format("the token lacks the scope {}, so {}", scope, without),
+                   fmt::format("add {} to the token in GitHub", scope));
+    }
+  };
+  need("repo", "it cannot ask about the jobs of private repositories");
+  for (const github::Hook& hook : invocation.settings().hooks) {
+    if (&client == invocation.github() && hook.path.starts_with("orgs/")) {
+      need("admin:org_hook", "it cannot read the log of " + hook.path);
+    }
+  }
+}
+
 // Returns whether the credentials work.
 bool check_account(Invocation& invocation, github::Client& client, const std::string& subject,
                    const Scopes& scopes, Checkup& checkup) {
-  if (const auto verified = invocation.wait(github::verify_credentials(&client)); !verified) {
+  const auto verified = invocation.wait(github::verify_credentials(&client));
+  if (!verified) {
     checkup.fail(
         subject, verified.error().message,
         verified.error().status == 0
-            ? "check the GitHub URL and the proxy; for a private gate, give --github-ca-file"
+            ? "check the GitHub URL and the proxy; for a private authority, give --github-ca-file"
             : "check the App's id and key, or the token, and the GitHub URL");
     return false;
+  }
+  if (const github::TokenScopes& granted = *verified) {
+    check_scopes(invocation, client, subject, *granted, checkup);
   }
   std::map<github::Owner, bool> owners;  // Whether each has pools in groups.
   for (const auto& [scope, pools] : scopes) {
@@ -180,7 +200,8 @@ void check_log(Invocation& invocation, const github::Hook& hook, Checkup& checku
   const auto page = invocation.wait(github::list_newest_attempts(invocation.github(), hook, {}));
   if (!page) {
     checkup.warn(hook.path, "it has no delivery log that can be read: " + page.error().message,
-                 "check the id in --github-hook, and give the credentials read access to Webhooks");
+                 "check the id in --github-hook, and give the App read access to Webhooks, or a "
+                 "classic token admin:org_hook");
     return;
   }
   const auto newest = std::ranges::find(page->attempts, "workflow_job", &github::Attempt::event);

@@ -150,5 +150,19 @@ TEST_CASE_METHOD(Doctor,
                          has("capped: the budget team is inert"));
 }
 
+TEST_CASE_METHOD(Doctor, "doctor names the scopes that a classic token lacks") {
+  add_settled({});
+  auto options = with_github({default_group});
+  options.flags.insert(options.flags.end(),
+                       {"--github-hook=orgs/acme/hooks/7", "--github-token=classic"});
+  github.accepted_authorizations = {"Bearer classic"};
+  github.log_attempt({}, 200);
+  github.token_scopes = "admin:org";
+  CHECK_THAT(examine(0, options),
+             has("lacks the scope repo,") && has("lacks the scope admin:org_hook,"));
+  github.token_scopes = "admin:org, admin:org_hook, repo";
+  CHECK(examine(0, options).empty());
+}
+
 }  // namespace
 }  // namespace autoscaler::test

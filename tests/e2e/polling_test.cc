@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Polling, "pools of one scope share one listing", "[e2e]") {
   CHECK(ns.await_replicas(2, "b") == 2);
   CHECK(ns.await_replicas(2, "set") == 2);
   CHECK(github.calls.runner_pages == 1);
-  CHECK(github.calls.run_pages == 3);
+  CHECK(github.calls.run_pages == 4);
 }
 
 TEST_CASE_METHOD(Polling, "a failed poll keeps the last demand, across a restart too", "[e2e]") {
@@ -123,7 +123,7 @@ TEST_CASE_METHOD(Polling, "a failed poll keeps the last demand, across a restart
   CHECK(ns.await_replicas(4) == 4);
   // It begins with a poll's first call. One that failed halfway would have a cause of its own.
   github.fault = [down = false](const http::Request& request) mutable {
-    down = down || request.url.find("status=waiting") != std::string::npos;
+    down = down || request.url.find("status=pending") != std::string::npos;
     return down ? std::optional(FakeGitHub::error(502, "Bad Gateway")) : std::nullopt;
   };
   await_failed_polls();
@@ -252,6 +252,45 @@ TEST_CASE_METHOD(Polling, "a pool's group and jobs are asked about with its own 
   CHECK(loop.eventually([&] { return github.calls.jobs > 0; }));
   CHECK(github.calls.authorizations.contains("Bearer replace-me") == reads_secrets);
   CHECK(github.calls.tokens == (reads_secrets ? 0 : 1));
+}
+
+TEST_CASE_METHOD(Polling, "a repository that cannot be read is named, and the others still count") {
+  add_polled(
+      {},
+      R"({"type":"TotalNumberOfQueuedAndInProgressWorkflowRuns","repositoryNames":["app","other"]})",
+      6);
+  github.runs[1] = {.jobs = jobs(2)};
+  github.runs[2] = {.repository = "acme/other", .jobs = jobs(1, {.id = 9})};
+  int status = 502;
+  github.fault = [&](const http::Request& request) {
+    return status != 0 && request.url.find("/acme/other/") != std::string::npos
+               ? std::optional(FakeGitHub::error(status, "no"))
+               : std::nullopt;
+  };
+  start(options);
+  // Nothing is known of it yet, so the count that was found stands.
+  await_event("the jobs of acme/other cannot be read");
+  CHECK(ns.target().replicas == 6);
+  CHECK_THAT(run({"doctor"}, options).output,
+             has("the jobs of acme/other cannot be read") && !has("are sound"));
+
+  status = 0;
+  CHECK(ns.await_replicas(3) == 3);
+  status = 502;
+  github.runs[1].jobs = jobs(4);
+  CHECK(ns.await_replicas(5) == 5);
+  status = 404;
+  CHECK(ns.await_replicas(4) == 4);
+}
+
+TEST_CASE_METHOD(Polling, "a scaleUpFactor below 1 never shrinks a busy pool, and is named") {
+  add_polled({}, R"({"type":"PercentageRunnersBusy","scaleUpFactor":"0.5"})", 2);
+  add_runner("ci-a", true);
+  add_runner("ci-b", true);
+  start(options);
+  await_more([&] { return github.calls.runner_pages; });
+  CHECK(ns.target().replicas == 2);
+  CHECK_THAT(run({"doctor"}, options).output, has("its scaleUpFactor is 0.5"));
 }
 
 }  // namespace

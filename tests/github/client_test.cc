@@ -1,3 +1,4 @@
+#include "github/actions/runners.h"
 #include "tests/github/fixture.h"
 
 namespace autoscaler::test {
@@ -145,9 +146,6 @@ TEST_CASE_METHOD(ClientFixture, "redirects and links never take credentials to a
 
   answer_listings_with({302, {{"Location", "https://other.invalid/"}}});
   CHECK_THAT(error_of(list(client)), has("credentials go only to https://ghe.invalid"));
-  answer_listings_with(
-      {200, {{"Link", R"(<http://ghe.invalid/x>; rel="next")"}}, R"({"runner_groups":[]})"});
-  CHECK_THAT(error_of(list(client)), has("credentials go only to"));
   answer_listings_with({307, {{"Location", "runner-groups"}}});
   CHECK_THAT(error_of(list(client)), has("307"));
 }
@@ -241,6 +239,109 @@ TEST_CASE("a new hour restores the background share, even if it seems to come ea
   CHECK(limit.wait(github::Urgency::renewal, now) == 1s);
   observe("3601", github::Urgency::routing);
   CHECK(limit.wait(github::Urgency::renewal, now) == 0s);
+}
+
+TEST_CASE_METHOD(ClientFixture, "behind a proxy, a link gives only its query") {
+  auto& client = connect();
+  std::vector<std::string> urls;
+  std::string last_link;
+  github.fault = [&](const http::Request& request) -> std::optional<http::Response> {
+    if (request.url.find("runner-groups") == std::string::npos) {
+      return std::nullopt;
+    }
+    urls.push_back(request.url);
+    const std::string link = request.url.ends_with("?page=2") ? last_link : "page=2";
+    return http::Response{200,
+                          {{"Link", link.empty() ? ""
+                                                 : R"(<https://api.github.com/organizations/9/x?)" +
+                                                       link + R"(>; rel="next")"}},
+                          R"({"runner_groups":[{"name":"a"}]})"};
+  };
+  CHECK(must(list(client)).groups().size() == 2);
+  CHECK(urls.back() == "https://ghe.invalid/api/v3/orgs/acme/actions/runner-groups?page=2");
+
+  last_link = "page=2";
+  CHECK_THAT(error_of(list(client)), has("but itself"));
+  last_link = "page=1";
+  CHECK_THAT(error_of(list(client)), has("links back"));
+  CHECK(urls.size() == 7);
+}
+
+TEST_CASE_METHOD(ClientFixture, "a sign-in page never passes for a removal") {
+  const std::string page = GENERATE("/login", "/api/v3/login");
+  const int status = GENERATE(200, 404, 422);
+  github.fault = [&](const http::Request& request) -> std::optional<http::Response> {
+    if (request.method != "DELETE") {
+      return std::nullopt;
+    }
+    return request.url.ends_with(page) ? http::Response{.status = status, .body = "<html>"}
+                                       : http::Response{302, {{"Location", page}}};
+  };
+  CHECK_FALSE(loop.run(remove_runner(&connect(), github::Owner("acme"), github::RunnerId(1))));
+}
+
+TEST_CASE_METHOD(ClientFixture,
+                 "a flood of calls keeps under both secondary limits, and none is lost") {
+  auto& client = connect();
+  REQUIRE(list(client));
+  github.latency = 200ms;
+  std::vector<std::shared_ptr<std::optional<github::ApiResult<github::GroupListing>>>> calls(1200);
+  std::ranges::generate(calls,
+                        [&] { return loop.start(list_visible_groups(&client, repository(), {})); });
+  loop.advance(59s);
+  CHECK(github.calls.listings == 875);
+  // A runner's token need not wait for them.
+  const MonoTime asked = loop->now();
+  CHECK(loop.run(fetch_registration_token(&client, github::Owner("acme"))));
+  CHECK(loop->now() - asked == 200ms);
+  for (const auto& call : calls) {
+    REQUIRE(loop.finish(call));
+  }
+  CHECK(github.calls.most_at_once == 31);
+}
+
+TEST_CASE_METHOD(ClientFixture,
+                 "registration tokens are charged to the limit that each reply names") {
+  auto& client = connect();
+  const std::string resource = GENERATE("core", "actions_runner_registration");
+  github.fault = [&](const http::Request& request) {
+    return request.url.ends_with("registration-token")
+               ? std::optional(FakeGitHub::error(403, "API rate limit exceeded",
+                                                 {{"X-RateLimit-Resource", resource},
+                                                  {"X-RateLimit-Limit", "5000"},
+                                                  {"X-RateLimit-Remaining", "0"}}))
+               : std::nullopt;
+  };
+  CHECK_FALSE(loop.run(fetch_registration_token(&client, github::Owner("acme"))));
+  CHECK(calls_github(client) == (resource != "core"));
+}
+
+TEST_CASE_METHOD(ClientFixture,
+                 "new credentials apply at once, and calls under the old ones end well") {
+  github.accepted_authorizations = {"Bearer new"};
+  github.latency = 1s;
+  auto& client = connect();
+  const auto under_way = loop.start(list_visible_groups(&client, repository(), {}));
+  loop.advance(1500ms);
+  client.reconfigure({.credentials = github::FixedCredentials{Secret("Bearer old")}});
+  CHECK(loop.finish(under_way));
+  CHECK_FALSE(list(client));
+  CHECK_THAT(client.refusal(), has("Bad credentials"));
+  client.reconfigure({.credentials = github::FixedCredentials{Secret("Bearer new")}});
+  CHECK(list(client));
+  CHECK(client.refusal().empty());
+}
+
+TEST_CASE("runners register at github.com, unless the API plainly belongs to another site") {
+  const auto site = [](const char* url) {
+    return github::runner_url(must(github::api_root(url)), "", false);
+  };
+  CHECK(site("https://api.github.com") == "https://github.com/");
+  CHECK(site("https://api.corp.example") == "https://github.com/");
+  CHECK(site("https://api.acme.ghe.com") == "https://acme.ghe.com/");
+  CHECK(site("https://git.example/api/v3") == "https://git.example/");
+  CHECK(github::runner_url(must(github::enterprise_api_root("https://github.com")), "https://x",
+                           true) == "https://github.com/");
 }
 
 }  // namespace

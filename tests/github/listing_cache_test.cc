@@ -11,6 +11,16 @@ struct ActivityFixture : GitHubFixture {
     return loop->now();
   }
 
+  github::ActiveJobs poll() { return *must(loop.run(jobs.get(repository(), next_round()))); }
+
+  void fail(const std::string& path, int status) {
+    github.fault = [=](const http::Request& request) {
+      return request.url.find(path) != std::string::npos
+                 ? std::optional(FakeGitHub::error(status, "no"))
+                 : std::nullopt;
+    };
+  }
+
   github::Client& client = connect();
   github::RunnerCache& runners = loop.make<github::RunnerCache>(loop, client);
   github::JobCache& jobs = loop.make<github::JobCache>(loop, client);
@@ -66,25 +76,70 @@ TEST_CASE_METHOD(ActivityFixture,
                  {3, {.jobs = {{.id = 6}}}},
                  {4, {.status = "completed", .jobs = {{.id = 7}}}},
                  {5, {.repository = "acme/other", .jobs = {{.id = 8}}}}};
-  CHECK(must(loop.run(jobs.get(repository(), next_round())))->size() == 5);
+  CHECK(must(loop.run(jobs.get(repository(), next_round())))->jobs.size() == 5);
 
-  int status = 404;
-  github.fault = [&](const http::Request& request) {
-    return request.url.find("/runs/3/") != std::string::npos
-               ? std::optional(FakeGitHub::error(status, "no"))
-               : std::nullopt;
-  };
-  CHECK(must(loop.run(jobs.get(repository(), next_round())))->size() == 4);
-  // A part of the jobs would be a lower demand, so there is none. The round shares that too.
-  status = 500;
-  const MonoTime round = next_round();
-  CHECK_THAT(error_of(loop.run(jobs.get(repository(), round))), has("500"));
-  const int calls = github.calls.all;
-  CHECK_FALSE(loop.run(jobs.get(repository(), round)));
-  CHECK(github.calls.all == calls);
+  github.runs[6] = {.status = "pending", .jobs = {{.action = "pending", .id = 9}, {.id = 10}}};
+  CHECK(poll().jobs.size() == 7);
 }
 
-TEST_CASE_METHOD(ActivityFixture, "polls leave the last tenth of the rate limit to routing") {
+TEST_CASE_METHOD(ActivityFixture, "a run that cannot be read keeps its jobs, and the rest count") {
+  github.runs = {{1, {.jobs = {{.id = 1}}}}, {2, {.jobs = {{.id = 2}}}}};
+  fail("/runs/1/jobs?per_page=100", 502);
+  CHECK(poll().jobs.size() == 2);  // By smaller pages.
+  CHECK(poll().fault.empty());
+
+  fail("/runs/1/", 502);
+  github.runs[2].jobs.push_back({.id = 3});
+  const auto stale = poll();
+  CHECK(stale.jobs.size() == 3);
+  CHECK_THAT(stale.fault, has("502") && has("runs/1/jobs"));
+  CHECK_FALSE(stale.has_gaps);
+
+  github.runs[3] = {.jobs = {{.id = 4}}};
+  fail("/runs/3/", 502);
+  CHECK(poll().has_gaps);
+  fail("/runs/1/", 404);
+  CHECK(poll().jobs.size() == 3);
+  CHECK(poll().fault.empty());
+}
+
+TEST_CASE_METHOD(ActivityFixture,
+                 "old runs that wait for approval delay no new job, and are read once") {
+  for (std::int64_t id = 1; id <= 300; ++id) {
+    github.runs[id] = {.status = "waiting",
+                       .jobs = {{.action = "waiting", .id = id}},
+                       .updated = loop.timestamp() - 72h};
+  }
+  github.runs[301] = {.jobs = {{.id = 301}}, .updated = loop.timestamp()};
+  const auto queued = [&] {
+    loop.advance(10s);
+    return std::ranges::count(must(loop.run(jobs.get(repository(), loop->now())))->jobs,
+                              github::ActiveJob::Status::queued, &github::ActiveJob::status);
+  };
+  auto& read = github.calls.runs_read;
+  CHECK(queued() == 1);
+  CHECK(read.size() == 21);
+  CHECK((read.at(0) == 301 && read.at(1) == 300));
+  for (int round = 0; round < 20; ++round) {
+    queued();
+  }
+  CHECK(std::ranges::count_if(read, [](std::int64_t id) { return id != 301; }) == 300);
+
+  // One of its environments is approved, days after its job was made.
+  github.runs[7].jobs.push_back({.id = 302});
+  github.runs[7].updated = loop.timestamp();
+  CHECK(queued() == 2);
+}
+
+TEST_CASE_METHOD(ActivityFixture, "a polled job counts until it has been queued for 48 hours") {
+  github.runs[1] = {.jobs = {{.id = 1}, {.action = "in_progress", .id = 2}},
+                    .updated = loop.timestamp() - 48h + 90s};
+  CHECK(poll().jobs.size() == 2);
+  CHECK(poll().jobs.at(0).id == github::JobId(2));
+}
+
+TEST_CASE_METHOD(ActivityFixture,
+                 "polls leave the last tenth of the rate limit to routing and runners") {
   github.rate_limit = 50;
   int polls = 0;
   do {
@@ -92,6 +147,9 @@ TEST_CASE_METHOD(ActivityFixture, "polls leave the last tenth of the rate limit 
   } while (loop.run(runners.get(acme, next_round())) && ++polls < 50);
   CHECK(polls == 45);
   CHECK(loop.run(list_visible_groups(&client, repository(), {})));
+  CHECK(loop.run(runners.get(acme, next_round(), github::Urgency::runners)));
+  CHECK(must(loop.run(remove_runner(&client, acme, github::RunnerId(0)))) ==
+        github::Removal::removed);
 }
 
 }  // namespace

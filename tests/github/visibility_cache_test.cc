@@ -55,5 +55,23 @@ TEST_CASE_METHOD(CacheFixture, "a slow GitHub costs three seconds once, and its 
   CHECK(github.calls.listings == 1);
 }
 
+TEST_CASE_METHOD(CacheFixture,
+                 "repositories share equal answers, and the least used is forgotten") {
+  github.rate_limit = 100'000;
+  const auto ask_about = [&](int number) {
+    loop.advance(100ms);
+    return loop.run(cache.groups_for(
+        {github::Owner("acme"), github::RepositoryName(std::to_string(number))}, 1h));
+  };
+  const auto first = ask_about(0).groups;
+  for (int number = 1; number < 10'000; ++number) {
+    ask_about(number);
+  }
+  CHECK(ask_about(0).cached);
+  CHECK(ask_about(10'000).groups == first);
+  CHECK(ask_about(0).cached);
+  CHECK_FALSE(ask_about(1).cached);
+}
+
 }  // namespace
 }  // namespace autoscaler::test

@@ -42,11 +42,16 @@ Task<http::Response> FakeGitHub::handle(http::Request request) {
   ++calls.all;
   calls.authorizations.insert(header(request, "Authorization"));
   if (latency > 0s) {
+    calls.most_at_once = std::max(calls.most_at_once, ++in_flight_);
     co_await loop_.sleep(latency);
+    --in_flight_;
   }
   const auto injected = fault ? fault(request) : std::nullopt;
   http::Response response = injected ? *injected : respond(request);
   calls.unauthorized += response.status == 401 ? 1 : 0;
+  if (token_scopes) {
+    response.headers.emplace_back("X-OAuth-Scopes", *token_scopes);
+  }
   const std::time_t seconds = to_timestamp(now()).time_since_epoch().count();
   response.headers.emplace_back("Date",
                                 fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(seconds)));

@@ -41,6 +41,7 @@ class FakeGitHub final : public http::Transport {
     std::string repository = "acme/app";
     std::string status = "queued";
     std::vector<JobPayload> jobs;
+    std::optional<Timestamp> updated;  // Its jobs were created then, too.
   };
   struct Calls {
     int all = 0;
@@ -52,6 +53,8 @@ class FakeGitHub final : public http::Transport {
     int log_pages = 0;
     int runner_pages = 0;
     int run_pages = 0;
+    std::vector<std::int64_t> runs_read;  // The run of each page of jobs.
+    int most_at_once = 0;
     int registration_tokens = 0;
     int removals = 0;  // Refused ones included.
     std::set<std::string> authorizations;
@@ -90,7 +93,8 @@ class FakeGitHub final : public http::Transport {
   std::size_t max_page_size = 100;
   int rate_limit = 5000;  // Calls an hour, for each credential.
   Duration clock_lead{};
-  Duration token_warm_up{};  // New tokens are refused for this long.
+  std::optional<std::string> token_scopes;  // Makes the tokens classic ones.
+  Duration token_warm_up{};                 // New tokens are refused for this long.
   Duration latency{};
   Duration registration_token_life = 1h;
   // If it returns a response, that is the answer.
@@ -138,6 +142,7 @@ class FakeGitHub final : public http::Transport {
 
   Loop& loop_;
   std::string app_public_key_;
+  int in_flight_ = 0;
   std::map<std::string, Token> tokens_;
   std::map<std::string, Quota> quotas_;
   std::map<std::pair<std::string, std::string>, Timestamp> registration_tokens_;  // By scope too.

@@ -23,6 +23,12 @@ std::string job_json(const JobPayload& job) {
   return out.end_array().end_object().str();
 }
 
+std::string with_time(const std::string& object, std::string_view field,
+                      std::optional<Timestamp> time) {
+  return time ? json::merge(object, fmt::format(R"({{"{}":"{}"}})", field, format_timestamp(*time)))
+              : object;
+}
+
 }  // namespace
 
 std::string FakeGitHub::log_attempt(const JobPayload& payload, int status, Duration age,
@@ -99,11 +105,16 @@ std::optional<http::Response> FakeGitHub::list_activity(const Target& target) {
     }
     if (rest == fmt::format("actions/runs/{}/jobs", id)) {
       items.clear();
-      std::ranges::transform(run.jobs, std::back_inserter(items), job_json);
+      calls.runs_read.push_back(id);
+      for (const JobPayload& job : run.jobs) {
+        items.push_back(with_time(job_json(job), "created_at", run.updated));
+      }
       return page_of("jobs", items, target);
     }
     if (form_field(target.query, "status").value_or(run.status) == run.status) {
-      items.push_back(fmt::format(R"({{"id":{},"status":"{}"}})", id, run.status));
+      items.insert(items.begin(),
+                   with_time(fmt::format(R"({{"id":{},"status":"{}"}})", id, run.status),
+                             "updated_at", run.updated));
     }
   }
   if (path[0] == "repos" && rest == "actions/runs") {

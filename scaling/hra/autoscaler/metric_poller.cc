@@ -3,31 +3,13 @@
 #include <tuple>
 
 #include "common/log.h"
+#include "scaling/hra/autoscaler/job_poll.h"
 
 namespace autoscaler::scaling::hra {
 namespace {
 
-// Each makes one call at a time, and GitHub allows a credential 100.
+// Each makes one call at a time.
 constexpr std::size_t max_concurrent_polls = 32;
-
-Task<Result<PullDemand>> poll_jobs(AccountPtr account, PoolPtr pool, QueueMetric metric,
-                                   MonoTime round) {
-  using Status = github::ActiveJob::Status;
-  JobCensus census;
-  for (const github::Repository& repository : metric.repositories) {
-    const auto jobs = co_await account->jobs.get(repository, round);
-    if (!jobs) {
-      co_return Error{jobs.error().message};
-    }
-    census.queued += count_jobs_for(*pool, **jobs, Status::queued);
-    census.in_progress += count_jobs_for(*pool, **jobs, Status::in_progress);
-    census.not_yet_queued += count_jobs_for(*pool, **jobs, Status::not_yet_queued);
-  }
-  const int count = census.queued + census.in_progress;
-  co_return PullDemand{.replicas = count,
-                       .reason = fmt::format("{} jobs are queued or in progress", count),
-                       .jobs = census};
-}
 
 std::string without_digits(std::string text) {
   std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
@@ -98,18 +80,18 @@ std::vector<std::string> MetricPoller::problems(const k8s::ObjectKey& pool) cons
     return {};
   }
   const Polled& polled = found->second;
-  std::vector<std::string> problems{
-      polled.ignored,
-      polled.failure.empty() ? "" : "its metrics cannot be polled: " + polled.failure};
-  std::erase(problems, "");
+  std::vector<std::string> problems = polled.warnings;
+  if (!polled.failure.empty()) {
+    problems.push_back("its metrics cannot be polled: " + polled.failure);
+  }
   return problems;
 }
 
 void MetricPoller::inherit(const Hra& hra, int replicas) {
   if (replicas > demand(hra).replicas) {
-    PullDemand& inherited = polled_for(hra).demand;
-    inherited.replicas = replicas;
-    inherited.reason = "the count that was found, until the next poll";
+    Polled& polled = polled_for(hra);
+    polled.demand.replicas = polled.inherited = replicas;
+    polled.demand.reason = "the count that was found, until the next poll";
   }
 }
 
@@ -144,9 +126,9 @@ Task<k8s::StepResult> MetricPoller::step(k8s::ObjectKey key) {
   if (std::exchange(polled_for(*hra).question, question) != question) {
     const auto metrics = metrics_of(*state, account);
     if (metrics) {
-      record(*hra, co_await poll(question, *metrics), metrics->ignored);
+      record(*hra, co_await poll(question, *metrics), metrics->warnings());
     } else {
-      record(*hra, metrics.error(), "");
+      record(*hra, metrics.error(), {});
     }
   }
   co_return k8s::requeue_at(loop_, question.round + period_);
@@ -187,20 +169,29 @@ Task<Result<PullDemand>> MetricPoller::poll_runners(Question question, BusyMetri
   co_return demand;
 }
 
-void MetricPoller::record(const Hra& hra, const Result<PullDemand>& demand,
-                          const std::string& ignored) {
+void MetricPoller::record(const Hra& hra, Result<PullDemand> demand,
+                          std::vector<std::string> warnings) {
   const auto found = polled_.find(hra.key);
   if (found == polled_.end() || found->second.uid != hra.uid) {
     return;  // The lead or the HRA changed during the poll.
   }
   Polled& polled = found->second;
   const std::string pool = hra.key.str();
-  if (std::exchange(polled.ignored, ignored) != ignored && !ignored.empty()) {
-    log::warn("pool needs attention", {{"pool", pool}, {"reason", ignored}});
+  if (demand) {
+    std::ranges::copy(demand->faults, std::back_inserter(warnings));
   }
+  for (std::string& warning : warnings) {
+    // One that only counts seconds or runs differently is no news.
+    const auto known = std::ranges::find(polled.warnings, without_digits(warning), without_digits);
+    if (known != polled.warnings.end()) {
+      warning = *known;
+    } else {
+      log::warn("pool needs attention", {{"pool", pool}, {"reason", warning}});
+    }
+  }
+  polled.warnings = std::move(warnings);
   if (!demand) {
     ++failed_polls_;
-    // A cause that only counts seconds or runs differently is no news.
     const bool news = without_digits(polled.failure) != without_digits(demand.error().message);
     polled.failure = news ? demand.error().message : polled.failure;
     log::write(news ? log::Level::warn : log::Level::debug,
@@ -209,6 +200,11 @@ void MetricPoller::record(const Hra& hra, const Result<PullDemand>& demand,
                 {"demand", std::to_string(polled.demand.replicas)},
                 {"cause", demand.error().message}});
     return;
+  }
+  polled.inherited = demand->has_gaps ? polled.inherited : 0;
+  if (demand->replicas < polled.inherited) {
+    demand->replicas = polled.inherited;
+    demand->reason = "the count that was found, until every job can be read";
   }
   log::write(
       std::exchange(polled.failure, {}).empty() ? log::Level::debug : log::Level::info, "polled",

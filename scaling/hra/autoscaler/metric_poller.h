@@ -22,7 +22,7 @@ class MetricPoller {
   // What is wrong with the pool's metrics, or with their last poll.
   std::vector<std::string> problems(const k8s::ObjectKey& pool) const;
 
-  // Makes `replicas` the least demand until the next good poll.
+  // Makes `replicas` the least demand until the next whole poll.
   void inherit(const Hra& hra, int replicas);
 
   // Emitted for each pool whose demand has changed.
@@ -44,7 +44,8 @@ class MetricPoller {
     k8s::Uid uid;
     PullDemand demand;
     std::optional<Question> question;
-    std::string ignored;
+    int inherited = 0;  // The least demand, until a poll has no gaps.
+    std::vector<std::string> warnings;
     std::string failure;  // The cause when it was first seen.
   };
 
@@ -53,7 +54,7 @@ class MetricPoller {
   Task<k8s::StepResult> step(k8s::ObjectKey key);
   Task<Result<PullDemand>> poll(Question question, PullMetrics metrics);
   Task<Result<PullDemand>> poll_runners(Question question, BusyMetric metric);
-  void record(const Hra& hra, const Result<PullDemand>& demand, const std::string& ignored);
+  void record(const Hra& hra, Result<PullDemand> demand, std::vector<std::string> warnings);
 
   Loop& loop_;
   Targets& targets_;

@@ -2,6 +2,7 @@
 
 #include "common/async/blocking.h"
 #include "scaling/arc_manager.h"
+#include "scaling/hra/autoscaler/job_poll.h"
 #include "scaling/hra/ledger_format.h"
 #include "scaling/hra/rules/replicas.h"
 #include "scaling/hra/rules/routing/router.h"
@@ -51,12 +52,42 @@ void check_annotations(const Hra& hra, Checkup& checkup) {
   }
 }
 
-void check_pool(const Cluster& cluster, const Pools& pools, const PoolState& state,
-                Checkup& checkup) {
+// The check of the credentials names any that are missing.
+void check_repositories(Manager& manager, const PoolState& state,
+                        const std::optional<QueueMetric>& metric, Checkup& checkup) {
+  if (!metric || !manager.settings().runs(arc::autoscaler_controller)) {
+    return;
+  }
+  Loop& loop = manager.loop();
+  const auto account = block_on(loop, manager.accounts().await(state.hra->credentials));
+  if (!account || !*account) {
+    return;
+  }
+  const std::string name = state.hra->key.str();
+  const std::string fix =
+      "if that lasts, correct repositoryNames, or let the credentials read the repository's "
+      "Actions";
+  const auto demand = block_on(loop, poll_jobs(*account, state.pool, *metric, MonoTime::min()));
+  if (!demand) {
+    checkup.fail(name, "its jobs cannot be polled: " + demand.error().message, fix);
+    return;
+  }
+  for (const std::string& fault : demand->faults) {
+    checkup.warn(name, fault, fix);
+  }
+}
+
+void check_pool(Manager& manager, const Cluster& cluster, const Pools& pools,
+                const k8s::ObjectKey& key, Checkup& checkup) {
+  const PoolState* present = pools.find(key);
+  if (present == nullptr) {
+    return;
+  }
+  const PoolState state = *present;  // Asking GitHub runs the loop, and so the watches.
   const Hra& hra = *state.hra;
   const std::string name = hra.key.str();
   const std::string edit = edit_command("hra", hra.key);
-  if (const std::string fix = fix_for_breakage(cluster, pools, state); !fix.empty()) {
+  if (const std::string fix = fix_for_breakage(cluster, pools, *present); !fix.empty()) {
     checkup.fail(
         name,
         (cluster.target_of(hra) ? "" : "it is orphaned: ") + join(state.reported_problems, "; "),
@@ -73,8 +104,11 @@ void check_pool(const Cluster& cluster, const Pools& pools, const PoolState& sta
   if (!hra.metrics.empty()) {
     if (const auto metrics = read_metrics(hra.metrics, state.pool->scope); !metrics) {
       checkup.fail(name, metrics.error().message, "correct spec.metrics: " + edit);
-    } else if (!metrics->ignored.empty()) {
-      checkup.warn(name, metrics->ignored, "correct spec.metrics: " + edit);
+    } else {
+      for (std::string& warning : metrics->warnings()) {
+        checkup.warn(name, std::move(warning), "correct spec.metrics: " + edit);
+      }
+      check_repositories(manager, state, metrics->queue, checkup);
     }
   } else if (!hra.job_trigger && hra.schedules.empty()) {
     checkup.warn(name, "it has no workflowJob trigger, metric or schedule, so nothing scales it",
@@ -180,10 +214,10 @@ std::string arc_presence(Manager& manager, Checkup& checkup) {
 
 }  // namespace
 
-void check_pools(const Cluster& cluster, const Pools& pools, Checkup& checkup) {
+void check_pools(Manager& manager, const Cluster& cluster, const Pools& pools, Checkup& checkup) {
   checkup.begin("pools");
-  for (const auto& [key, state] : pools.all()) {
-    check_pool(cluster, pools, state, checkup);
+  for (const k8s::ObjectKey& key : pools.keys()) {
+    check_pool(manager, cluster, pools, key, checkup);
   }
   for (const TargetKind& each : cluster.targets().kinds()) {
     const k8s::Kind kind = each.resource.kind;

@@ -6,7 +6,7 @@
 // What `doctor` checks of HRAs.
 namespace autoscaler::scaling::hra {
 
-void check_pools(const Cluster& cluster, const Pools& pools, Checkup& checkup);
+void check_pools(Manager& manager, const Cluster& cluster, const Pools& pools, Checkup& checkup);
 
 // What is inert beside ARC's manager, and which counts would change without it. It blocks on the
 // loop.

@@ -226,7 +226,7 @@ class Editor {
     }
     if (job.state == JobState::placed) {
       auto& expiry = entry.reservation.expiration_time;
-      expiry = std::max(expiry, std::optional(now_ + policy_.duration));
+      expiry = std::max(expiry, std::optional(place_expiry(entry)));
     }
     return Effect::already_held;
   }
@@ -276,8 +276,14 @@ class Editor {
     return true;
   }
 
+  // However long the duration is, a job that never starts lets its runner go in the end.
+  Timestamp place_expiry(const Entry& entry) const {
+    const Timestamp limit = entry.job ? entry.job->queued_at + longest_queueing : now_;
+    return limit > now_ ? std::min(now_ + policy_.duration, limit) : now_ + policy_.duration;
+  }
+
   void give_place(Entry& entry) const {
-    entry.reservation.expiration_time = now_ + policy_.duration;
+    entry.reservation.expiration_time = place_expiry(entry);
     ask_for_runner(entry);
     if (entry.job) {
       entry.job->state = JobState::placed;

@@ -130,8 +130,7 @@ struct LedgerUpdate {
 };
 
 inline constexpr std::chrono::seconds backlog_lifetime = 24h;  // GitHub then ends a queued job.
-// GitHub sometimes goes on calling a job queued that will never run.
-inline constexpr std::chrono::seconds longest_queueing = 48h;
+using github::longest_queueing;
 inline constexpr std::chrono::seconds finished_lifetime = 1h;
 inline constexpr std::size_t max_finished = 2'000;
 // With these an HRA stays under etcd's 1.5 MiB, and its annotations under Kubernetes' 256 KiB.

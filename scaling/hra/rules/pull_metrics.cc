@@ -112,6 +112,26 @@ Result<PullMetrics> read_metrics(std::span<const Metric> metrics, const Scope& s
   return read;
 }
 
+std::vector<std::string> PullMetrics::warnings() const {
+  std::vector<std::string> all;
+  if (busy && busy->up_factor < 1) {
+    all.push_back(
+        fmt::format("its scaleUpFactor is {}, so a busy pool never grows; it multiplies the "
+                    "replicas, so make it above 1",
+                    busy->up_factor));
+  }
+  if (busy && busy->down_factor > 1) {
+    all.push_back(
+        fmt::format("its scaleDownFactor is {}, so an idle pool never shrinks; it multiplies the "
+                    "replicas, so make it below 1",
+                    busy->down_factor));
+  }
+  if (!ignored.empty()) {
+    all.push_back(ignored);
+  }
+  return all;
+}
+
 RunnerCensus count_runners(std::span<const RunnerState> ours,
                            std::span<const github::Runner> listed) {
   std::map<std::string_view, RunnerState> by_name;
@@ -155,10 +175,10 @@ PullDemand demand_of(const BusyMetric& metric, int replicas, int busy) {
   double after = before;
   if (busy / before >= metric.up_threshold) {
     after = metric.up_adjustment > 0 ? before + metric.up_adjustment
-                                     : std::ceil(before * metric.up_factor);
+                                     : std::ceil(before * std::max(metric.up_factor, 1.0));
   } else if (busy / before < metric.down_threshold) {
     after = metric.down_adjustment > 0 ? before - metric.down_adjustment
-                                       : std::floor(before * metric.down_factor);
+                                       : std::floor(before * std::min(metric.down_factor, 1.0));
   }
   return {to_count(after), std::move(reason)};
 }

@@ -29,6 +29,9 @@ struct PullMetrics {
   std::optional<BusyMetric> busy;
   std::optional<QueueMetric> queue;  // With both, it counts only when `busy` asks for nothing.
   std::string ignored;               // Which later entries cannot be used, and why; or "".
+
+  // What is wrong with them, though they can be polled.
+  std::vector<std::string> warnings() const;
 };
 
 // Fails if the first entry cannot be used. There must be one.
@@ -53,6 +56,8 @@ struct PullDemand {
   std::string reason;
   std::optional<RunnerCensus> runners;
   std::optional<JobCensus> jobs;
+  std::vector<std::string> faults;  // Of the parts that could not be read.
+  bool has_gaps = false;            // Nothing is known of some such part, so `replicas` may be low.
 };
 
 // `ours` are the pool's pods and Runners, so a runner may be there twice. `listed` is all of its

@@ -208,6 +208,9 @@ Task<github::ApiResult<Ok>> DeliveryRecovery::replay(github::DeliveryId delivery
     settle(delivery);
     co_return Ok{};
   }
+  if (missed.queued) {
+    event->queued_at = missed.at;
+  }
   // Not awaited, so that replays for one pool share their writes.
   missed_.at(delivery).storing = true;
   loop_.spawn(apply(std::move(delivery), std::move(*event)));

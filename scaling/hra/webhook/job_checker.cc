@@ -139,7 +139,8 @@ Task<github::ApiResult<Ok>> JobChecker::check(Question question) {
   if (event || event.error().out_of_reach()) {
     memory_[question.job].asked = loop_.timestamp();
   }
-  if (event ? event->action != github::JobAction::queued : event.error().out_of_reach()) {
+  // A pending job is not waiting for a runner yet.
+  if (event ? event->action_name != "queued" : event.error().out_of_reach()) {
     memory_[question.job].patience.reset();
   }
   if (!event) {

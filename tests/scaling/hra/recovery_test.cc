@@ -242,5 +242,18 @@ TEST_CASE_METHOD(RecoveryFixture, "a job is not moved on while its repository ca
   CHECK(ns.target("large").replicas == 1);
 }
 
+TEST_CASE_METHOD(RecoveryFixture,
+                 "a job that is pending for longer than its duration keeps its runner") {
+  ns.add_pool({.duration = "5m"});
+  miss({.id = 1});
+  github.jobs[1].action = "pending";
+  auto& engine = start_recovering();
+  CHECK(ns.await_replicas(1) == 1);
+  pass(engine, 12min);
+  github.jobs[1].action = "queued";
+  CHECK(ns.reservations() == std::vector<std::string>{"acme/app#1"});
+  CHECK(ns.target().replicas == 1);
+}
+
 }  // namespace
 }  // namespace autoscaler::test

@@ -2,19 +2,25 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
+#include <atomic>
+#include <cerrno>
+#include <future>
 #include <memory>
 #include <thread>
 
 #include <spdlog/async.h>
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/sinks/base_sink.h>
+#include <unistd.h>
 
 #include "common/formats/json.h"
 #include "common/text.h"
+#include "common/time.h"
 
 namespace autoscaler::log {
 namespace {
+
+std::atomic<std::uint64_t> unwritten_lines = 0;
 
 // Writes all the records that are waiting at once, and then lets more gather. Under load, waking
 // this thread and a system call for each record would cost as much as a delivery's parse.
@@ -41,7 +47,15 @@ class BatchingSink final : public spdlog::sinks::base_sink<spdlog::details::null
   void flush_() override { write_batch(); }
 
   void write_batch() {
-    std::fwrite(batch_.data(), 1, batch_.size(), stderr);
+    // Not through stdio, whose lock the program would wait for at its exit.
+    for (std::string_view rest(batch_.data(), batch_.size()); !rest.empty();) {
+      const ssize_t written = ::write(STDERR_FILENO, rest.data(), rest.size());
+      if (written < 0 && errno != EINTR) {
+        unwritten_lines += static_cast<std::uint64_t>(std::ranges::count(rest, '\n'));
+        break;
+      }
+      rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
+    }
     batch_.clear();
   }
 
@@ -98,7 +112,15 @@ Output::Output(Level threshold, Format format, std::string_view mode) {
 }
 
 Output::~Output() {
-  destination.reset();
+  // If nobody reads the log, its thread never ends.
+  std::packaged_task<void()> flush([old = std::move(destination)]() mutable { old.reset(); });
+  const std::future<void> flushed = flush.get_future();
+  std::thread flusher(std::move(flush));
+  flushed.wait_for(1s) == std::future_status::ready ? flusher.join() : flusher.detach();
+}
+
+std::uint64_t dropped_lines() {
+  return unwritten_lines + (destination ? destination->thread->overrun_counter() : 0);
 }
 
 void write(Level level, std::string_view message, Fields fields) {

@@ -18,7 +18,8 @@ struct Field {
 using Fields = std::initializer_list<Field>;
 
 // Records are written while this exists, by a thread of its own so that a slow reader cannot stall
-// the loop. If that thread falls far behind, the oldest are dropped. Destroying it flushes.
+// the loop. If that thread falls far behind, the oldest are dropped. Destroying it flushes, for at
+// most a second.
 class Output {
  public:
   // If there is a `mode`, every record names it.
@@ -27,6 +28,9 @@ class Output {
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
 };
+
+// Those that the reader was too slow for, or that could not be written.
+std::uint64_t dropped_lines();
 
 void write(Level level, std::string_view message, Fields fields);
 

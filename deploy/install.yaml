@@ -144,7 +144,10 @@ spec:
     app.kubernetes.io/name: runner-autoscaler
     app.kubernetes.io/instance: "runner-autoscaler"
   ports:
-    - {name: webhook, port: 80, targetPort: webhook, appProtocol: http}
+    - name: webhook
+      port: 80
+      targetPort: webhook
+      appProtocol: http
 ---
 # Apart from the webhook's, so that no load balancer ever exposes /status.
 apiVersion: v1
@@ -212,24 +215,13 @@ spec:
             - {name: RUNNER_AUTOSCALER_CONTROLLERS, value: "webhook,autoscaler"}
             - {name: RUNNER_AUTOSCALER_DRY_RUN, value: "false"}
             - {name: RUNNER_AUTOSCALER_ENABLE_LEADER_ELECTION, value: "true"}
+            - {name: RUNNER_AUTOSCALER_GITHUB_SECRET_DIR, value: "/etc/runner-autoscaler/github"}
             - {name: RUNNER_AUTOSCALER_GITHUB_WEBHOOK_SECRET_FILE, value: "/etc/runner-autoscaler/webhook/secret"}
             - {name: RUNNER_AUTOSCALER_LEADER_ELECTION_ID, value: "runner-autoscaler"}
             - {name: RUNNER_AUTOSCALER_LEADER_ELECTION_NAMESPACE, value: "runner-autoscaler"}
             - {name: RUNNER_AUTOSCALER_METRICS_ADDR, value: ":8080"}
             - {name: RUNNER_AUTOSCALER_SHUTDOWN_DELAY, value: "15s"}
             - {name: RUNNER_AUTOSCALER_WEBHOOK_ADDR, value: ":8000"}
-            - name: GITHUB_APP_ID
-              valueFrom:
-                secretKeyRef: {name: "runner-autoscaler", key: github_app_id, optional: true}
-            - name: GITHUB_APP_INSTALLATION_ID
-              valueFrom:
-                secretKeyRef: {name: "runner-autoscaler", key: github_app_installation_id, optional: true}
-            - name: GITHUB_APP_PRIVATE_KEY
-              valueFrom:
-                secretKeyRef: {name: "runner-autoscaler", key: github_app_private_key, optional: true}
-            - name: GITHUB_TOKEN
-              valueFrom:
-                secretKeyRef: {name: "runner-autoscaler", key: github_token, optional: true}
           ports:
             - {name: webhook, containerPort: 8000}
             - {name: metrics, containerPort: 8080}
@@ -251,9 +243,19 @@ spec:
             capabilities: {drop: [ALL]}
             readOnlyRootFilesystem: true
           volumeMounts:
+            - {name: github-secret, mountPath: /etc/runner-autoscaler/github, readOnly: true}
             - {name: webhook, mountPath: /etc/runner-autoscaler/webhook, readOnly: true}
+      # As files, rotated secrets apply with no restart.
       volumes:
-        # As a file, a rotated secret applies with no restart.
+        - name: github-secret
+          secret:
+            secretName: "runner-autoscaler"
+            optional: true
+            items:
+              - {key: github_app_id, path: github_app_id}
+              - {key: github_app_installation_id, path: github_app_installation_id}
+              - {key: github_app_private_key, path: github_app_private_key}
+              - {key: github_token, path: github_token}
         - name: webhook
           secret:
             secretName: "runner-autoscaler"

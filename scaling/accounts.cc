@@ -31,9 +31,13 @@ Accounts::Accounts(Loop& loop, k8s::Client& kubernetes, github::Client* own,
       queue_(loop, {"read a Secret", max_concurrent_reads, "secret"},
              std::bind_front(&Accounts::step, this)) {
   if (own != nullptr) {
-    own_ = std::make_shared<Account>(loop, *own);
-    opened_.push_back({.account = own_});
+    set_own(*own);
   }
+}
+
+void Accounts::set_own(github::Client& own) {
+  own_ = std::make_shared<Account>(loop_, own);
+  opened_.push_back({.account = own_});
 }
 
 Result<AccountPtr> Accounts::find(const std::optional<k8s::ObjectKey>& secret) const {

@@ -42,6 +42,9 @@ class Accounts {
   Accounts(Loop& loop, k8s::Client& kubernetes, github::Client* own, http::Transport* transport,
            const Settings& settings);
 
+  // For credentials that the service lacked at first. `own` must outlive it.
+  void set_own(github::Client& own);
+
   // Follows the Secret that a pool names, if it names one. Call it without once the pool is gone.
   void assign(const PoolId& pool, const std::optional<k8s::ObjectKey>& secret);
 

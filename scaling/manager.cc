@@ -54,6 +54,14 @@ void Manager::start() {
   watch();
 }
 
+void Manager::reconfigure_github(github::Client* github, github::Site site) {
+  settings_.github_site = std::move(site);
+  if (github_ == nullptr && github != nullptr) {
+    github_ = github;
+    accounts_.set_own(*github);
+  }
+}
+
 void Manager::watch() {
   std::vector<TaskHandle> watches;
   watches.reserve(modules_.size());

@@ -31,6 +31,9 @@ class Manager {
   void add(std::unique_ptr<Module> module) { modules_.push_back(std::move(module)); }
   const std::vector<std::unique_ptr<Module>>& modules() const { return modules_; }
 
+  // For when their files have changed. `github` is as for the constructor.
+  void reconfigure_github(github::Client* github, github::Site site);
+
   // Follows the modules' objects, and writes nothing.
   void watch();
 

@@ -10,8 +10,17 @@ constexpr Duration poll_interval = 1s;
 
 }  // namespace
 
-FileWatch::FileWatch(Loop& loop, std::string what, std::vector<std::string> paths, Apply apply)
-    : loop_(loop), what_(std::move(what)), paths_(std::move(paths)), apply_(std::move(apply)) {}
+FileWatch::FileWatch(Loop& loop, std::string what, std::vector<std::string> paths, Apply apply,
+                     Missing missing)
+    : loop_(loop),
+      what_(std::move(what)),
+      paths_(std::move(paths)),
+      apply_(std::move(apply)),
+      missing_(missing) {}
+
+std::string FileWatch::problem() const {
+  return problem_.empty() ? "" : fmt::format("{} cannot be reloaded: {}", what_, problem_);
+}
 
 Result<> FileWatch::start() {
   const auto contents = read_all();
@@ -26,7 +35,8 @@ Result<> FileWatch::start() {
 Result<FileWatch::Contents> FileWatch::read_all() const {
   Contents contents;
   for (const std::string& path : paths_) {
-    auto content = read_file(path);
+    auto content =
+        missing_ == Missing::is_empty && !file_exists(path) ? std::string() : read_file(path);
     if (!content) {
       return content.error();
     }

@@ -16,11 +16,17 @@ class FileWatch {
   // Gets each file's content. If it fails, it must leave what it applied before in place.
   using Apply = std::function<Result<>(const std::vector<std::string>&)>;
 
+  enum class Missing : std::uint8_t { is_a_fault, is_empty };
+
   // `what` names the files in the log.
-  FileWatch(Loop& loop, std::string what, std::vector<std::string> paths, Apply apply);
+  FileWatch(Loop& loop, std::string what, std::vector<std::string> paths, Apply apply,
+            Missing missing = Missing::is_a_fault);
 
   // Blocks to apply the files for the first time, and then watches them.
   Result<> start();
+
+  // Why the files as they are now do not apply, or "".
+  std::string problem() const;
 
  private:
   using Contents = std::vector<std::string>;
@@ -33,6 +39,7 @@ class FileWatch {
   std::string what_;
   const std::vector<std::string> paths_;  // Read from the blocking thread.
   Apply apply_;
+  const Missing missing_;
   Contents applied_;
   Contents last_seen_;
   std::string problem_;

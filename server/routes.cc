@@ -50,8 +50,8 @@ http::Response reply_for(const scaling::Decision& decision) {
 
 }  // namespace
 
-Routes::Routes(scaling::Manager& manager, const github::CallMeter& github_calls)
-    : manager_(manager), github_calls_(github_calls) {
+Routes::Routes(scaling::Manager& manager, const github::CallMeter& github_calls, Failures failures)
+    : manager_(manager), github_calls_(github_calls), failures_(std::move(failures)) {
   // A counter that starts at zero shows its first increase; one that appears at 1 does not.
   for (const std::string_view outcome : scaling::outcome_names) {
     deliveries_[outcome] = 0;
@@ -94,7 +94,7 @@ Task<http::Response> Routes::on_metrics_port(http::Request request) {
         .body = metrics()};
   }
   if (path_of(request) == "/status") {
-    co_return serve_status(manager_, request);
+    co_return serve_status(manager_, failures_(), request);
   }
   co_return probe(request).value_or(http::Response{
       .status = 404, .body = "not found; try /status, /metrics, /healthz or /readyz"});

@@ -12,7 +12,10 @@ namespace autoscaler::server {
 // Maps requests to responses, for both listeners. Its arguments must outlive it.
 class Routes {
  public:
-  Routes(scaling::Manager& manager, const github::CallMeter& github_calls);
+  // What is wrong with the process as a whole, for /status.
+  using Failures = std::function<std::vector<std::string>()>;
+
+  Routes(scaling::Manager& manager, const github::CallMeter& github_calls, Failures failures);
 
   // With none, deliveries are not checked.
   void set_secrets(std::vector<Secret> secrets) { secrets_ = std::move(secrets); }
@@ -34,6 +37,7 @@ class Routes {
 
   scaling::Manager& manager_;
   const github::CallMeter& github_calls_;
+  Failures failures_;
   Timings timings_{manager_};
   std::vector<Secret> secrets_;
   scaling::Metrics::Tally deliveries_;

@@ -1,11 +1,13 @@
 #include "server/service.h"
 
+#include <algorithm>
 #include <csignal>
 #include <random>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
+#include <sys/resource.h>
 
 #include "common/http/curl_transport.h"
 #include "k8s/server_clock.h"
@@ -23,7 +25,27 @@ constexpr Duration drain_limit = 9s;
 constexpr Duration handover_limit = 800ms;
 constexpr Duration drain_poll = 10ms;
 
-constexpr Limits metrics_limits{.max_connections = 128, .max_buffered_bytes = 4U << 20U};
+// Clients get only a share of the descriptors, or idle ones could use up those that a new client
+// and our own calls need.
+Limits within_descriptors(Limits limits, rlim_t divisor) {
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    limits.max_connections =
+        std::clamp<rlim_t>(files.rlim_cur / divisor, 4, limits.max_connections);
+  }
+  limits.probe_connections = std::min(limits.probe_connections, limits.max_connections / 4);
+  return limits;
+}
+
+Limits webhook_limits(const Config& config) {
+  return within_descriptors({.idle_timeout = config.idle_timeout}, 3);
+}
+
+Limits metrics_limits(const Config& config) {
+  return within_descriptors({.max_connections = 128,
+                             .max_buffered_bytes = 4U << 20U,
+                             .idle_timeout = config.idle_timeout},
+                            16);
+}
 
 // Adds what only the running process knows.
 scaling::Settings settings_for(const Config& config, const k8s::Config& cluster) {
@@ -56,7 +78,8 @@ class Service {
   Service& operator=(const Service&) = delete;
 
   Result<> run() {
-    for (const auto step : {&Service::load_secrets, &Service::load_certificate, &Service::listen}) {
+    for (const auto step : {&Service::load_secrets, &Service::load_certificate,
+                            &Service::load_github, &Service::listen}) {
       if (auto done = (this->*step)(); !done) {
         return done;
       }
@@ -101,9 +124,53 @@ class Service {
                        });
   }
 
+  Result<> load_github() {
+    if (config_.github_files.empty()) {
+      return Ok{};
+    }
+    return watch_files(
+        "GitHub's credentials", config_.github_files,
+        [this](const std::vector<std::string>&) { return reload_github(); },
+        FileWatch::Missing::is_empty);
+  }
+
+  Result<> reload_github() {
+    auto settings = config_.read_github();
+    if (!settings) {
+      return settings.error();
+    }
+    if (const auto& config = settings->config; config && github_) {
+      github_->reconfigure(*config);
+    } else if (config) {
+      github_ = std::make_unique<github::Client>(loop_, github_calls_, *config);
+    } else if (github_) {
+      return Error{"their files now hold none"};
+    }
+    manager_.reconfigure_github(github_.get(), std::move(settings->site));
+    return Ok{};
+  }
+
+  // What stops this process from working, though a subcommand with its settings might.
+  std::vector<std::string> failures() const {
+    std::vector<std::string> all;
+    if (github_ && !github_->refusal().empty()) {
+      all.push_back("its credentials are refused: " + github_->refusal());
+    }
+    std::ranges::transform(watches_, std::back_inserter(all), &FileWatch::problem);
+    for (const k8s::Reflector* watch : kubernetes_.watches()) {
+      if (!watch->following().is_set()) {
+        all.push_back(watch->problem());
+      }
+    }
+    std::erase(all, "");
+    return all;
+  }
+
   Result<> watch_files(const std::string& flags, std::vector<std::string> paths,
-                       FileWatch::Apply apply) {
-    auto started = watches_.emplace_back(loop_, flags, std::move(paths), std::move(apply)).start();
+                       FileWatch::Apply apply,
+                       FileWatch::Missing missing = FileWatch::Missing::is_a_fault) {
+    auto started =
+        watches_.emplace_back(loop_, flags, std::move(paths), std::move(apply), missing).start();
     return started ? started : failure("{}: {}", flags, started.error().message);
   }
 
@@ -154,9 +221,11 @@ class Service {
   k8s::Client kubernetes_;
   std::unique_ptr<github::Client> github_;
   scaling::Manager manager_;
-  Routes routes_{manager_, github_calls_};
-  Listener webhook_{loop_, Limits(), std::bind_front(&Routes::on_webhook_port, &routes_)};
-  Listener metrics_{loop_, metrics_limits, std::bind_front(&Routes::on_metrics_port, &routes_)};
+  Routes routes_{manager_, github_calls_, [this] { return failures(); }};
+  Listener webhook_{loop_, webhook_limits(config_),
+                    std::bind_front(&Routes::on_webhook_port, &routes_)};
+  Listener metrics_{loop_, metrics_limits(config_),
+                    std::bind_front(&Routes::on_metrics_port, &routes_)};
   std::list<FileWatch> watches_;
 };
 

@@ -53,6 +53,8 @@ serviceAccount:
 
 service:
   type: ClusterIP
+  # With the type NodePort or LoadBalancer. If 0, Kubernetes picks one.
+  nodePort: 0
   annotations: {}
 
 # A kubernetes.io/tls Secret, with which the pods themselves serve HTTPS.

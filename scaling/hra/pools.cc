@@ -183,6 +183,9 @@ void Pools::reassess_claimants(const TargetRef& target) {
     if (!state.ledger_problem.empty()) {
       assessment.problems.push_back(state.ledger_problem);
     }
+    if (is_full(state.ledger)) {
+      assessment.problems.emplace_back(full_ledger_problem);
+    }
     const auto logged = std::exchange(state.reported_problems, std::move(assessment.problems));
     if (ready_.is_set()) {
       if (!terminating_.has(key.ns)) {

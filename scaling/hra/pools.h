@@ -19,6 +19,9 @@ inline PoolId id_of(const k8s::ObjectKey& hra) {
   return {hra_resource.kind, hra};
 }
 
+inline constexpr std::string_view full_ledger_problem =
+    "it holds as many reservations as Kubernetes can store, so new jobs are refused";
+
 // An HRA with what follows from it and its target.
 struct PoolState {
   LedgerPolicy policy(Duration max_job_duration) const {

@@ -57,6 +57,12 @@ Result<> read_listeners(const Flags& flags, Config& config) {
     return Error{
         "HTTPS needs both --tls-cert-file and --tls-private-key-file; give both or neither"};
   }
+  if (auto read = read_duration(flags["idle-timeout"], config.idle_timeout); !read) {
+    return read;
+  }
+  if (config.idle_timeout == Duration::zero()) {
+    return flags["idle-timeout"].blame({"it must be above 0, and above your load balancer's"});
+  }
   return read_duration(flags["shutdown-delay"], config.shutdown_delay);
 }
 
@@ -203,16 +209,14 @@ Result<> read_leases(const Flags& flags, Config& config) {
 }
 
 Result<> read_github(const Flags& flags, Config& config) {
-  auto site = make_github_site(flags);
-  if (!site) {
-    return site.error();
+  auto settings = make_github_settings(flags);
+  if (!settings) {
+    return settings.error();
   }
-  config.scaling.github_site = std::move(*site);
-  auto github = make_github_config(flags);
-  if (!github) {
-    return github.error();
-  }
-  config.github = std::move(*github);
+  config.scaling.github_site = std::move(settings->site);
+  config.github = std::move(settings->config);
+  config.github_files = github_files_of(flags);
+  config.read_github = std::bind_front(make_github_settings, flags);
 
   const Setting& hooks = flags["github-hook"];
   for (const std::string& text : split(hooks.value, ',')) {

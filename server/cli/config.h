@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,11 @@
 
 namespace autoscaler::server {
 
+struct GitHubSettings {
+  github::Site site;
+  std::optional<github::Config> config;  // Absent without credentials.
+};
+
 // The flags, checked and typed.
 struct Config {
   ListenAddress webhook_address;
@@ -24,11 +30,15 @@ struct Config {
   std::string webhook_secret_file;
   bool allows_unsigned = false;
   Duration shutdown_delay{};
+  Duration idle_timeout{};
   std::vector<std::string> unknown_variables;
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
   k8s::ConfigSearch kubernetes;
   std::optional<github::Config> github;  // Absent without credentials.
+  // The files that it may come from, and how to read it again. That blocks.
+  std::vector<std::string> github_files;
+  std::function<Result<GitHubSettings>()> read_github;
   scaling::Settings scaling;
   std::vector<scaling::ModuleFactory> modules;  // Those that the controllers need.
 };
@@ -37,8 +47,8 @@ using ModuleTypes = std::span<const scaling::ModuleType>;
 
 // Each error names the flag or variable, the cause and the fix. They block to read keys.
 Result<Config> make_config(const Flags& flags, const Environment& environment, ModuleTypes modules);
-Result<github::Site> make_github_site(const Flags& flags);
-Result<std::optional<github::Config>> make_github_config(const Flags& flags);
+Result<GitHubSettings> make_github_settings(const Flags& flags);
+std::vector<std::string> github_files_of(const Flags& flags);
 
 // Fails if the service would take deliveries from anyone, and has not been told that it may.
 Result<> require_secret(const Config& config);

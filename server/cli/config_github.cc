@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "common/files.h"
 #include "common/formats/pem.h"
 #include "github/api_url.h"
@@ -101,17 +104,6 @@ Result<Url> api_root_of(const Flags& flags) {
   return root ? root : setting.blame(root.error());
 }
 
-}  // namespace
-
-Result<std::string> authorities_of(const Setting& file) {
-  if (file.value.empty()) {
-    return std::string();
-  }
-  const auto text = read_file(file.value);
-  auto authorities = text ? pem::certificates(*text) : text;
-  return authorities ? authorities : file.blame(authorities.error());
-}
-
 Result<github::Site> make_github_site(const Flags& flags) {
   const auto root = api_root_of(flags);
   if (!root) {
@@ -139,20 +131,78 @@ Result<github::Site> make_github_site(const Flags& flags) {
   return site;
 }
 
-Result<std::optional<github::Config>> make_github_config(const Flags& flags) {
+constexpr std::array secret_flags{"github-app-id", "github-app-installation-id",
+                                  "github-app-private-key", "github-token"};
+
+// Where --github-secret-dir would hold the flag's value; "" if that does not apply.
+std::string secret_file_for(const Flags& flags, std::string flag) {
+  const std::string& folder = flags["github-secret-dir"].value;
+  if (folder.empty() || !trim(flags[flag].value).empty()) {
+    return "";
+  }
+  std::ranges::replace(flag, '-', '_');
+  return folder + '/' + flag;
+}
+
+Result<Flags> with_secret_dir(Flags flags) {
+  if (const Setting& folder = flags["github-secret-dir"];
+      !folder.value.empty() && !file_exists(folder.value + "/.")) {
+    return folder.blame(
+        failure("{} is not a folder; mount the Secret there", describe_path(folder.value)));
+  }
+  for (const char* flag : secret_flags) {
+    // A key that the Secret lacks has no file.
+    if (const std::string file = secret_file_for(flags, flag); file_exists(file)) {
+      auto content = read_file(file);
+      if (!content) {
+        return content.error();
+      }
+      flags.settings.at(flag) = {std::move(*content), file};
+    }
+  }
+  return flags;
+}
+
+}  // namespace
+
+Result<std::string> authorities_of(const Setting& file) {
+  if (file.value.empty()) {
+    return std::string();
+  }
+  const auto text = read_file(file.value);
+  auto authorities = text ? pem::certificates(*text) : text;
+  return authorities ? authorities : file.blame(authorities.error());
+}
+
+Result<GitHubSettings> make_github_settings(const Flags& flags) {
   const auto site = make_github_site(flags);
   if (!site) {
     return site.error();
   }
-  const auto credentials = credentials_of(flags);
+  const auto whole = with_secret_dir(flags);
+  const auto credentials = whole ? credentials_of(*whole) : whole.error();
   if (!credentials) {
     return credentials.error();
   }
-  std::optional<github::Config> config;
+  GitHubSettings settings{*site};
   if (const OptionalCredentials& given = *credentials) {
-    config = {site->api_root, site->extra_authorities, *given, site->runner_url};
+    settings.config = {site->api_root, site->extra_authorities, *given, site->runner_url};
   }
-  return config;
+  return settings;
+}
+
+std::vector<std::string> github_files_of(const Flags& flags) {
+  std::vector<std::string> files{flags["github-ca-file"].value};
+  for (const char* flag : secret_flags) {
+    files.push_back(secret_file_for(flags, flag));
+  }
+  for (const char* flag : {"github-app-private-key", "github-token", "github-basicauth-password"}) {
+    if (const std::string value(trim(flags[flag].value)); file_exists(value)) {
+      files.push_back(value);
+    }
+  }
+  std::erase(files, "");
+  return files;
 }
 
 }  // namespace autoscaler::server

@@ -61,6 +61,30 @@ std::string as_json(const Checkup& checkup) {
   return out.end_array().end_object().str() + '\n';
 }
 
+// Our own calls may work while the service's are refused: it may have started with other variables.
+void check_service(Invocation& invocation, Checkup& checkup) {
+  auto address = invocation.config().metrics_address;
+  if (!address || address->port == 0) {
+    return;
+  }
+  address->host = address->host.empty() ? "127.0.0.1" : address->host;
+  const auto direct =
+      std::make_shared<http::ConnectionOptions>(http::ConnectionOptions{.direct = true});
+  const auto reply = invocation.wait(invocation.transport().send(
+      {.url = fmt::format("http://{}/status?format=json", address->str())},
+      {.connection = direct, .timeout = 3s}));
+  const auto status = json::Document::parse(reply ? reply->body : "");
+  if (!status || !status->root()["failures"].is_array()) {
+    return;  // No service runs beside us.
+  }
+  checkup.begin("service");
+  for (const json::Value failure : status->root()["failures"].items()) {
+    checkup.fail("the running service", failure.text(),
+                 "mend what it names; a file applies by itself, and a variable at a restart");
+  }
+  checkup.pass(fmt::format("the one at {} reports no failure", address->str()));
+}
+
 }  // namespace
 
 Result<Report> doctor(Invocation& invocation) {
@@ -78,6 +102,7 @@ Result<Report> doctor(Invocation& invocation) {
     pools = invocation.manager().pools();
   }
   check_github(invocation, pools, checkup);
+  check_service(invocation, checkup);
   return Report{invocation.wants_json() ? as_json(checkup) : as_text(checkup),
                 count_of(checkup, Severity::error) > 0 ? 1 : 0};
 }

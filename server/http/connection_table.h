@@ -19,8 +19,8 @@ struct Limits {
   std::size_t max_buffered_bytes = 32U << 20U;
   // For each of the handshake, the header, the body and the reply. GitHub allows 10 s for all.
   Duration step_timeout = 10s;
-  // Above the 60 s of common proxies: if we closed first, we could cut off a delivery on its way.
-  Duration idle_timeout = 90s;
+  // Above the 600 s of Google's load balancer: if we closed first, we could cut off a delivery.
+  Duration idle_timeout = 620s;
 };
 
 // A listener's connections, and which must go when a cap is reached. The one that has kept us

@@ -4,6 +4,8 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
+#include "common/log.h"
+
 namespace autoscaler::server {
 namespace {
 
@@ -67,6 +69,8 @@ void collect(scaling::Manager& manager, Metrics& metrics) {
   add_watches(metrics, manager.kubernetes(), manager.loop().now());
   metrics.gauge("dry_run", "1 if writes are only counted, and not made.")
       .add(manager.settings().dry_run);
+  metrics.counter("log_lines_dropped_total", "Lines that the log's reader did not take.")
+      .add(log::dropped_lines());
   metrics.gauge("leader", "1 while this replica leads.").add(manager.leadership().leads());
   // Before the reports, which take memory of their own.
   metrics.gauge("heap_bytes", "Memory that is allocated and not yet freed.").add(heap_in_use());

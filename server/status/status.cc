@@ -91,6 +91,7 @@ std::string status_json(const Status& status) {
   out.begin_object().key("time").string(format_timestamp(status.now));
   out.key("leader").boolean(status.leads).key("dryRun").boolean(status.dry_run);
   write_texts(out, "notices", status.notices);
+  write_texts(out, "failures", status.failures);
   out.key("pools").begin_array();
   for (const scaling::PoolReport& pool : status.pools) {
     write_pool(out, pool);
@@ -105,10 +106,12 @@ std::string status_json(const Status& status) {
   return out.end_array().end_object().str();
 }
 
-http::Response serve_status(scaling::Manager& manager, const http::Request& request) {
+http::Response serve_status(scaling::Manager& manager, std::vector<std::string> failures,
+                            const http::Request& request) {
   const auto mark = request.url.find('?');
   const std::string query = mark != std::string::npos ? request.url.substr(mark + 1) : "";
-  const Status status = collect(manager, query);
+  Status status = collect(manager, query);
+  status.failures = std::move(failures);
   const bool as_json =
       form_field(query, "format") == "json" ||
       http::find_header(request.headers, "Accept").value_or("").find("application/json") !=

@@ -164,7 +164,8 @@ std::string status_page(const Status& status) {
       R"({}<h1>runner-autoscaler</h1><p class="faint">{} at {}. <a href="?format=json">JSON</a></p>{})"
       R"(<h2>Pools</h2>{}<h2 id="decisions">Recent decisions</h2>{}</body></html>)",
       head, escaped(http::user_agent()), format_timestamp(status.now),
-      lines_of("notice", status.notices), pools_of(status), decisions_of(status));
+      lines_of("notice", status.failures) + lines_of("notice", status.notices), pools_of(status),
+      decisions_of(status));
 }
 
 }  // namespace autoscaler::server

@@ -9,6 +9,7 @@
     "leader-election-namespace" .Release.Namespace
     "webhook-addr" ":8000"
     "metrics-addr" ":8080"
+    "github-secret-dir" "/etc/runner-autoscaler/github"
     "shutdown-delay" (printf "%ds" (int .Values.shutdownDelaySeconds)) -}}
 {{- if $webhook }}
 {{- $_ := set $flags "github-webhook-secret-file" "/etc/runner-autoscaler/webhook/secret" }}
@@ -80,11 +81,6 @@ spec:
             - {name: RUNNER_AUTOSCALER_{{ $name | upper | replace "-" "_" }}, value: {{ quote $text }}}
             {{- end }}
             {{- end }}
-            {{- range list "github_app_id" "github_app_installation_id" "github_app_private_key" "github_token" }}
-            - name: {{ upper . }}
-              valueFrom:
-                secretKeyRef: {name: {{ quote $.Values.existingSecret }}, key: {{ . }}, optional: true}
-            {{- end }}
             {{- with .Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             - {name: webhook, containerPort: 8000}
@@ -102,6 +98,7 @@ spec:
             capabilities: {drop: [ALL]}
             readOnlyRootFilesystem: true
           volumeMounts:
+            - {name: github-secret, mountPath: /etc/runner-autoscaler/github, readOnly: true}
             {{- if $webhook }}
             - {name: webhook, mountPath: /etc/runner-autoscaler/webhook, readOnly: true}
             {{- end }}
@@ -109,9 +106,17 @@ spec:
             - {name: tls, mountPath: /etc/runner-autoscaler/tls, readOnly: true}
             {{- end }}
             {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
+      # As files, rotated secrets apply with no restart.
       volumes:
+        - name: github-secret
+          secret:
+            secretName: {{ quote .Values.existingSecret }}
+            optional: true
+            items:
+              {{- range list "github_app_id" "github_app_installation_id" "github_app_private_key" "github_token" }}
+              - {key: {{ . }}, path: {{ . }}}
+              {{- end }}
         {{- if $webhook }}
-        # As a file, a rotated secret applies with no restart.
         - name: webhook
           secret:
             secretName: {{ quote .Values.existingSecret }}

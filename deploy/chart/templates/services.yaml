@@ -11,11 +11,16 @@ spec:
   selector:
     {{- include "autoscaler.selector" . | nindent 4 }}
   ports:
-    {{- if .Values.tls.existingSecret }}
-    - {name: webhook, port: 443, targetPort: webhook, appProtocol: https}
-    {{- else }}
-    - {name: webhook, port: 80, targetPort: webhook, appProtocol: http}
-    {{- end }}
+    - name: webhook
+      port: {{ empty .Values.tls.existingSecret | ternary 80 443 }}
+      targetPort: webhook
+      appProtocol: {{ empty .Values.tls.existingSecret | ternary "http" "https" }}
+      {{- with .Values.service.nodePort }}
+      {{- if eq $.Values.service.type "ClusterIP" }}
+      {{- fail "service.nodePort needs service.type NodePort or LoadBalancer" }}
+      {{- end }}
+      nodePort: {{ int . }}
+      {{- end }}
 {{- end }}
 ---
 # Apart from the webhook's, so that no load balancer ever exposes /status.

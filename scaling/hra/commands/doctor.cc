@@ -95,6 +95,13 @@ void check_pool(Manager& manager, const Cluster& cluster, const Pools& pools,
     return;
   }
   for (const std::string& problem : state.reported_problems) {
+    if (problem == full_ledger_problem) {
+      checkup.fail(name, problem,
+                   "raise maxReplicas or add a pool; if its jobs are stuck, run: runner-autoscaler "
+                   "release --pool " +
+                       name);
+      continue;
+    }
     checkup.warn(name, problem,
                  problem == state.ledger_problem
                      ? "leave that annotation to the service, and run its newest version"

@@ -37,6 +37,10 @@ std::size_t stored_size(const std::string& name) {
   return other_fields + name.size();
 }
 
+bool fills_list(std::size_t entries, std::size_t list_bytes) {
+  return entries >= max_entries_to_queue || list_bytes >= max_list_bytes_to_queue;
+}
+
 std::optional<Timestamp> latest_effective_time(const std::vector<Entry>& entries) {
   std::optional<Timestamp> latest;
   for (const Entry& entry : entries) {
@@ -179,8 +183,10 @@ class Editor {
     Entry* const unnamed = change.takes_over ? oldest_unnamed() : nullptr;
     if (unnamed != nullptr) {
       remove(*unnamed);
-    } else if (live_entries_ >= max_entries ||
-               list_bytes_ + stored_size(change.name) > max_list_bytes) {
+    } else if (change.kind == Change::Kind::reserve
+                   ? fills_list(live_entries_, list_bytes_)
+                   : live_entries_ >= max_entries ||
+                         list_bytes_ + stored_size(change.name) > max_list_bytes) {
       return Effect::no_room;
     }
     const bool took_over = unnamed != nullptr;
@@ -352,6 +358,14 @@ const Entry* Ledger::find(github::JobId job) const {
   const auto found = std::ranges::find_if(
       entries, [&](const Entry& entry) { return entry.job && entry.job->id == job; });
   return found != entries.end() ? &*found : nullptr;
+}
+
+bool is_full(const Ledger& ledger) {
+  std::size_t bytes = 0;
+  for (const Entry& entry : ledger.entries) {
+    bytes += stored_size(entry.reservation.name);
+  }
+  return fills_list(ledger.entries.size(), bytes);
 }
 
 JobState state_of(const Entry& entry) {

@@ -134,8 +134,14 @@ using github::longest_queueing;
 inline constexpr std::chrono::seconds finished_lifetime = 1h;
 inline constexpr std::size_t max_finished = 2'000;
 // With these an HRA stays under etcd's 1.5 MiB, and its annotations under Kubernetes' 256 KiB.
-inline constexpr std::size_t max_entries = 6'000;
+inline constexpr std::size_t max_entries = 6'500;
 inline constexpr std::size_t max_list_bytes = 1'200'000;
+// Queued jobs stop short of them, since a running job that is not held costs another its runner.
+inline constexpr std::size_t max_entries_to_queue = 6'000;
+inline constexpr std::size_t max_list_bytes_to_queue = 1'100'000;
+
+// Whether it would refuse a queued job.
+bool is_full(const Ledger& ledger);
 
 // Drops what has expired, makes the changes in order, and gives out the places. With no changes
 // this is the upkeep; if nothing is due, it returns an equal ledger.

@@ -3,6 +3,7 @@ add_layer(
   codec.cc
   patches.cc
   quantity.cc
+  schema.cc
   server_clock.cc
   auth/authenticator.cc
   auth/config.cc

@@ -13,6 +13,7 @@ enum class Reason : std::uint8_t {
   rolling_out,
   waiting_for_job,
   invalid_spec,
+  unknown_field,
   no_registration_token,
   failed_create,
   runner_not_starting,
@@ -26,7 +27,7 @@ enum class Reason : std::uint8_t {
 
 // As Events and metrics have them.
 inline constexpr auto reason_names = std::to_array<std::string_view>(
-    {"RunnerCreated", "RunnerRetired", "RollingOut", "WaitingForJob", "InvalidSpec",
+    {"RunnerCreated", "RunnerRetired", "RollingOut", "WaitingForJob", "InvalidSpec", "UnknownField",
      "NoRegistrationToken", "FailedCreate", "RunnerNotStarting", "NeverRegistered", "RunnerFailed",
      "RunnerUnhealthy", "JobInterrupted", "FailedUnregister", "VolumeNotReused"});
 static_assert(reason_names.size() == static_cast<std::size_t>(Reason::volume_not_reused) + 1);

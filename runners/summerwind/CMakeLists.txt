@@ -6,6 +6,7 @@ add_layer(
   targets.cc
   commands/doctor.cc
   commands/handback.cc
+  controllers/field_checker.cc
   controllers/inventory.cc
   controllers/pool_controller.cc
   controllers/runner_controller.cc
@@ -17,6 +18,7 @@ add_layer(
   render/adoption.cc
   render/content.cc
   render/docker.cc
+  render/fields.cc
   render/manifests.cc
   render/pod.cc
   render/pod_draft.cc

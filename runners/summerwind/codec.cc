@@ -1,6 +1,7 @@
 #include "runners/summerwind/codec.h"
 
 #include "common/formats/json_text.h"
+#include "common/interner.h"
 #include "k8s/codec.h"
 #include "runners/lifecycle/marks_codec.h"
 #include "runners/lifecycle/pod_codec.h"
@@ -45,24 +46,58 @@ Retention retention_of(json::Value policy) {
   return {is_asked_for && scaled != "Delete", is_asked_for && deleted != "Delete"};
 }
 
+SharedText shared(std::string text) {
+  static Interner<std::string> texts;
+  return texts.intern(std::move(text));
+}
+
+// With this variable, ARC's images register a persistent runner whatever RUNNER_EPHEMERAL says.
+bool forces_persistence(json::Value env) {
+  return named(env, "RUNNER_FEATURE_FLAG_ONCE")["value"].string() == "true";
+}
+
+bool is_ephemeral(json::Value spec, bool is_runner_set) {
+  const json::Value pod = is_runner_set ? spec["template"]["spec"] : spec;
+  const json::Value own = named(pod["containers"], runner_container)["env"];
+  return spec["ephemeral"].boolean().value_or(true) &&
+         !forces_persistence(own.items().empty() ? pod["env"] : own);
+}
+
+std::vector<std::string> stray_fields_of(json::Value spec) {
+  std::vector<std::string> paths;
+  const auto allow = [&](json::Value holder, std::string_view path,
+                         std::initializer_list<std::string_view> known) {
+    for (const auto& [name, value] : holder.members()) {
+      if (std::ranges::count(known, name) == 0) {
+        paths.push_back(fmt::format("{}.{}", path, printable(name, 60)));
+      }
+    }
+  };
+  allow(spec, "spec", {"effectiveTime", "replicas", "selector", "template"});
+  allow(spec["template"], "spec.template", {"metadata", "spec"});
+  allow(spec["template"]["metadata"], "spec.template.metadata",
+        {"annotations", "creationTimestamp", "finalizers", "labels", "name", "namespace"});
+  return paths;
+}
+
 Template make_template(const k8s::Namespace& ns, json::Value metadata, const json::Text& spec_text,
                        bool is_runner_set) {
   const json::Document document = spec_text.parsed();
   const json::Value spec = document.root();
   Template source{.is_runner_set = is_runner_set,
                   .labels = k8s::decode_labels(metadata["labels"]),
-                  .annotations = k8s::decode_labels(metadata["annotations"]),
-                  .spec = spec_text.str(),
-                  .ephemeral = spec["ephemeral"].boolean().value_or(true),
+                  .spec = shared(spec_text.str()),
+                  .ephemeral = is_ephemeral(spec, is_runner_set),
                   .retention = retention_of(spec["persistentVolumeClaimRetentionPolicy"])};
-  // These tell of one object, and must not pass to what is made from it.
-  std::erase_if(source.annotations, [](const auto& each) {
-    return each.first.starts_with(annotation::state_prefix) ||
-           each.first.starts_with(mark::leftover_prefix) ||
-           each.first == "kubectl.kubernetes.io/last-applied-configuration";
-  });
-  if (source.spec.size() > max_template_bytes) {
-    return {.spec = "{}", .fault = "it is larger than 256 KiB"};
+  if (source.spec->size() > max_template_bytes) {
+    return {.spec = shared("{}"), .fault = "it is larger than 256 KiB"};
+  }
+  for (const auto& [name, value] : metadata["annotations"].members()) {
+    // These tell of one object, and must not pass to what is made from it.
+    if (!name.starts_with(annotation::state_prefix) && !name.starts_with(mark::leftover_prefix) &&
+        name != "kubectl.kubernetes.io/last-applied-configuration") {
+      source.shared_annotations.emplace(name, shared(value.text()));
+    }
   }
   source.hash = hash_of(source, spec);
   const auto scope = scaling::scope_named(spec["repository"].text(), spec["organization"].text(),
@@ -111,7 +146,7 @@ void read_environment(json::Value object, Pod& pod) {
         pod.key.ns, *scope, object["metadata"]["annotations"][annotation::credentials].text());
   }
   pod.runner_name = github::RunnerName(resolve(object, env, "RUNNER_NAME").value_or(""));
-  pod.ephemeral = value("RUNNER_EPHEMERAL") == "true";
+  pod.ephemeral = value("RUNNER_EPHEMERAL") == "true" && !forces_persistence(env);
   pod.reads_our_secret = named(env, "RUNNER_TOKEN")["valueFrom"]["secretKeyRef"]["name"].string() ==
                          suffixed(pod.key, secret_suffix).name.str();
   pod.has_hooks = named(env, "ACTIONS_RUNNER_CONTAINER_HOOKS").present();
@@ -158,6 +193,10 @@ Workload decode_workload(json::Value object, Kind kind,
   }
   workload.source = make_template(workload.key.ns, spec["template"]["metadata"], runner,
                                   kind == kinds::runner_set);
+  if (kind != kinds::runner_set) {
+    workload.stray_fields = stray_fields_of(spec);
+  }
+
   if (const json::Value status = object["status"]; status["replicas"].present()) {
     workload.status = {count_of(status["replicas"]), count_of(status["readyReplicas"]),
                        count_of(status["updatedReplicas"]), count_of(status["desiredReplicas"])};

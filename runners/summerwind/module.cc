@@ -58,15 +58,17 @@ struct SummerwindModule::Controllers {
         source(inventory, manager.targets()),
         writer(manager.kubernetes(), gate),
         events(loop, manager.kubernetes(), source, manager.terminating()),
+        fields(loop, manager.kubernetes(), events),
         access(manager.accounts(), manager.settings()),
         runner_lists(loop, access, settings.life),
         lifecycle({manager, settings.life, source, writer, events, access, runner_lists}, gate),
         tracker({loop, inventory, source, manager.targets(), lifecycle}, manager.ready(), gate),
-        pools({loop, inventory, tracker, writer, events, runner_lists, manager.terminating()},
-              gate),
+        pools(
+            {loop, inventory, tracker, writer, events, fields, runner_lists, manager.terminating()},
+            gate),
         statuses({loop, inventory, tracker, writer}, gate),
-        starter(
-            {loop, settings, inventory, tracker, writer, events, access, manager.terminating()}),
+        starter({loop, settings, inventory, tracker, writer, events, fields, access,
+                 manager.terminating()}),
         sweeper({loop, manager.kubernetes(), inventory, tracker, writer, events}, gate),
         runners({loop, settings, inventory, tracker, writer, events, starter, sweeper}, gate) {
     gate.keep_rival_out();
@@ -76,6 +78,7 @@ struct SummerwindModule::Controllers {
   Source source;
   k8s::Writer writer;
   EventRecorder events;
+  FieldChecker fields;
   Access access;
   RunnerLists runner_lists;
   Lifecycle lifecycle;

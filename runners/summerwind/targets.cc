@@ -5,6 +5,7 @@
 #include "k8s/codec.h"
 #include "k8s/patches.h"
 #include "runners/summerwind/codec.h"
+#include "runners/summerwind/render/pod_draft.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
@@ -18,7 +19,7 @@ std::string node_label(json::Value selector, const std::string& name) {
 
 bool sets_runner_name(json::Value holder) {
   return std::ranges::any_of(holder["env"].items(), [](json::Value variable) {
-    return variable["name"].string() == "RUNNER_NAME";
+    return variable["name"].string() == "RUNNER_NAME" && gives_a_value(variable);
   });
 }
 

@@ -27,13 +27,24 @@ struct Retention {
   bool when_deleted = false;
 };
 
+// Every Runner of a pool repeats its template, which may be large.
+using SharedText = std::shared_ptr<const std::string>;
+
 // What runners are made from.
 struct Template {
+  k8s::Labels annotations() const {
+    k8s::Labels copy;
+    for (const auto& [name, value] : shared_annotations) {
+      copy.emplace(name, *value);
+    }
+    return copy;
+  }
+
   bool is_runner_set = false;  // `spec` is then a RunnerSet's, and otherwise a Runner's.
   k8s::Labels labels;
-  k8s::Labels annotations;
-  std::string spec;  // JSON.
-  Hash hash;         // Of its content.
+  std::map<std::string, SharedText> shared_annotations;
+  SharedText spec;  // JSON.
+  Hash hash;        // Of its content.
   bool ephemeral = true;
   Retention retention;
   std::optional<RegistrationScope> registration;
@@ -64,6 +75,7 @@ struct Workload : PoolObject {
   std::optional<Timestamp> effective_time;
   std::string selector;  // JSON.
   Template source;
+  std::vector<std::string> stray_fields;  // Unknown ones outside the template's spec.
   std::optional<Counts> status;
 };
 using WorkloadPtr = std::shared_ptr<const Workload>;

@@ -27,6 +27,11 @@ Result<github::Scope> scope_named(const std::string& repository, const std::stri
   if (std::ranges::count(named, true) != 1) {
     return Error{"must name exactly one of repository, organization and enterprise"};
   }
+  // These go into the paths of calls to GitHub, where ".." would lead elsewhere.
+  if (repository.empty() && !github::is_valid_name(organization + enterprise)) {
+    return failure("has {} that is not a name of letters, digits, '-', '_' and '.'",
+                   organization.empty() ? "an enterprise" : "an organization");
+  }
   if (!organization.empty()) {
     return github::Scope(github::Owner(organization));
   }
@@ -34,7 +39,7 @@ Result<github::Scope> scope_named(const std::string& repository, const std::stri
     return github::Scope(github::EnterpriseSlug(enterprise));
   }
   const auto parts = split(repository, '/');
-  if (parts.size() != 2) {
+  if (parts.size() != 2 || !std::ranges::all_of(parts, github::is_valid_name)) {
     return Error{"has a repository that is not OWNER/NAME"};
   }
   return github::Scope(

@@ -288,5 +288,41 @@ TEST_CASE("a runner's name fits a host name, and differs between clusters") {
   CHECK(child_name(pool, "seed") != here);
 }
 
+TEST_CASE("a user's DOCKER_HOST wins, and an empty name or token is filled in") {
+  const Rendered pod(
+      "env: [{name: RUNNER_NAME}, {name: RUNNER_TOKEN, value: ''}, {name: DOCKER_HOST, value: "
+      "'tcp://far:2375'}]");
+  CHECK(pod.variable("DOCKER_HOST") == "tcp://far:2375");
+  CHECK(pod.variable("RUNNER_NAME") == "ci-1");
+  CHECK(Rendered::names(pod.container()["env"]).front() == "RUNNER_NAME");
+  CHECK(named(pod.container()["env"], "RUNNER_TOKEN")["valueFrom"].present());
+  CHECK(pod.rendering.needs_token);
+}
+
+TEST_CASE("RUNNER_FEATURE_FLAG_ONCE makes a runner persistent") {
+  const std::string env = "env: [{name: RUNNER_FEATURE_FLAG_ONCE, value: 'true'}]";
+  CHECK_FALSE(pool_of(env).source.ephemeral);
+  CHECK_FALSE(
+      pool_of("template: {spec: {containers: [{name: runner, " + env + "}]}}", kinds::runner_set)
+          .source.ephemeral);
+  CHECK_FALSE(decode_pod(Rendered(env).rendering.pod.parsed().root()).ephemeral);
+  CHECK(decode_pod(Rendered("env: []").rendering.pod.parsed().root()).ephemeral);
+}
+
+TEST_CASE("the Docker settings that ARC ignored are known") {
+  const std::string settings = "dockerEnv: [{name: A}], dockerdContainerResources: {}";
+  const auto ignored = [](const std::string& spec) {
+    return settings_that_arc_ignores(pool_of(spec).source);
+  };
+  CHECK(ignored(settings + ", containers: [{name: runner}]") == Names{"dockerEnv"});
+  CHECK(ignored(settings + ", containers: [{name: runner}, {name: docker}]").empty());
+  CHECK(ignored(settings).empty());
+}
+
+TEST_CASE("runners of one template share one copy of it") {
+  CHECK(pool_of("image: a").source.spec == pool_of("image: a").source.spec);
+  CHECK(pool_of("image: a").source.spec != pool_of("image: b").source.spec);
+}
+
 }  // namespace
 }  // namespace autoscaler::test

@@ -1,5 +1,4 @@
 # Copied from deploy/crds by scripts/render-manifests.
-# One cap on the replicas of many pools.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -26,10 +25,12 @@ spec:
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
+          description: One cap on the replicas of many pools.
           type: object
           required: [spec]
           properties:
             spec:
+              description: The cap, and the pools that share it.
               type: object
               required: [concurrent, selector]
               properties:
@@ -43,17 +44,29 @@ spec:
                   type: object
                   x-kubernetes-map-type: atomic
                   properties: &selector
-                    matchLabels: {type: object, additionalProperties: {type: string}}
+                    matchLabels:
+                      description: Labels that must all match.
+                      type: object
+                      additionalProperties: {type: string}
                     matchExpressions:
+                      description: Requirements that must all hold.
                       type: array
                       maxItems: 100
                       items:
                         type: object
                         required: [key, operator]
                         properties:
-                          key: {type: string}
-                          operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                          values: {type: array, items: {type: string}}
+                          key:
+                            description: The name of a label.
+                            type: string
+                          operator:
+                            description: How the label is compared with the values.
+                            type: string
+                            enum: [In, NotIn, Exists, DoesNotExist]
+                          values:
+                            description: For In and NotIn.
+                            type: array
+                            items: {type: string}
                         x-kubernetes-validations:
                           - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
                             message: In and NotIn need values; Exists and DoesNotExist take none
@@ -63,6 +76,7 @@ spec:
                   x-kubernetes-map-type: atomic
                   properties: *selector
             status:
+              description: What the service last observed.
               type: object
               properties:
                 used:

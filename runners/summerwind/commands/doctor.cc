@@ -5,8 +5,11 @@
 
 #include "common/async/blocking.h"
 #include "github/actions/runners.h"
+#include "k8s/schema.h"
 #include "runners/lifecycle/access.h"
 #include "runners/summerwind/codec.h"
+#include "runners/summerwind/render/fields.h"
+#include "runners/summerwind/render/pod.h"
 #include "scaling/arc_manager.h"
 
 namespace autoscaler::runners::summerwind {
@@ -97,25 +100,65 @@ void check_definitions(Manager& manager, Checkup& checkup) {
   }
 }
 
+void check_template(const k8s::Schema& schema, const PoolId& pool, const Template& source,
+                    std::vector<std::string> stray_fields, Checkup& checkup) {
+  if (!source.fault.empty()) {
+    checkup.fail(pool.str(), "no runner is made from its template: " + source.fault,
+                 "correct its spec");
+  }
+  if (std::string unknown =
+          describe_unknown_fields(schema, pool.kind, source, std::move(stray_fields));
+      !unknown.empty()) {
+    checkup.warn(pool.str(), std::move(unknown),
+                 "correct their spelling or indentation, or remove them");
+  }
+  if (const auto ignored = settings_that_arc_ignores(source); !ignored.empty()) {
+    checkup.warn(
+        pool.str(),
+        fmt::format(
+            "its Docker sidecar gets {}, which ARC ignores when containers has none named docker",
+            join(ignored, " and ")),
+        "remove that to keep the pod as ARC made it, or add {name: docker} to containers if it is "
+        "meant");
+  }
+}
+
 // Returns where the sound ones register.
 std::set<RegistrationScope> check_templates(Manager& manager, Checkup& checkup) {
+  auto schema = block_on(manager.loop(), k8s::read_core_schema(&manager.kubernetes()));
+  if (schema) {
+    add_runner_types(*schema);
+  } else {
+    cannot_check("the fields of templates", schema.error(), checkup);
+    schema = k8s::Schema();
+  }
   std::set<RegistrationScope> registrations;
-  for (const auto kind : {kinds::deployment, kinds::runner_set}) {
+  const auto check = [&](const PoolId& pool, const Template& source,
+                         std::vector<std::string> strays) {
+    check_template(*schema, pool, source, std::move(strays), checkup);
+    if (source.fault.empty()) {
+      registrations.insert(*source.registration);
+    }
+  };
+  for (const Kind kind :
+       {kinds::deployment, kinds::runner_set, kinds::replica_set, kinds::runner}) {
     const auto on_object = [&](json::Value object) {
-      const Workload pool = decode_workload(object, kind, {});
-      if (pool.source.fault.empty()) {
-        registrations.insert(*pool.source.registration);
-      } else {
-        checkup.fail(PoolId{kind, pool.key}.str(),
-                     "no runner is made from its template: " + pool.source.fault,
-                     "correct its spec");
+      // What a pool has made repeats that pool's template.
+      if (kind == kinds::runner) {
+        if (const Runner runner = decode_runner(object); !runner.is_pooled()) {
+          check({kind, runner.key}, runner.source, {});
+        }
+      } else if (const Workload pool = decode_workload(object, kind, {});
+                 !pool.owner || pool.owner->kind != kinds::deployment) {
+        check({kind, pool.key}, pool.source, pool.stray_fields);
       }
     };
+    const k8s::Resource& resource = kind == kinds::runner ? runner_resource : resource_of(kind);
     // The checks of CRDs and permissions have named any cause of a failure.
-    std::ignore = block_on(
-        manager.loop(),
-        manager.kubernetes().list(
-            resource_of(kind).collection_path(manager.settings().watch_namespace), on_object));
+    std::ignore =
+        block_on(manager.loop(),
+                 manager.kubernetes().list(
+                     resource.collection_path(manager.settings().watch_namespace), on_object));
   }
   return registrations;
 }

@@ -20,10 +20,12 @@ struct RunnerNote {
   bool lacks_room = false;    // A full quota has refused its pod.
   k8s::Uid pod;
   bool has_registered = false;
+  Hash checked;  // The spec of a lone Runner, once it has been searched for unknown fields.
 };
 
 struct PoolNote {
   Hash hash;
+  std::vector<std::string> stray_fields;
   std::string fault;
   std::set<k8s::ObjectKey> orders;
   std::optional<MonoTime> first_seen;

@@ -82,8 +82,12 @@ k8s::StepResult PoolController::next_look(const PoolId& pool, const PoolSnapshot
 void PoolController::follow_template(const PoolId& pool, const Workload& workload) {
   PoolNote& note = parts_.tracker.note(pool);
   const Template& source = workload.source;
-  if (const Hash before = std::exchange(note.hash, source.hash);
-      !before.empty() && before != source.hash) {
+  const Hash before = std::exchange(note.hash, source.hash);
+  if (std::exchange(note.stray_fields, workload.stray_fields) != workload.stray_fields ||
+      before != source.hash) {
+    parts_.fields.check(pool, source, workload.stray_fields);
+  }
+  if (!before.empty() && before != source.hash) {
     parts_.tracker.start_afresh(pool);
   }
   if (std::exchange(note.fault, source.fault) != source.fault && !source.fault.empty()) {

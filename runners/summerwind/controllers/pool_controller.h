@@ -1,6 +1,7 @@
 #pragma once
 
 #include "k8s/controller/writer.h"
+#include "runners/summerwind/controllers/field_checker.h"
 #include "runners/summerwind/controllers/per_kind.h"
 
 namespace autoscaler::runners::summerwind {
@@ -16,6 +17,7 @@ class PoolController {
     Tracker& tracker;
     k8s::Writer& writer;
     EventRecorder& events;
+    FieldChecker& fields;
     RunnerLists& runner_lists;
     k8s::TerminatingNamespaces& terminating;
   };

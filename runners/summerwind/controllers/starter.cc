@@ -20,6 +20,10 @@ Task<k8s::StepResult> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot
     co_return k8s::requeue_at(parts_.loop, until);
   }
   if (const auto runner = snapshot.runner) {
+    if (!runner->is_pooled() &&
+        std::exchange(note.checked, runner->source.hash) != runner->source.hash) {
+      parts_.fields.check(*note.pool, runner->source);
+    }
     if (!runner->source.fault.empty()) {
       parts_.events.warning(
           note.pool, Reason::invalid_spec,

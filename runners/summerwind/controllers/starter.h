@@ -3,6 +3,7 @@
 #include "k8s/controller/work_queue.h"
 #include "k8s/controller/writer.h"
 #include "runners/lifecycle/tokens.h"
+#include "runners/summerwind/controllers/field_checker.h"
 #include "runners/summerwind/controllers/tracker.h"
 #include "runners/summerwind/render/pod.h"
 
@@ -19,6 +20,7 @@ class Starter {
     Tracker& tracker;
     k8s::Writer& writer;
     EventRecorder& events;
+    FieldChecker& fields;
     Access& access;
     k8s::TerminatingNamespaces& terminating;
   };

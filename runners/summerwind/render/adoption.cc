@@ -27,13 +27,13 @@ bool contains(json::Value whole, json::Value part) {
 
 bool was_made_from(const StatefulSet& made, const Workload& runner_set) {
   const auto theirs = json::Document::parse(made.spec);
-  const auto spec = json::Document::parse(runner_set.source.spec);
+  const auto spec = json::Document::parse(*runner_set.source.spec);
   // A StatefulSet's own template has no volumes for its claims, and no subdomain.
   json::Object without_claims = json::object_of(spec->root());
   without_claims.erase("volumeClaimTemplates");
   without_claims.erase("serviceName");
   Template source = runner_set.source;
-  source.spec = json::Text(without_claims).str();
+  source.spec = std::make_shared<std::string>(json::Text(without_claims).str());
   const json::Document ours = render_pod(source, {}, {}).pod.parsed();
   return contains(theirs->root()["template"]["spec"], ours.root()["spec"]) &&
          contains(theirs->root()["volumeClaimTemplates"], spec->root()["volumeClaimTemplates"]);

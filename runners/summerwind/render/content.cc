@@ -85,7 +85,7 @@ Hash hash_of(const Template& source, json::Value spec) {
       content.insert(fmt::format("label {}={}", key, value));
     }
   }
-  for (const auto& [key, value] : source.annotations) {
+  for (const auto& [key, value] : source.annotations()) {
     content.insert(fmt::format("annotation {}={}", key, value));
   }
   return Hash(name_from(join({content.begin(), content.end()}, "\n"), 10));

@@ -91,7 +91,7 @@ void add_sidecar(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
         Object{{"exec", Object{{"command", json::Array{"/bin/sh", "-c", outlast_runner}}}}});
   }
 
-  runner.set_variable("DOCKER_HOST", std::string(socket_url));
+  runner.env.fill_in("DOCKER_HOST", {{"value", socket_url}});
   const json::Value run_limit = spec["dockerVarRunVolumeSizeLimit"];
   pod.volumes.append_default(work_volume, {{"emptyDir", Object()}});
   pod.volumes.append_default(

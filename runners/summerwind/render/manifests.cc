@@ -24,7 +24,7 @@ json::Text custom_resource(Kind kind, const Object& metadata, const json::Text& 
 }
 
 json::Text spec_of(const Template& source) {
-  return json::Document::parse(source.spec)->root();
+  return json::Document::parse(*source.spec)->root();
 }
 
 Object rule(const char* group, const char* resource, const Array& verbs) {
@@ -85,7 +85,7 @@ json::Text replica_set_manifest(const k8s::ObjectName& name, const Workload& dep
   Object metadata = metadata_of(name, deployment.as_owner(kinds::deployment), labels);
   metadata["finalizers"] = Array{finalizer::pool};
   const Object runner{{"metadata", Object{{"labels", strings(labels)},
-                                          {"annotations", strings(source.annotations)}}},
+                                          {"annotations", strings(source.annotations())}}},
                       {"spec", spec_of(source)}};
   return custom_resource(kinds::replica_set, metadata,
                          Object{{"replicas", replicas},
@@ -99,7 +99,7 @@ json::Text runner_manifest(const k8s::ObjectName& name, const Workload& replica_
   const Template& source = replica_set.source;
   k8s::Labels labels = source.labels;
   labels.try_emplace(label::template_hash, source.hash.str());
-  k8s::Labels annotations = source.annotations;
+  k8s::Labels annotations = source.annotations();
   annotations[annotation::sync_time] = format_timestamp(now);
   Object metadata =
       metadata_of(name, replica_set.as_owner(kinds::replica_set), labels, annotations);

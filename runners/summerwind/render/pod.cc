@@ -5,41 +5,13 @@
 #include "common/http/message.h"
 #include "runners/summerwind/render/content.h"
 #include "runners/summerwind/render/docker.h"
+#include "runners/summerwind/render/fields.h"
 #include "runners/summerwind/render/manifests.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
 
 using json::Object;
-
-// The fields of a Runner's spec that are not its pod's. All others pass through.
-constexpr auto runner_fields = std::to_array<const char*>({"enterprise",
-                                                           "organization",
-                                                           "repository",
-                                                           "labels",
-                                                           "group",
-                                                           "ephemeral",
-                                                           "image",
-                                                           "workDir",
-                                                           "dockerdWithinRunnerContainer",
-                                                           "dockerEnabled",
-                                                           "dockerMTU",
-                                                           "dockerRegistryMirror",
-                                                           "dockerVarRunVolumeSizeLimit",
-                                                           "volumeSizeLimit",
-                                                           "volumeStorageMedium",
-                                                           "containerMode",
-                                                           "githubAPICredentialsFrom",
-                                                           "dockerdContainerResources",
-                                                           "dockerVolumeMounts",
-                                                           "dockerEnv",
-                                                           "imagePullPolicy",
-                                                           "env",
-                                                           "envFrom",
-                                                           "resources",
-                                                           "volumeMounts",
-                                                           "sidecarContainers",
-                                                           "workVolumeClaimTemplate"});
 
 json::Value pod_spec_in(json::Value spec, bool is_runner_set) {
   return is_runner_set ? spec["template"]["spec"] : spec;
@@ -104,9 +76,10 @@ void fill_in(ContainerDraft& container, json::Value env, json::Value resources) 
 }
 
 void apply_shorthands(PodDraft& pod, json::Value spec) {
-  for (const char* field : runner_fields) {
-    pod.fields.erase(field);
-  }
+  // All other fields are the pod's, and pass through.
+  const auto take_out = [&](const OwnField& field) { pod.fields.erase(field.name); };
+  std::ranges::for_each(runner_settings, take_out);
+  std::ranges::for_each(runner_shorthands, take_out);
   ContainerDraft& runner = pod.runner();
   fill_in(runner, spec["env"], spec["resources"]);
   if (!spec["imagePullPolicy"].text().empty()) {
@@ -148,9 +121,9 @@ void set_environment(ContainerDraft& runner, json::Value spec, const PodOrder& o
   set_switch("RUNNER_STATUS_UPDATE_HOOK",
              defaults.status_update_hook && order.owner.kind == kinds::runner);
   runner.set_variable("GITHUB_ACTIONS_RUNNER_EXTRA_USER_AGENT", std::string(http::user_agent()));
-  runner.env.append_default("RUNNER_NAME", {{"value", order.key.name.str()}});
+  runner.env.fill_in("RUNNER_NAME", {{"value", order.key.name.str()}});
   const Object token{{"name", suffixed(order.key, secret_suffix).name.str()}, {"key", token_key}};
-  runner.env.append_default("RUNNER_TOKEN", {{"valueFrom", Object{{"secretKeyRef", token}}}});
+  runner.env.fill_in("RUNNER_TOKEN", {{"valueFrom", Object{{"secretKeyRef", token}}}});
 }
 
 void set_up_runner(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
@@ -224,7 +197,7 @@ Object pod_metadata(const Template& source, const PodOrder& order, bool has_hook
   } else {
     labels[label::pod_hash] = source.hash.str();
   }
-  k8s::Labels annotations = source.annotations;
+  k8s::Labels annotations = source.annotations();
   if (source.registration && source.registration->credentials) {
     annotations[annotation::credentials] = source.registration->credentials->name.str();
   }
@@ -249,8 +222,25 @@ std::string fault_in(json::Value spec, bool is_runner_set) {
                                                        : "";
 }
 
+std::vector<std::string> settings_that_arc_ignores(const Template& source) {
+  const auto document = json::Document::parse(*source.spec);
+  const json::Value spec = document->root();
+  std::vector<std::string> ignored;
+  // Given any containers, ARC applies these only to one among them that is named docker.
+  if (!source.is_runner_set && containers_of(spec) == Containers::sidecar &&
+      !spec["containers"].items().empty() &&
+      PodDraft::from(spec).find(docker_container) == nullptr) {
+    for (const char* field : {"dockerEnv", "dockerVolumeMounts", "dockerdContainerResources"}) {
+      if (!spec[field].items().empty() || !spec[field].members().empty()) {
+        ignored.emplace_back(field);
+      }
+    }
+  }
+  return ignored;
+}
+
 Rendering render_pod(const Template& source, const PodOrder& order, const PodDefaults& defaults) {
-  const auto document = json::Document::parse(source.spec);
+  const auto document = json::Document::parse(*source.spec);
   const json::Value spec = document->root();
   PodDraft pod = PodDraft::from(pod_spec_in(spec, source.is_runner_set));
   if (containers_of(spec) == Containers::sidecar && pod.find(docker_container) == nullptr) {
@@ -261,7 +251,7 @@ Rendering render_pod(const Template& source, const PodOrder& order, const PodDef
   } else {
     apply_shorthands(pod, spec);
   }
-  Rendering rendering{.needs_token = !pod.runner().env.has("RUNNER_TOKEN")};
+  Rendering rendering{.needs_token = !pod.runner().env.has_value("RUNNER_TOKEN")};
   set_up_runner(pod, spec, defaults);
   set_environment(pod.runner(), spec, order, defaults);
   add_container_support(pod, spec, defaults);

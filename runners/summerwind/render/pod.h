@@ -13,6 +13,9 @@ namespace autoscaler::runners::summerwind {
 // what the API server checks in any pod.
 std::string fault_in(json::Value spec, bool is_runner_set);
 
+// The settings of the Docker sidecar that take effect here, and did not under ARC.
+std::vector<std::string> settings_that_arc_ignores(const Template& source);
+
 struct PodOrder {
   k8s::ObjectKey key;
   Owner owner;

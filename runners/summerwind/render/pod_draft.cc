@@ -24,6 +24,10 @@ std::filesystem::path folder_of(std::string_view path) {
 
 }  // namespace
 
+bool gives_a_value(json::Value variable) {
+  return !variable["value"].text().empty() || variable["valueFrom"].present();
+}
+
 void NamedList::append(json::Value items) {
   for (const json::Value item : items.items()) {
     items_.emplace_back(item["name"].text(), item);
@@ -41,12 +45,30 @@ void NamedList::append_default(const std::string& name, json::Object fields) {
   }
 }
 
+void NamedList::fill_in(const std::string& name, json::Object fields) {
+  if (has_value(name)) {
+    return;
+  }
+  append_default(name, fields);
+  fields["name"] = name;
+  // In its place, since later variables may refer to it.
+  for (auto& item : items_) {
+    item.second = item.first == name ? json::Text(fields) : item.second;
+  }
+}
+
 void NamedList::remove(std::string_view name) {
   std::erase_if(items_, [&](const auto& item) { return item.first == name; });
 }
 
 bool NamedList::has(std::string_view name) const {
   return std::ranges::any_of(items_, [&](const auto& item) { return item.first == name; });
+}
+
+bool NamedList::has_value(std::string_view name) const {
+  return std::ranges::any_of(items_, [&](const auto& item) {
+    return item.first == name && gives_a_value(item.second.parsed().root());
+  });
 }
 
 json::Array NamedList::json() const {

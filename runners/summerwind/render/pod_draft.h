@@ -9,6 +9,9 @@
 // the user wrote it.
 namespace autoscaler::runners::summerwind {
 
+// Whether an entry of `env` has a value, or takes one from somewhere.
+bool gives_a_value(json::Value variable);
+
 // Variables, mounts or volumes.
 class NamedList {
  public:
@@ -16,9 +19,12 @@ class NamedList {
   void append(const std::string& name, json::Object fields);
   // The user's own entry of that name wins.
   void append_default(const std::string& name, json::Object fields);
+  // For variables: the same, unless the user's is empty.
+  void fill_in(const std::string& name, json::Object fields);
   void remove(std::string_view name);
 
   bool has(std::string_view name) const;
+  bool has_value(std::string_view name) const;
   bool empty() const { return items_.empty(); }
   json::Array json() const;
 

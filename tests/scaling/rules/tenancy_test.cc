@@ -39,5 +39,15 @@ TEST_CASE("a grant that cannot be read is an error") {
   }
 }
 
+TEST_CASE("a scope that would reach GitHub as another path is invalid") {
+  CHECK(scaling::scope_named("acme/.github", "", ""));
+  for (const char* repository : {"acme/..", "../app", "acme/a?b", "acme/."}) {
+    CHECK_THAT(error_of(scaling::scope_named(repository, "", "")), has("not OWNER/NAME"));
+  }
+  CHECK_THAT(error_of(scaling::scope_named("", "..", "")),
+             has("an organization that is not a name"));
+  CHECK_THAT(error_of(scaling::scope_named("", "", "..")), has("an enterprise that is not a name"));
+}
+
 }  // namespace
 }  // namespace autoscaler::test

@@ -55,13 +55,16 @@ Task<ApiResult<Client::Page>> Client::get_page(std::string path, ListOptions opt
     } else if (options.from_cache) {
       url += "&resourceVersion=0";
     }
-    auto body = co_await get(
+    const auto body = co_await get(
         std::move(url), options.metadata_only ? "PartialObjectMetadataList" : "", options.timeout);
-    if (body) {
-      co_return Page{std::move(*body), options.page_size};
+    auto page = body ? json::Document::parse(*body) : Error{.code = body.error().code};
+    if (page && !version_of(page->root()).empty()) {
+      co_return Page{std::make_shared<json::Document>(std::move(*page)), options.page_size};
     }
-    if (body.error().code != std::errc::message_size || options.page_size == 1) {
-      co_return body.error();
+    if (page || page.error().code != std::errc::message_size || options.page_size == 1) {
+      co_return body
+          ? ApiError{.message = "the reply is not a Kubernetes list; check the server's URL"}
+          : body.error();
     }
     options.page_size = std::max(options.page_size / 8, 1);
     options.from_cache = false;  // The cache ignores the limit.
@@ -75,29 +78,27 @@ Task<ApiResult<ResourceVersion>> Client::list(std::string path,
   const auto fetch = [](Task<ApiResult<Page>> call, NextPage into) -> Task<> {
     into.set(co_await std::move(call));
   };
-  for (auto text = co_await get_page(path, options, "");;) {
-    if (!text) {
-      co_return text.error();
+  for (auto page = co_await get_page(path, options, "");;) {
+    if (!page) {
+      co_return page.error();
     }
-    options.page_size = text->size;
-    const auto page = json::Document::parse(std::exchange(text->body, {}));
-    if (!page || version_of(page->root()).empty()) {
-      co_return ApiError{.message = "the reply is not a Kubernetes list; check the server's URL"};
-    }
-    const std::string token = page->root()["metadata"]["continue"].text();
+    options.page_size = page->size;
+    const json::Value root = page->document->root();
+    const std::string token = root["metadata"]["continue"].text();
     const NextPage next(loop_);
     if (!token.empty()) {
       // The server makes the next page while this one is read.
       loop_.spawn(fetch(get_page(path, options, token), next));
       co_await loop_.yield();
     }
-    for (const json::Value object : page->root()["items"].items()) {
+    for (const json::Value object : root["items"].items()) {
       on_object(object);
     }
     if (token.empty()) {
-      co_return version_of(page->root());
+      co_return version_of(root);
     }
-    text = co_await next.get();
+    page->document.reset();
+    page = co_await next.get();
   }
 }
 

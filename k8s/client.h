@@ -97,7 +97,7 @@ class Client {
   friend class Reflector;
 
   struct Page {
-    std::string body;
+    std::shared_ptr<const json::Document> document;
     int size;  // That was asked for.
   };
 

@@ -103,6 +103,7 @@ add_test_in_parts(component 2 PROGRAM component-tests SOURCES ${component_tests}
 # These drive the built binary.
 set(cluster_tests
   deploy/chart_test.cc
+  deploy/image_test.cc
   deploy/permissions_test.cc
   e2e/budgets_test.cc
   e2e/counting_test.cc
@@ -118,9 +119,11 @@ set(cluster_tests
   e2e/observing_test.cc
   e2e/overflow_test.cc
   e2e/polling_test.cc
+  e2e/rotation_test.cc
   e2e/routing_test.cc
   e2e/running_test.cc
   e2e/schedules_test.cc
+  e2e/staleness_test.cc
   e2e/tenancy_test.cc
   scripts/demo_test.cc)
 add_black_box_program(cluster-tests ${cluster_tests})
@@ -131,6 +134,7 @@ set(runner_tests
   runners/faults_test.cc
   runners/health_test.cc
   runners/jobs_test.cc
+  runners/manifests_test.cc
   runners/pools_test.cc
   runners/takeover_test.cc
   runners/whole_system_test.cc
@@ -142,7 +146,7 @@ set(cluster PROGRAM cluster-tests SOURCES ${cluster_tests})
 set(runners PROGRAM runner-tests SOURCES ${runner_tests})
 set(binary "TEST_BINARY=$<TARGET_FILE:runner-autoscaler>")
 # Each of these tags has an entry of its own below.
-set(usual "~[arc-crds]~[demo]~[load]~[payloads]~[whole]")
+set(usual "~[arc-crds]~[demo]~[image]~[load]~[optimised]~[payloads]~[whole]")
 
 # The second run of a case tagged [e2e] is on ARC's CRDs, as well as under the sanitizers.
 if(RUNNER_AUTOSCALER_SANITIZE AND EXISTS "${EXTERNAL_TEST_DATA}/arc-crds")
@@ -220,6 +224,9 @@ else()
 
   # The sanitizers need far more memory and time than these allow.
   add_test(NAME whole-system COMMAND runner-tests "[whole]")
+  add_test(NAME optimised-only COMMAND cluster-tests "[optimised]")
+  add_test(NAME image COMMAND cluster-tests "[image]")
+  set_tests_properties(image PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
   add_timed_test(load cluster-tests "[load]")
   add_test(NAME short-soak COMMAND soak 600)
 endif()

@@ -230,7 +230,7 @@ Result<Document> Document::parse(std::string_view text, std::size_t max_depth) {
     return failure("JSON is nested deeper than {} levels", max_depth);
   }
   if (builder.too_large()) {
-    return failure("JSON with more than {} values", max_values);
+    return Error{fmt::format("JSON with more than {} values", max_values), std::errc::message_size};
   }
   if (parsed.IsError()) {
     return failure("not JSON at byte {}: {}", parsed.Offset(),

@@ -39,6 +39,7 @@ struct Chart : Scenario {
     for (const json::Value variable : variables.root().items()) {
       options.environment[variable["name"].text()] = variable["value"].text();
     }
+    options.environment.at("RUNNER_AUTOSCALER_GITHUB_SECRET_DIR") = files.path();
     if (options.environment.contains("RUNNER_AUTOSCALER_GITHUB_WEBHOOK_SECRET_FILE")) {
       options.environment["RUNNER_AUTOSCALER_GITHUB_WEBHOOK_SECRET_FILE"] =
           files.write("secret", std::string(webhook_secret));
@@ -234,6 +235,13 @@ spec: {{template: {{spec: {{containers: [{{name: {}, image: "arc:v0.27.6", comma
       "actions-runner-system:actions-runner-controller-github-webhook-server";
   CHECK(ns.kubectl({"auth", "can-i", "watch", "pods", "--as=system:serviceaccount:" + account}) ==
         "yes\n");
+}
+
+TEST_CASE_METHOD(Chart, "the chart takes a nodePort") {
+  install("service: {type: NodePort, nodePort: 31987}");
+  CHECK(field("service/runner-autoscaler", ".spec.ports[0].nodePort") == "31987");
+  helm({"uninstall", "runner-autoscaler"});
+  CHECK_THROWS_WITH(install("service: {nodePort: 31987}"), has("needs service.type"));
 }
 
 }  // namespace

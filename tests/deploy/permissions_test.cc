@@ -56,6 +56,7 @@ Release render(const std::string& values) {
       }
     }
   }
+  release.environment.erase("RUNNER_AUTOSCALER_GITHUB_SECRET_DIR");  // It is mounted only in a pod.
   return release;
 }
 

@@ -21,6 +21,9 @@ std::string canonical(const YAML::Node& node) {
 // The fields that `theirs` keeps and `ours` would prune or refuse.
 void find_lost(const YAML::Node& theirs, const YAML::Node& ours, const std::string& path,
                Names& lost) {
+  if (!ours["type"] && ours["x-kubernetes-preserve-unknown-fields"]) {
+    return;
+  }
   if (canonical(theirs["type"]) != canonical(ours["type"]) ||
       (theirs["nullable"] && !ours["nullable"])) {
     lost.push_back(path);
@@ -54,7 +57,8 @@ TEST_CASE("our CRDs have ARC's names and columns, and keep every field that ARC'
     for (const char* field : {"group", "scope", "names"}) {
       CHECK(canonical(ours[field]) == canonical(theirs[field]));
     }
-    for (const char* field : {"name", "subresources", "additionalPrinterColumns"}) {
+    CHECK(ours["versions"][0]["subresources"]["status"].IsMap());
+    for (const char* field : {"name", "additionalPrinterColumns"}) {
       CHECK(canonical(ours["versions"][0][field]) == canonical(theirs["versions"][0][field]));
     }
     Names lost;

@@ -133,5 +133,87 @@ TEST_CASE_METHOD(Capped, "an HRA holds 5,000 jobs, and a full one still releases
   CHECK(deliver({.action = "completed"}) == "scaled ci by -1");
 }
 
+TEST_CASE_METHOD(Scenario, "a payload past a limit gets a 400 that names it") {
+  ns.add_pool({});
+  start();
+  const auto refusal_of = [&](const JobPayload& job) {
+    const http::Response reply = service().deliver(job);
+    CHECK(reply.status == 400);
+    return reply.body;
+  };
+  CHECK(deliver({.labels = Names(100, "ci")}) == "scaled ci by 1");
+  CHECK_THAT(refusal_of({.labels = Names(101, "ci")}), has("limit of 100 labels"));
+  CHECK_THAT(refusal_of({.labels = Names(400'000, "a")}), has("limit of 100 labels"));
+  CHECK_THAT(refusal_of({.labels = {std::string(8193, 'a')}}), has("limit of 8192 bytes"));
+  CHECK_THAT(refusal_of({.runner = std::string(257, 'a')}), has("limit of 256 bytes"));
+}
+
+TEST_CASE_METHOD(Scenario,
+                 "with few descriptors, idle clients block neither deliveries nor probes") {
+  ns.add_pool({});
+  start({.flags = {"--tls-cert-file=", "--tls-private-key-file="},
+         .wrapper = {"prlimit", "--nofile=256"}});
+  std::list<RawClient> idle;
+  for (int i = 0; i < 300; ++i) {
+    for (const std::string& url : {service().webhook_url(), service().metrics_url()}) {
+      idle.emplace_back(port_of(url)).send("GET /healthz HTTP/1.1\r\n\r\n");
+    }
+  }
+  CHECK(deliver({}) == "scaled ci by 1");
+  CHECK(service().get(service().metrics_url() + "/healthz").status == 200);
+}
+
+TEST_CASE_METHOD(Scenario, "a quiet connection is closed after --idle-timeout") {
+  start({.flags = {"--tls-cert-file=", "--tls-private-key-file=", "--idle-timeout=1s"}});
+  RawClient client(port_of(service().webhook_url()));
+  client.send("GET /healthz HTTP/1.1\r\n\r\n");
+  CHECK(loop.eventually([&] { return client.closed(); }, 8s));
+  CHECK_THAT(client.received(), has("200 OK"));
+}
+
+TEST_CASE_METHOD(Scenario,
+                 "a log that nobody reads drops lines, counts them, and holds up no shutdown") {
+  // The reader passes lines on until the service is ready, and then keeps the pipe open unread.
+  const std::string wrapper = files.write_script("stall", fmt::format(R"(mkfifo {0}
+      (sed -u '/"msg":"ready"/q' >&2; while kill -0 $$ 2>/dev/null; do sleep 1; done) <{0} &
+      exec "$@" 2>{0})",
+                                                                      files / "pipe"));
+  start({.wrapper = {wrapper}});
+  deliver_together(jobs(3000, {.labels = {"elsewhere"}, .padding = 0}));
+  CHECK(service().metric("log_lines_dropped_total") > 0);
+  CHECK(service().stop() == 0);
+}
+
+TEST_CASE_METHOD(Scenario, "a full ledger is a fault, and still takes a job that has started") {
+  ns.add_pool({});
+  const std::string entry = fmt::format(R"({{"name":"manual","replicas":0,"expirationTime":"{}"}})",
+                                        format_timestamp(loop.timestamp() + 1h));
+  ns.patch_hra_spec("ci", R"("capacityReservations":[)" + join(Names(6000, entry), ",") + ']');
+  ns.add_pod("ours", "ci");
+  start();
+  CHECK(service().deliver({}).status == 503);
+  await_event("new jobs are refused");
+  CHECK(run({"doctor"}).exit_code == 1);
+  deliver({.action = "in_progress", .id = 2, .runner = "ours"});
+  CHECK(ns.await_replicas(1) == 1);
+  ns.remove(hra::hra_resource, "ci");
+}
+
+TEST_CASE_METHOD(Scenario, "another cluster's runner is looked for without a list of every pod") {
+  TestNamespace other(loop);
+  const std::vector<std::string> labels{ns.name().str()};
+  ns.add_pool({.labels = labels});
+  other.add_pool({.labels = labels});
+  start({.flags = {"--watch-namespace="}});
+  deliver({.action = "in_progress", .labels = labels, .runner = "theirs"});
+  const auto lookups = [&] {
+    return matches_of(R"("requestURI":"([^"?]*)\?[^"]*name%3[Dd]theirs)",
+                      file_content(LocalCluster::instance().file("audit.log")));
+  };
+  loop.eventually([&] { return lookups().size() == 2; });
+  CHECK(lookups() == std::set{k8s::pod_resource.collection_path(ns.name()),
+                              k8s::pod_resource.collection_path(other.name())});
+}
+
 }  // namespace
 }  // namespace autoscaler::test

@@ -289,7 +289,7 @@ TEST_CASE_METHOD(ClientFixture,
   std::ranges::generate(calls,
                         [&] { return loop.start(list_visible_groups(&client, repository(), {})); });
   loop.advance(59s);
-  CHECK(github.calls.listings == 875);
+  CHECK(github.calls.listings == 1 + 875);  // The first told of the limit.
   // A runner's token need not wait for them.
   const MonoTime asked = loop->now();
   CHECK(loop.run(fetch_registration_token(&client, github::Owner("acme"))));

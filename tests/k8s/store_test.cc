@@ -189,8 +189,9 @@ TEST_CASE_METHOD(StoreFixture, "a rotated authority is picked up") {
 }
 
 TEST_CASE_METHOD(StoreFixture, "a version that the server no longer has brings a new list") {
-  ns.add_hra({.name = "old"});
   start();
+  ns.add_hra({.name = "old"});
+  REQUIRE(comes_to_hold("old"));
   // The server's own 410: its history starts long after version 1.
   tap.intercept = [&](http::Request& request, http::CallOptions&) {
     if (is_watch(request) && tap.count("limit=") == 1) {

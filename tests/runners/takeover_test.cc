@@ -201,5 +201,31 @@ TEST_CASE_METHOD(Fleet, "handback leaves only what ARC knows, and stops no job",
   CHECK(actions.finished.size() == 2);
 }
 
+TEST_CASE_METHOD(Fleet, "handback lets a pool that is being deleted go, but not before its job") {
+  add_runners(GENERATE(kinds::deployment, kinds::runner_set));
+  launch();
+  const std::string pod = run_job({.id = 1});
+  REQUIRE(await_field("pod/" + pod, ".metadata.labels.runner-autoscaler\\.dev/busy", "true") ==
+          "true");
+  for (int i = 0; i < 5; ++i) {
+    add_deployment(fmt::format("idle{}", i), 0);
+    await_field(fmt::format("rdeploy/idle{}", i), ".status.replicas", "0");
+  }
+  CHECK(service().stop() == 0);
+  ns.kubectl({"delete", "rdeploy,runnersets", "--all", "--wait=false"});
+
+  const Ran first = run({"handback"});
+  INFO(first.output);
+  CHECK(first.exit_code == 0);
+  CHECK_THAT(first.output, has("once its jobs have ended"));
+  CHECK(field("rdeploy,runnersets", ".items[*].metadata.name") == "ci");
+  actions.finish(1);
+  REQUIRE(await_field("pod/" + pod, "..exitCode", "0") == "0");
+  CHECK(run({"handback"}).exit_code == 0);
+  CHECK(field("rdeploy,runnersets", ".items[*].metadata.name").empty());
+  CHECK(actions.killed.empty());
+  CHECK(take_missing_rights() == std::set<std::string>{"list /apis/coordination.k8s.io/v1/leases"});
+}
+
 }  // namespace
 }  // namespace autoscaler::test

@@ -43,6 +43,7 @@ TEST_CASE("the defaults are the documented ones") {
   CHECK(config.webhook_address.str() == ":8000");
   CHECK(config.metrics_address->str() == ":8080");
   CHECK(config.log_level == log::Level::info);
+  CHECK(config.idle_timeout == 620s);
   CHECK((config.scaling.takes_deliveries() &&
          config.scaling.runs(scaling::arc::autoscaler_controller)));
   CHECK(config.scaling.default_scale_down_delay == 10min);

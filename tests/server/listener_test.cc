@@ -97,7 +97,9 @@ TEST_CASE_METHOD(ListenerFixture, "headers, bodies and idle connections have dea
   CHECK(gets(silent, "408"));
   CHECK(is_closed(silent));
   CHECK_FALSE(idle.closed());
-  loop.advance(80s);
+  loop.advance(600s);
+  CHECK_FALSE(idle.closed());
+  loop.advance(10s);
   CHECK(is_closed(idle));
 }
 

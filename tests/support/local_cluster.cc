@@ -53,8 +53,20 @@ std::size_t LocalCluster::times_ready() {
 }
 
 void LocalCluster::restart(TestLoop& loop) {
+  order(loop, SIGHUP);
+}
+
+void LocalCluster::back_up(TestLoop& loop) {
+  order(loop, SIGUSR1);
+}
+
+void LocalCluster::restore(TestLoop& loop) {
+  order(loop, SIGUSR2);
+}
+
+void LocalCluster::order(TestLoop& loop, int signal) {
   const std::size_t before = times_ready();
-  script_.signal(SIGHUP);
+  script_.signal(signal);
   if (!loop.eventually([&] { return times_ready() > before; }, 2min)) {
     throw std::runtime_error("kube-apiserver did not come back");
   }

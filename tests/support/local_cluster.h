@@ -25,10 +25,14 @@ class LocalCluster {
 
   // Kills kube-apiserver and starts it again. Returns once it is ready, running `loop` meanwhile.
   void restart(TestLoop& loop);
+  // The same for backing etcd up, and for bringing it back to that.
+  void back_up(TestLoop& loop);
+  void restore(TestLoop& loop);
 
  private:
   LocalCluster();
   std::size_t times_ready();
+  void order(TestLoop& loop, int signal);
 
   TempDir folder_;
   Child script_;

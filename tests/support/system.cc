@@ -193,7 +193,8 @@ Certificate make_certificate() {
   const TempDir dir;
   run_command({"openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt",
                "ec_paramgen_curve:P-256", "-subj", "/CN=test", "-addext",
-               "subjectAltName=IP:127.0.0.1", "-keyout", dir / "key", "-out", dir / "crt"});
+               "subjectAltName=IP:127.0.0.1,DNS:github.test", "-keyout", dir / "key", "-out",
+               dir / "crt"});
   return {file_content(dir / "crt"), file_content(dir / "key")};
 }
 

@@ -90,7 +90,7 @@ struct Certificate {
   std::string certificate;
   std::string key;
 };
-// Self-signed, for 127.0.0.1.
+// Self-signed, for 127.0.0.1 and github.test.
 Certificate make_certificate();
 
 }  // namespace autoscaler::test

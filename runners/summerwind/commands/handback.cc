@@ -20,39 +20,78 @@ struct Change {
 };
 using Edit = std::function<std::optional<Change>(json::Value)>;
 
-std::string make(Manager& manager, const std::string& path, const Change& change) {
-  if (manager.settings().dry_run || (!change.patch && !change.removal)) {
-    return "";
-  }
+using Changes = std::vector<std::pair<k8s::ObjectKey, Change>>;
+
+k8s::ApiResult<Changes> plan(Manager& manager, const k8s::Resource& resource,
+                             const k8s::Namespace& ns, k8s::Selectors selectors, const Edit& edit) {
+  Changes changes;
+  const auto on_object = [&](json::Value object) {
+    if (auto change = edit(object)) {
+      changes.emplace_back(k8s::key_of(object), std::move(*change));
+    }
+  };
+  const auto listed =
+      block_on(manager.loop(), manager.kubernetes().list(resource.collection_path(ns), on_object,
+                                                         {.selectors = std::move(selectors)}));
+  return listed ? k8s::ApiResult<Changes>(std::move(changes)) : listed.error();
+}
+
+// Returns why it failed, or "".
+std::string make(Manager& manager, const k8s::Resource& resource, const k8s::ObjectKey& key,
+                 Change change, const Edit& edit) {
+  constexpr int max_attempts = 10;
   k8s::Client& client = manager.kubernetes();
-  const auto written =
-      block_on(manager.loop(), change.patch ? client.merge_patch(path, change.patch->str())
-                                            : client.remove(path, "{}", MonoTime::max()));
-  return written || written.error().not_found() ? "" : written.error().message;
+  const std::string path = resource.object_path(key);
+  for (int attempt = 1; !manager.settings().dry_run && (change.patch || change.removal);
+       ++attempt) {
+    const auto written =
+        block_on(manager.loop(), change.patch ? client.merge_patch(path, change.patch->str())
+                                              : client.remove(path, "{}", MonoTime::max()));
+    if (written || written.error().not_found()) {
+      break;
+    }
+    // Releasing a pool that is being deleted sets the garbage collector to work on its parts.
+    const auto again = written.error().conflict() && attempt < max_attempts
+                           ? plan(manager, resource, key.ns, {.name = key.name}, edit)
+                           : written.error();
+    if (!again) {
+      return again.error().message;
+    }
+    change = again->empty() ? Change() : again->front().second;
+  }
+  return "";
 }
 
 // It fails only if the kind cannot be listed.
 k8s::ApiResult<> edit_all(Manager& manager, const k8s::Resource& resource, std::string_view kind,
                           const std::string& selector, const Edit& edit,
                           std::vector<scaling::Handback::Object>& done) {
-  std::vector<std::pair<k8s::ObjectKey, Change>> changes;
-  const auto listed = block_on(
-      manager.loop(),
-      manager.kubernetes().list(resource.collection_path(manager.settings().watch_namespace),
-                                [&](json::Value object) {
-                                  if (auto change = edit(object)) {
-                                    changes.emplace_back(k8s::key_of(object), std::move(*change));
-                                  }
-                                },
-                                {.selectors = {selector}}));
-  if (!listed) {
-    return listed.error();
+  const auto changes =
+      plan(manager, resource, manager.settings().watch_namespace, {selector}, edit);
+  if (!changes) {
+    return changes.error();
   }
-  for (const auto& [key, change] : changes) {
+  for (const auto& [key, change] : *changes) {
     done.push_back({fmt::format("{} {}", kind, key.str()),
-                    make(manager, resource.object_path(key), change), change.advice});
+                    make(manager, resource, key, change, edit), change.advice});
   }
   return Ok{};
+}
+
+// Our finalizer is all that keeps the garbage collector from the jobs of a pool that is being
+// deleted.
+std::optional<Change> release(const Workload& pool, const Changes& busy_pods) {
+  if (!pool.has_finalizer(finalizer::pool)) {
+    return std::nullopt;
+  }
+  constexpr std::size_t shortest_stem = 50;  // Of a pod's name, when its pool's is too long for it.
+  const std::string stem = (pool.key.name.str() + '-').substr(0, shortest_stem);
+  if (pool.deleting && std::ranges::any_of(busy_pods, [&](const auto& pod) {
+        return pod.first.ns == pool.key.ns && pod.first.name.str().starts_with(stem);
+      })) {
+    return Change{.advice = "being deleted; run this again once its jobs have ended"};
+  }
+  return Change{remove_finalizers(pool, {finalizer::pool})};
 }
 
 // ARC unregisters a pod that is marked to go, but deletes it only through its StatefulSet.
@@ -93,14 +132,19 @@ std::vector<scaling::Handback::Object> hand_back_runners(Manager& manager) {
       done.push_back({std::string(resource.plural), listed.error().message});
     }
   };
+  const Edit find_busy = [](json::Value object) {
+    const Pod pod = decode_pod(object);
+    return !pod.stopped && pod.marks.busy_since && !pod.marks.job_ended ? std::optional(Change())
+                                                                        : std::nullopt;
+  };
+  const auto busy = plan(manager, k8s::pod_resource, manager.settings().watch_namespace,
+                         {label::runner}, find_busy);
+  const Changes busy_pods = busy ? *busy : Changes();
   for (const Kind kind : {kinds::deployment, kinds::runner_set, kinds::replica_set}) {
-    const Edit release = [kind](json::Value object) {
-      const Workload workload = decode_workload(object, kind, {});
-      return workload.has_finalizer(finalizer::pool)
-                 ? std::optional(Change{remove_finalizers(workload, {finalizer::pool})})
-                 : std::nullopt;
+    const Edit let_go = [&](json::Value object) {
+      return release(decode_workload(object, kind, {}), busy_pods);
     };
-    note(resource_of(kind), edit_all(manager, resource_of(kind), kind.str(), "", release, done));
+    note(resource_of(kind), edit_all(manager, resource_of(kind), kind.str(), "", let_go, done));
   }
   const Edit leave = [&](json::Value object) {
     return retire(decode_pod(object), manager.loop().timestamp());

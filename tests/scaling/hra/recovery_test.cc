@@ -48,7 +48,10 @@ TEST_CASE_METHOD(RecoveryFixture,
   CHECK(github.calls.log_pages == 5);
   pass(engine, 3min);
   CHECK(github.calls.replayed == Ids{5, 4, 1, 3});
-  CHECK(github.calls.jobs == 2);
+  // Each is as old as its delivery, and so is checked once more as long silent.
+  CHECK(github.calls.jobs == 4);
+  CHECK(engine.hras->cache().find_held(github::JobId(1))->record->queued_at <
+        loop.timestamp() - 23h);
   CHECK(engine.hras->cache().jobs().copies(github::JobId(3)).empty());
 
   miss({.id = 8});

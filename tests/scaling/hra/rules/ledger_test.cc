@@ -207,6 +207,18 @@ TEST_CASE_METHOD(LedgerFixture, "a full ledger refuses new jobs and still releas
   CHECK(std::ranges::count(apply_all(changes), Effect::no_room) == 1);
   CHECK(apply_all({completed(1), queued(6001)}) ==
         std::vector{Effect::released, Effect::backlogged});
+  CHECK(is_full(ledger));
+  CHECK(apply(started(7000)) == Effect::reserved);
+  apply_all({completed(2), completed(3)});
+  CHECK_FALSE(is_full(ledger));
+}
+
+TEST_CASE_METHOD(LedgerFixture, "no duration holds a runner for a job beyond 48 hours") {
+  policy.duration = 100h;
+  apply(queued(1));
+  now += 47h;
+  apply(queued(1));
+  CHECK(ledger.entries.at(0).reservation.expiration_time == now + 1h);
 }
 
 TEST_CASE("of two copies of a job, every replica removes the same one") {

@@ -124,5 +124,13 @@ TEST_CASE_METHOD(PlanFixture, "a budget overrides the minimum and the scale-down
   CHECK(plan().replicas == 4);
 }
 
+TEST_CASE_METHOD(PlanFixture, "a scale-up that is dated in the future holds for one delay") {
+  hra.scale_down_delay = 10min;
+  hra.status = {5, t0 + 24h};
+  CHECK(plan().replicas == 5);
+  CHECK(hra.status.last_scale_out == t0);
+  CHECK(plan(t0 + 10min).replicas == 0);
+}
+
 }  // namespace
 }  // namespace autoscaler::test

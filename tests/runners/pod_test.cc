@@ -295,7 +295,7 @@ TEST_CASE("a user's DOCKER_HOST wins, and an empty name or token is filled in") 
   CHECK(pod.variable("DOCKER_HOST") == "tcp://far:2375");
   CHECK(pod.variable("RUNNER_NAME") == "ci-1");
   CHECK(Rendered::names(pod.container()["env"]).front() == "RUNNER_NAME");
-  CHECK(named(pod.container()["env"], "RUNNER_TOKEN")["valueFrom"].present());
+  CHECK_THAT(Rendered::text(pod.container()["env"]), has("secretKeyRef"));
   CHECK(pod.rendering.needs_token);
 }
 

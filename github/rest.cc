@@ -83,8 +83,8 @@ ApiError error_of(const Call& call, const http::Response& response) {
   if (needed && response.status == 403) {
     message += fmt::format(" (it needs {})", printable(*needed, 200));
   }
-  // Callers act on these two, so they must be GitHub's own word, and not a proxy's or a sign-in's.
-  if (response.status == 404 || response.status == 422) {
+  // Callers act on these, so they must be GitHub's own word, and not a proxy's or a sign-in's.
+  if (response.status == 403 || response.status == 404 || response.status == 422) {
     if (const auto body = json::Document::parse(response.body);
         !body || !body->root().is_object()) {
       return {.message = message + " (that is not the reply of GitHub's API)"};

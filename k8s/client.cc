@@ -154,9 +154,10 @@ Task<ApiResult<std::string>> Client::write(std::string method, std::string path,
 }
 
 Task<ApiResult<std::string>> Client::stream(std::string path, std::string_view as, Duration timeout,
+                                            std::function<void()> on_open,
                                             std::function<bool(std::string_view)> on_data) {
   return send({.url = std::move(path), .headers = accepting(as)},
-              {.timeout = timeout, .on_data = std::move(on_data)});
+              {.timeout = timeout, .on_data = std::move(on_data), .on_open = std::move(on_open)});
 }
 
 Task<ApiResult<std::string>> Client::send(http::Request request, http::CallOptions options,
@@ -186,7 +187,8 @@ Task<ApiResult<std::string>> Client::send(http::Request request, http::CallOptio
     auto response = co_await transport_.send(std::move(attempt), options);
     if (!response) {
       // A watch sees to this itself, once it has left its connection.
-      if (response.error().code == std::errc::timed_out && !options.on_data) {
+      if (response.error().code == std::errc::timed_out && !options.on_data &&
+          options.timeout >= http::least_stall) {
         reconnect();
       }
       authenticator_.check_authority();

@@ -81,7 +81,9 @@ class Client {
   Task<ApiResult<std::string>> remove(std::string path, std::string options, MonoTime deadline);
 
   // Passes the body to `on_data` as it comes, until that returns false or the stream ends.
+  // `on_open` comes first, with the header.
   Task<ApiResult<std::string>> stream(std::string path, std::string_view as, Duration timeout,
+                                      std::function<void()> on_open,
                                       std::function<bool(std::string_view)> on_data);
 
   // Every kind that is followed through this client. Each adds itself, so none can be left out.

@@ -52,7 +52,7 @@ void prepare_process() {
   mallopt(M_ARENA_MAX, 1);
   // A silent name server otherwise costs 5 s for each of a pod's search domains, which is more than
   // a call has. No other thread runs yet.
-  setenv("RES_OPTIONS", "timeout:2 attempts:3", 0);
+  setenv("RES_OPTIONS", "timeout:1 attempts:5", 0);
   release_library_pages();
   // The usual soft limit of 1,024 descriptors is below the cap on connections.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {

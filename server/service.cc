@@ -92,7 +92,23 @@ class Service {
 
  private:
   Result<> load_secrets() {
-    routes_.set_secrets(config_.webhook_secrets);
+    token_secrets_ = config_.webhook_secrets;
+    apply_secrets();
+    if (!config_.webhook_token_file.empty()) {
+      auto watched = watch_files("--github-webhook-secret-token", {config_.webhook_token_file},
+                                 [this](const std::vector<std::string>& contents) -> Result<> {
+                                   auto secrets = secrets_from_value(contents.front());
+                                   if (secrets.empty() && !token_secrets_.empty()) {
+                                     return Error{"the file is empty"};
+                                   }
+                                   token_secrets_ = std::move(secrets);
+                                   apply_secrets();
+                                   return Ok{};
+                                 });
+      if (!watched) {
+        return watched;
+      }
+    }
     if (config_.webhook_secret_file.empty()) {
       return Ok{};
     }
@@ -102,10 +118,16 @@ class Service {
                          if (!secrets) {
                            return secrets.error();
                          }
-                         std::ranges::copy(config_.webhook_secrets, std::back_inserter(*secrets));
-                         routes_.set_secrets(std::move(*secrets));
+                         file_secrets_ = std::move(*secrets);
+                         apply_secrets();
                          return Ok{};
                        });
+  }
+
+  void apply_secrets() {
+    std::vector<Secret> all = file_secrets_;
+    std::ranges::copy(token_secrets_, std::back_inserter(all));
+    routes_.set_secrets(std::move(all));
   }
 
   Result<> load_certificate() {
@@ -226,6 +248,8 @@ class Service {
                     std::bind_front(&Routes::on_webhook_port, &routes_)};
   Listener metrics_{loop_, metrics_limits(config_),
                     std::bind_front(&Routes::on_metrics_port, &routes_)};
+  std::vector<Secret> token_secrets_;
+  std::vector<Secret> file_secrets_;
   std::list<FileWatch> watches_;
 };
 

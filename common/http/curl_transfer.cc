@@ -43,6 +43,11 @@ CurlTransfer::CurlTransfer(std::shared_ptr<CurlContext> context, Request request
   set(CURLOPT_ERRORBUFFER, error_.data());
   set(CURLOPT_WRITEFUNCTION, &CurlTransfer::on_body);
   set(CURLOPT_WRITEDATA, this);
+  if (options_.on_open) {
+    set(CURLOPT_HEADERFUNCTION, &CurlTransfer::on_header);
+    set(CURLOPT_HEADERDATA, this);
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  }
   set_message();
   set_connection(connection_of(options_));
 }
@@ -130,6 +135,15 @@ int CurlTransfer::status() const {
   long code = 0;
   curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &code);
   return static_cast<int>(code);
+}
+
+std::size_t CurlTransfer::on_header(char* data, std::size_t size, std::size_t count,
+                                    void* transfer) {
+  const auto& self = *static_cast<CurlTransfer*>(transfer);
+  if (trim({data, size * count}).empty() && self.status() == 200) {
+    self.options_.on_open();
+  }
+  return size * count;
 }
 
 std::size_t CurlTransfer::on_body(char* data, std::size_t size, std::size_t count, void* transfer) {

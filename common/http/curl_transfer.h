@@ -48,6 +48,7 @@ class CurlTransfer {
   bool keep(std::string_view piece);
   int status() const;
 
+  static std::size_t on_header(char* data, std::size_t size, std::size_t count, void* transfer);
   static std::size_t on_body(char* data, std::size_t size, std::size_t count, void* transfer);
   static CURLcode on_tls_context(CURL* handle, void* tls_context, void* transfer);
 

@@ -63,6 +63,7 @@ class CurlTransport final : public Transport {
   CurlTransport& operator=(const CurlTransport&) = delete;
 
   Task<Result<Response>> send(Request request, CallOptions options) override {
+    const Duration timeout = options.timeout;
     const auto call =
         std::make_shared<Call>(loop_, context_, std::move(request), std::move(options));
     CURL* const handle = call->transfer.handle();
@@ -83,7 +84,7 @@ class CurlTransport final : public Transport {
     });
     co_await call->done.wait();
     // A proxy or NAT that has lost one connection has most likely lost the idle ones too.
-    if (call->code == CURLE_OPERATION_TIMEDOUT) {
+    if (call->code == CURLE_OPERATION_TIMEDOUT && timeout >= least_stall) {
       drop_idle_connections();
     }
     co_return call->transfer.finish(call->code);

@@ -50,6 +50,7 @@ struct CallOptions {
   std::size_t max_body_bytes = 8U << 20U;
   // If set, gets the body of a 200 reply piece by piece. Returning false ends the call early.
   std::function<bool(std::string_view)> on_data;
+  std::function<void()> on_open;  // If set, is called once the header of a 200 reply has come.
 };
 
 // The Authorization values for a token and for a password.

@@ -6,6 +6,9 @@
 
 namespace autoscaler::http {
 
+// A call that had less time than this shows nothing about the network by running out of it.
+inline constexpr Duration least_stall = 2s;
+
 // The network, as every outgoing call sees it.
 class Transport {
  public:

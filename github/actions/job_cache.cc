@@ -82,7 +82,8 @@ Prospect prospect_of(const Run& run, const Reading* last, const Loop& loop) {
              : Prospect::unlikely;
 }
 
-// Those that are worth a call: the newest first, and then the longest unread.
+// Those that are worth a call: the newest first, and then the longest unread. Those that have
+// failed come last and take turns, since a listing ends after a few failures.
 std::vector<Run> runs_to_read(const Runs& runs, const JobPages& known, const Loop& loop) {
   std::vector<Run> chosen;
   std::multimap<MonoTime, Run> unlikely;
@@ -100,6 +101,12 @@ std::vector<Run> runs_to_read(const Runs& runs, const JobPages& known, const Loo
       chosen.push_back(run);
     }
   }
+  std::multimap<MonoTime, Run> by_failure;
+  for (const Run& run : chosen) {
+    const auto failed = known.failed_at.find(run.id);
+    by_failure.emplace(failed != known.failed_at.end() ? failed->second : MonoTime::min(), run);
+  }
+  std::ranges::transform(by_failure, chosen.begin(), [](const auto& item) { return item.second; });
   return chosen;
 }
 
@@ -166,21 +173,25 @@ Task<JobCache::Answer> list_jobs(Loop* loop, Client* client, Repository reposito
   if (!runs) {
     co_return runs.error();
   }
-  std::erase_if(known->readings, [&](const auto& item) { return !runs->contains(item.first); });
+  const auto has_ended = [&](const auto& item) { return !runs->contains(item.first); };
+  std::erase_if(known->readings, has_ended);
+  std::erase_if(known->failed_at, has_ended);
 
   ActiveJobs active;
   int failures = 0;
   for (const Run& run : runs_to_read(*runs, *known, *loop)) {
-    if (failures < max_failures) {
-      const auto read = co_await lister.read(run);
-      if (read) {
-        continue;
-      }
-      ++failures;
-      active.fault = read.error().message;
+    const auto read = co_await lister.read(run);
+    if (read) {
+      known->failed_at.erase(run.id);
+      continue;
     }
-    active.has_gaps = active.has_gaps || !known->readings.contains(run.id);
+    known->failed_at[run.id] = loop->now();
+    active.fault = read.error().message;
+    if (++failures == max_failures) {
+      break;
+    }
   }
+  active.has_gaps = known->readings.size() < runs->size();
   for (const auto& [id, reading] : known->readings) {
     std::ranges::move(jobs_of(reading, loop->timestamp()), std::back_inserter(active.jobs));
   }

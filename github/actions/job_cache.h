@@ -11,7 +11,7 @@ struct ActiveJobs {
   std::vector<ActiveJob> jobs;
   // Why some run could not be read, or "". Its jobs are then as they last were.
   std::string fault;
-  bool has_gaps = false;  // Such a run has never been read.
+  bool has_gaps = false;  // Some run has not been read yet.
 };
 
 // What is kept from one listing of a repository to the next.
@@ -35,6 +35,7 @@ struct JobPages {
 
   std::map<std::string_view, Listing<Run>> runs_by_status;
   std::map<RunId, Reading> readings;
+  std::map<RunId, MonoTime> failed_at;
 };
 
 // `client` must outlive it.

@@ -13,6 +13,8 @@ constexpr Duration reread_interval = 1min;
 constexpr Duration renew_margin = 1min;
 // Keeps a plugin that fails, or returns what the server refuses, from running once per call.
 constexpr Duration reload_interval = 1s;
+// A slow plugin goes on, but a call fails and says why.
+constexpr Duration patience = 10s;
 
 Result<Secret> authorization_for(std::string_view token, std::string_view source) {
   if (!http::is_valid_token(trim(token))) {
@@ -118,7 +120,10 @@ Task<Result<Identity>> Authenticator::reload() {
   if (!loading_.in_flight() && last_attempt_ > loop_.now() - reload_interval) {
     co_return last_error_ ? Result<Identity>(*last_error_) : identity_;
   }
-  co_return co_await loading_.join(loop_, [this] { return load(); }).get();
+  const auto loaded =
+      co_await loading_.join(loop_, [this] { return load(); }).get_until(loop_.now() + patience);
+  co_return loaded.value_or(
+      Error{"the credentials are still being renewed; does the exec plugin hang?"});
 }
 
 Task<Result<Identity>> Authenticator::load() {

@@ -14,6 +14,7 @@ constexpr Duration watch_length = 20s;
 constexpr Duration watch_jitter = 10s;
 constexpr Duration overdue_after = 10s;
 constexpr Duration echo_patience = 5s;
+constexpr Duration answer_patience = 10s;
 constexpr Duration list_timeout = 1min;
 constexpr Duration unavailable_interval = 30s;
 // An API server that is starting may deny a kind for a moment, though never for this long.
@@ -94,13 +95,16 @@ void Reflector::await_echo() {
   echo_deadline_ = loop_.clock().call_at(loop_.now() + echo_patience, [this, before = version_] {
     if (watching_ && version_ == before) {
       expected_ = {};
-      on_failure({.message = "the watch has stalled: a change that we know of has not come"},
-                 false);
-      restart();
-      client_.reconnect();
+      on_stall("the watch has stalled: a change that we know of has not come");
     }
     await_echo();
   });
+}
+
+void Reflector::on_stall(std::string cause) {
+  on_failure({.message = std::move(cause)}, false);
+  restart();
+  client_.reconnect();
 }
 
 Task<> Reflector::follow(TaskHandle earlier_run) {
@@ -119,6 +123,7 @@ Task<> Reflector::follow(TaskHandle earlier_run) {
 Task<ApiResult<>> Reflector::list() {
   sink_.begin_list();
   expected_ = {};
+  answer_deadline_.reset();
   const auto version = co_await client_.list(options_.resource.collection_path(options_.ns),
                                              [this](json::Value object) { sink_.put(object); },
                                              {.selectors = selectors(),
@@ -142,8 +147,19 @@ Task<ApiResult<>> Reflector::list() {
 Task<ApiResult<>> Reflector::watch() {
   const Duration length = watch_length + loop_.jitter(watch_jitter);
   const MonoTime started = loop_.now();
+  // The deadline outlasts reconnect(), or a server that answers nothing would never miss it.
+  if (!answer_deadline_) {
+    answer_deadline_ = loop_.clock().call_at(started + answer_patience, [this] {
+      must_list_ = true;
+      on_stall("the API server does not answer a watch");
+    });
+  }
   // A quiet kind sends nothing to show that its watch works, so lasting has to be the proof.
-  const auto proof = loop_.clock().call_at(started + healthy_stream, [this] { on_success(); });
+  std::unique_ptr<Timer> proof;
+  const auto on_open = [&] {
+    answer_deadline_.reset();
+    proof = loop_.clock().call_at(loop_.now() + healthy_stream, [this] { on_success(); });
+  };
 
   WatchFramer framer;
   ApiResult<> handled = Ok{};
@@ -156,9 +172,10 @@ Task<ApiResult<>> Reflector::watch() {
       fmt::format("{}?watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}{}",
                   options_.resource.collection_path(options_.ns), percent_encode(version_.str()),
                   length / 1s, selectors().query()),
-      options_.metadata_only ? "PartialObjectMetadata" : "", length + overdue_after,
+      options_.metadata_only ? "PartialObjectMetadata" : "", length + overdue_after, on_open,
       [&](std::string_view bytes) { return framer.feed(bytes, on_event); });
   watching_ = false;
+  answer_deadline_.reset();
   if (!ended && ended.error().code == std::errc::timed_out) {
     client_.reconnect();
   }

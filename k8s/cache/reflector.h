@@ -81,6 +81,7 @@ class Reflector {
  private:
   void restart();
   void await_echo();
+  void on_stall(std::string cause);
   Task<> follow(TaskHandle earlier_run);
   Task<ApiResult<>> list();
   Task<ApiResult<>> watch();
@@ -106,6 +107,7 @@ class Reflector {
   bool watching_ = false;
   ResourceVersion expected_;
   std::unique_ptr<Timer> echo_deadline_;
+  std::unique_ptr<Timer> answer_deadline_;
   MonoTime heard_;
   std::optional<MonoTime> last_list_;
   std::optional<MonoTime> refused_since_;  // The first of an unbroken run of refused lists.

@@ -116,6 +116,7 @@ Result<> SavedCluster::add(const SavedDocument& document) {
 
 Task<Result<http::Response>> SavedCluster::send(http::Request request, http::CallOptions options) {
   if (options.on_data) {
+    options.on_open();
     co_await Latch(loop_).wait();
   }
   const std::string path = request.url.substr(0, request.url.find('?'));

@@ -122,6 +122,9 @@ Result<> read_secrets(const Flags& flags, Config& config) {
     return token.error();
   }
   config.webhook_secrets = secrets_from_value(*token);
+  if (const auto given = trim(flags["github-webhook-secret-token"].value); given.starts_with('/')) {
+    config.webhook_token_file = given;
+  }
   config.webhook_secret_file = flags["github-webhook-secret-file"].value;
   config.allows_unsigned = *allow_unsigned;
   return flags.subcommand.empty() ? require_secret(config) : Ok{};

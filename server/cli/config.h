@@ -27,6 +27,7 @@ struct Config {
   std::string tls_certificate_file;  // Empty for plain HTTP, as is the key.
   std::string tls_key_file;
   std::vector<Secret> webhook_secrets;
+  std::string webhook_token_file;  // Where those came from, if from a file.
   std::string webhook_secret_file;
   bool allows_unsigned = false;
   Duration shutdown_delay{};

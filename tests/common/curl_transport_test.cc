@@ -117,6 +117,24 @@ TEST_CASE_METHOD(TransportFixture, "connections that have all stalled cost one c
   CHECK(call("/"));
 }
 
+TEST_CASE_METHOD(TransportFixture,
+                 "a server is exempt from the proxy by its address, not its certificate's name") {
+  const Certificate tls = make_certificate();
+  listener.set_tls(must(server::make_tls_context(tls.certificate, tls.key)));
+  options.connection = std::make_shared<http::ConnectionOptions>(
+      http::ConnectionOptions{.authorities = tls.certificate, .server_name = "github.test"});
+  const std::string address = fmt::format("127.0.0.1:{}", relay.port());
+  const auto is_reached = [&](const std::string& no_proxy) {
+    return static_cast<bool>(
+        loop.run(loop.keep(http::make_curl_transport(loop, {{"NO_PROXY", no_proxy}}))
+                     .send({.url = "https://" + address}, options)));
+  };
+  ::setenv("HTTPS_PROXY", "http://127.0.0.1:1", 1);
+  CHECK(is_reached(address));
+  CHECK_FALSE(is_reached("github.test"));
+  ::unsetenv("HTTPS_PROXY");
+}
+
 TEST_CASE("NO_PROXY is read as Go reads it") {
   const auto covers = [](const char* list, const char* url) {
     return http::NoProxy(list).covers(must(Url::parse(url)));

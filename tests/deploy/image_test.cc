@@ -78,7 +78,7 @@ TEST_CASE("in the image's file system, authorities are found and a silent name s
   // As in a pod.
   image.write("etc/resolv.conf",
               "nameserver 127.53.0.1\nnameserver 127.53.0.2\nsearch a.invalid b.invalid "
-              "c.invalid\noptions ndots:5\n");
+              "c.invalid d.invalid e.invalid f.invalid\noptions ndots:5\n");
   url = fmt::format("https://github.test:{}", port_of(url));
   CHECK(reaches_github({}));
 }

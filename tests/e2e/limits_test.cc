@@ -205,7 +205,8 @@ TEST_CASE_METHOD(Scenario, "another cluster's runner is looked for without a lis
   ns.add_pool({.labels = labels});
   other.add_pool({.labels = labels});
   start({.flags = {"--watch-namespace="}});
-  deliver({.action = "in_progress", .labels = labels, .runner = "theirs"});
+  // The pools of other tests are seen too, and may know a smaller id.
+  deliver({.action = "in_progress", .id = 987'654'321, .labels = labels, .runner = "theirs"});
   const auto lookups = [&] {
     return matches_of(R"("requestURI":"([^"?]*)\?[^"]*name%3[Dd]theirs)",
                       file_content(LocalCluster::instance().file("audit.log")));

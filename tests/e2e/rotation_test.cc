@@ -79,5 +79,19 @@ TEST_CASE_METHOD(Rotation, "doctor fails while the running service is refused") 
   CHECK_THAT(ran.output, has("the running service: its credentials are refused"));
 }
 
+TEST_CASE_METHOD(Scenario, "a webhook's secret that is given as a path applies without a restart") {
+  start({.environment = {{"GITHUB_WEBHOOK_SECRET_TOKEN", files.write("secret", "old")}}});
+  CHECK(service().deliver({}).status == 401);
+  files.write("secret", std::string(webhook_secret));
+  service().await_log("reloaded");
+  CHECK(service().deliver({}).status == 200);
+
+  files.write("secret", "");
+  service().await_log("the file is empty");
+  http::Request unsigned_delivery = signed_delivery(service().webhook_url(), "{}");
+  remove_header(unsigned_delivery, "X-Hub-Signature-256");
+  CHECK(service().send(unsigned_delivery).status == 401);
+}
+
 }  // namespace
 }  // namespace autoscaler::test

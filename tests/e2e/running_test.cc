@@ -49,7 +49,7 @@ TEST_CASE_METHOD(Running, "a name that proves nothing releases nothing", "[e2e]"
   if (!runner.empty()) {
     ns.patch(
         summerwind::deployment_resource, "other",
-        R"({"spec":{"template":{"spec":{"containers":[{"name":"runner","env":[{"name":"RUNNER_NAME"}]}]}}}})");
+        R"({"spec":{"template":{"spec":{"containers":[{"name":"runner","env":[{"name":"RUNNER_NAME","value":"x"}]}]}}}})");
   }
   start();
   play("Q1");

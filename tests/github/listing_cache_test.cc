@@ -152,5 +152,16 @@ TEST_CASE_METHOD(ActivityFixture,
         github::Removal::removed);
 }
 
+TEST_CASE_METHOD(ActivityFixture, "many runs that keep failing do not hide an older one") {
+  for (const std::int64_t id : {1, 91, 92, 93, 94, 95, 96}) {
+    github.runs[id] = {.jobs = {{.id = id}}};
+  }
+  fail("/runs/9", 502);
+  CHECK(poll().has_gaps);
+  CHECK(poll().jobs.size() == 1);
+  github.runs[1].jobs.clear();
+  CHECK(poll().jobs.empty());
+}
+
 }  // namespace
 }  // namespace autoscaler::test

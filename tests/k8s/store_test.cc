@@ -15,10 +15,13 @@ namespace {
 
 // Records calls on their way to the real API server, and may change or answer them.
 struct Tap final : http::Transport {
-  explicit Tap(http::Transport& real) : inner(real) {}
+  Tap(Loop& on, http::Transport& real) : loop(on), inner(real) {}
 
   Task<Result<http::Response>> send(http::Request request, http::CallOptions options) override {
     urls.push_back(request.url);
+    if (is_silent) {
+      co_await Latch(loop).wait();
+    }
     if (const auto response = intercept ? intercept(request, options) : std::nullopt) {
       co_return *response;
     }
@@ -32,7 +35,9 @@ struct Tap final : http::Transport {
         urls, [&](const auto& url) { return url.find(text) != std::string::npos; });
   }
 
+  Loop& loop;
   http::Transport& inner;
+  bool is_silent = false;
   std::vector<std::string> urls;
   std::function<std::optional<http::Response>(http::Request&, http::CallOptions&)> intercept;
 };
@@ -61,7 +66,7 @@ struct StoreFixture {
   TestNamespace ns{loop};
   LocalCluster& cluster = LocalCluster::instance();
   Relay& relay = loop.make<Relay>(loop, port_of(cluster.config().server));
-  Tap& tap = loop.make<Tap>(ns.transport());
+  Tap& tap = loop.make<Tap>(loop, ns.transport());
   k8s::Store<hra::Hra>& store = loop.make<k8s::Store<hra::Hra>>(
       loop, connect(cluster.config()),
       k8s::WatchOptions{.resource = hra::hra_resource, .ns = ns.name(), .page_size = 2}, read_hra);
@@ -401,6 +406,26 @@ TEST_CASE_METHOD(StoreFixture, "a watch of metadata brings only the selected pod
   CHECK(targets.target_of_pod(event.root()["object"]) ==
         scaling::TargetRef{kinds::runner_set, ns.key("ci")});
   CHECK_THAT(streamed, has("PartialObjectMetadata") && !has(R"("spec")") && !has(R"("other")"));
+}
+
+TEST_CASE_METHOD(StoreFixture,
+                 "a server that answers nothing is noticed, however often we reconnect") {
+  auto& client = connect(cluster.config());
+  auto& hras = loop.make<k8s::Store<hra::Hra>>(
+      loop, client, k8s::WatchOptions{hra::hra_resource, ns.name()}, read_hra);
+  hras.start();
+  ns.add_hra({});
+  REQUIRE(loop.eventually([&] { return hras.find(ns.key("ci")) != nullptr; }));
+  loop.advance(2s);
+
+  tap.is_silent = true;
+  for (int i = 0; i < 12; ++i) {
+    client.reconnect();
+    loop.advance(5s);
+    CHECK(hras.following().is_set() == (i == 0));
+  }
+  CHECK_THAT(hras.problem(), has("does not answer"));
+  CHECK(tap.count("limit=") == 2);
 }
 
 }  // namespace

@@ -213,6 +213,7 @@ Task<Result<http::Response>> StoreLink::watch(http::Request request, http::CallO
       loop_.now() + std::stoi(form_field(address.query, "timeoutSeconds").value()) * 1s;
   const auto version = form_field(address.query, "resourceVersion");
   auto next = version ? static_cast<std::size_t>(std::stoll(*version)) : store_.history().size();
+  options.on_open();
   while (loop_.now() < ends) {
     if (next == store_.history().size()) {
       co_await changed_.wait_until(ends);

@@ -80,13 +80,16 @@ k8s::ApiResult<> edit_all(Manager& manager, const k8s::Resource& resource, std::
 
 // Our finalizer is all that keeps the garbage collector from the jobs of a pool that is being
 // deleted.
-std::optional<Change> release(const Workload& pool, const Changes& busy_pods) {
+std::optional<Change> release(const Workload& pool, const k8s::ApiResult<Changes>& busy_pods) {
   if (!pool.has_finalizer(finalizer::pool)) {
     return std::nullopt;
   }
   constexpr std::size_t shortest_stem = 50;  // Of a pod's name, when its pool's is too long for it.
   const std::string stem = (pool.key.name.str() + '-').substr(0, shortest_stem);
-  if (pool.deleting && std::ranges::any_of(busy_pods, [&](const auto& pod) {
+  if (pool.deleting && !busy_pods) {
+    return Change{.advice = "being deleted, and may have jobs: " + busy_pods.error().message};
+  }
+  if (pool.deleting && std::ranges::any_of(*busy_pods, [&](const auto& pod) {
         return pod.first.ns == pool.key.ns && pod.first.name.str().starts_with(stem);
       })) {
     return Change{.advice = "being deleted; run this again once its jobs have ended"};
@@ -137,9 +140,8 @@ std::vector<scaling::Handback::Object> hand_back_runners(Manager& manager) {
     return !pod.stopped && pod.marks.busy_since && !pod.marks.job_ended ? std::optional(Change())
                                                                         : std::nullopt;
   };
-  const auto busy = plan(manager, k8s::pod_resource, manager.settings().watch_namespace,
-                         {label::runner}, find_busy);
-  const Changes busy_pods = busy ? *busy : Changes();
+  const auto busy_pods = plan(manager, k8s::pod_resource, manager.settings().watch_namespace,
+                              {label::runner}, find_busy);
   for (const Kind kind : {kinds::deployment, kinds::runner_set, kinds::replica_set}) {
     const Edit let_go = [&](json::Value object) {
       return release(decode_workload(object, kind, {}), busy_pods);

@@ -11,6 +11,7 @@ namespace {
 
 // It leaves a delivery time to be stored.
 constexpr Duration read_timeout = 3s;
+constexpr std::size_t max_namespaces_read = 8;
 
 }  // namespace
 
@@ -104,13 +105,19 @@ Task<Sighting> RunnerPods::sight(github::Job job, github::RunnerName runner,
   }
   std::vector<Pod> pods;
   const MonoTime deadline = loop_.now() + read_timeout;
-  // With a namespace and a name, the server reads one key. Without the first, it reads every pod.
+  // With a namespace and a name, the server reads one key. Without the first it would read every
+  // pod, so its cache has to do. A pod that has begun a job is older than that cache's lag.
+  const bool spans_many = namespaces.size() > max_namespaces_read;
+  if (spans_many) {
+    namespaces = {ns_};
+  }
   for (const k8s::Namespace& ns : namespaces) {
     const auto listed = co_await client_.list(
         k8s::pod_resource.collection_path(ns),
         [&](json::Value pod) { pods.push_back(decode(pod)); },
         {.selectors = {.name = k8s::ObjectName(runner.str())},
          .metadata_only = true,
+         .from_cache = spans_many,
          .timeout = std::max(std::chrono::ceil<Duration>(deadline - loop_.now()), 1ms)});
     if (!listed) {
       log::debug("cannot read a runner's pod",

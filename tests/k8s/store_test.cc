@@ -25,6 +25,12 @@ struct Tap final : http::Transport {
     if (const auto response = intercept ? intercept(request, options) : std::nullopt) {
       co_return *response;
     }
+    if (options.on_open) {
+      options.on_open = [this, pass_on = options.on_open] {
+        ++open_watches;
+        pass_on();
+      };
+    }
     co_return co_await inner.send(std::move(request), std::move(options));
   }
 
@@ -38,6 +44,7 @@ struct Tap final : http::Transport {
   Loop& loop;
   http::Transport& inner;
   bool is_silent = false;
+  int open_watches = 0;  // So far.
   std::vector<std::string> urls;
   std::function<std::optional<http::Response>(http::Request&, http::CallOptions&)> intercept;
 };
@@ -54,8 +61,7 @@ struct StoreFixture {
 
   void start() {
     store.start();
-    REQUIRE(
-        loop.eventually([&] { return store.synced().is_set() && tap.count("watch=true") > 0; }));
+    REQUIRE(loop.eventually([&] { return store.synced().is_set() && tap.open_watches > 0; }));
   }
 
   bool comes_to_hold(const std::string& name, bool held = true) {
@@ -293,7 +299,7 @@ TEST_CASE_METHOD(StoreFixture,
       loop, connect(cluster.config()), k8s::WatchOptions{hra::hra_resource, ns.name(), true},
       read_hra);
   optional.start();
-  REQUIRE(loop.eventually([&] { return tap.count("watch=true") > 0; }));
+  REQUIRE(loop.eventually([&] { return tap.open_watches > 0; }));
   loop.advance(1min);
 
   tap.intercept = [&](http::Request&, http::CallOptions&) { return http::Response{status}; };

@@ -219,9 +219,11 @@ Task<Result<http::Response>> StoreLink::watch(http::Request request, http::CallO
       co_await changed_.wait_until(ends);
       continue;
     }
-    const SimulatedStore::Change change = store_.history().at(next++);
-    if (change.plural != address.plural ||
-        !is_selected(address.query, change.name, change.object)) {
+    if (store_.history().at(next++).plural != address.plural) {
+      continue;
+    }
+    const SimulatedStore::Change change = store_.history().at(next - 1);
+    if (!is_selected(address.query, change.name, change.object)) {
       continue;
     }
     co_await loop_.sleep(loop_.jitter(5ms + faults.watch_lag));
@@ -230,6 +232,11 @@ Task<Result<http::Response>> StoreLink::watch(http::Request request, http::CallO
       co_return Error{"the stream was cut"};
     }
   }
+  // As the real server does, so that the next watch need not go through the same history.
+  options.on_data(
+      fmt::format(R"({{"type":"BOOKMARK","object":{{"metadata":{{"resourceVersion":"{}"}}}}}})"
+                  "\n",
+                  next));
   co_return http::Response();
 }
 

@@ -82,7 +82,8 @@ TEST_CASE_METHOD(TransportFixture, "a private authority is found wherever a Go p
   const std::string file = dir.write("ours/corp root.crt", tls.certificate);
   const std::string other = dir.write("others/other.pem", make_certificate().certificate);
   dir.write("ours/README", "not a certificate");
-  const auto is_trusted = [&](const Environment& environment, http::ConnectionOptions connection) {
+  const auto is_trusted = [&](const Environment& environment,
+                              const http::ConnectionOptions& connection) {
     return static_cast<bool>(
         loop.run(loop.keep(http::make_curl_transport(loop, environment))
                      .send({.url = fmt::format("https://127.0.0.1:{}", relay.port())},

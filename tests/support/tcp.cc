@@ -92,7 +92,7 @@ struct Relay::Impl {
     loop.spawn(copy(server, client));
   }
 
-  Task<> copy(Socket from, Socket to) {
+  Task<> copy(Socket from, Socket to) const {
     const int stalls_before = stalls;
     boost::system::error_code error;
     auto token = asio::redirect_error(asio::use_awaitable, error);

@@ -14,6 +14,7 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(common)
 add_subdirectory(github)
+add_subdirectory(gitlab)
 add_subdirectory(k8s)
 add_subdirectory(scaling)
 add_subdirectory(runners)

@@ -1,7 +1,8 @@
 add_executable(bare-server bare_server.cc)
 target_link_libraries(bare-server PRIVATE autoscaler_common OpenSSL::SSL rapidjson_headers)
 
-add_layer(bursts.cc figures.cc load.cc reaction.cc runners.cc pools.cc start.cc subject.cc throughput.cc)
+add_layer(bursts.cc figures.cc load.cc reaction.cc runners.cc pools.cc scale_sets.cc start.cc subject.cc
+  throughput.cc)
 target_link_libraries(autoscaler_bench PUBLIC autoscaler_tests PRIVATE OpenSSL::SSL)
 target_compile_definitions(autoscaler_bench PRIVATE BARE_SERVER="$<TARGET_FILE:bare-server>")
 

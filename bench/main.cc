@@ -15,12 +15,13 @@ namespace {
 
 constexpr int exit_missed_goal = 3;
 
-// The last two make the cluster large, which would slow the others.
+// The last ones make the cluster large, which would slow the others.
 const std::vector<std::pair<std::string, Figures (*)(const Plan&)>> parts{
     {"reaction", measure_reaction},     {"pod", measure_pod_creation},
     {"bursts", measure_bursts},         {"steady", measure_steady_load},
     {"throughput", measure_throughput}, {"pools", measure_many_pools},
-    {"start", measure_start},           {"runners", measure_many_runners}};
+    {"start", measure_start},           {"sets", measure_many_sets},
+    {"set-speed", measure_set_speed},   {"runners", measure_many_runners}};
 
 // A virtual machine's host may take its cores away for a while, which spoils any p99.
 class Stopwatch {

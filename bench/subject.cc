@@ -144,14 +144,18 @@ void Subject::paused_during(const std::function<void()>& work) const {
 double Subject::cpu_seconds() const {
   double seconds = 0;
   for (const test::Child& process : processes_) {
-    clockid_t clock = 0;
-    timespec used{};
-    if (clock_getcpuclockid(process.pid(), &clock) != 0 || clock_gettime(clock, &used) != 0) {
-      throw std::runtime_error("a program has stopped: " + printable(process.output()));
-    }
-    seconds += static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+    seconds += cpu_seconds_of(process);
   }
   return seconds;
+}
+
+double cpu_seconds_of(const test::Child& process) {
+  clockid_t clock = 0;
+  timespec used{};
+  if (clock_getcpuclockid(process.pid(), &clock) != 0 || clock_gettime(clock, &used) != 0) {
+    throw std::runtime_error("a program has stopped: " + printable(process.output()));
+  }
+  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
 }
 
 double Subject::peak_megabytes() const {

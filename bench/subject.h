@@ -71,6 +71,7 @@ class Subject {
   std::list<test::Child> processes_;
 };
 
+double cpu_seconds_of(const test::Child& process);
 double peak_megabytes_of(const test::Child& process);
 
 // Pools "pool-0" and on, of one organization and at 0 replicas. Each has the label "linux", and its
@@ -101,8 +102,10 @@ Figures measure_steady_load(const Plan& plan);
 Figures measure_throughput(const Plan& plan);
 Figures measure_many_pools(const Plan& plan);
 Figures measure_start(const Plan& plan);
-// These two have no figures for a peer.
+// These have no figures for a peer.
 Figures measure_pod_creation(const Plan& plan);
 Figures measure_many_runners(const Plan& plan);
+Figures measure_set_speed(const Plan& plan);
+Figures measure_many_sets(const Plan& plan);
 
 }  // namespace autoscaler::bench

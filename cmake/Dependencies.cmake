@@ -20,6 +20,11 @@ add_library(cctz UNKNOWN IMPORTED)
 set_target_properties(cctz PROPERTIES
   IMPORTED_LOCATION "${CCTZ_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${CCTZ_INCLUDE_DIR}")
 
+# Only its headers, since the shared library is built with other options than we need.
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+add_library(toml_headers INTERFACE)
+target_include_directories(toml_headers SYSTEM INTERFACE "${TOML_INCLUDE_DIR}")
+
 # RapidJSON 1.1.0 assigns to a const member in document.h, which clang 19 rejects. Build against a
 # copy in which that operator is deleted, as it is in later revisions.
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)

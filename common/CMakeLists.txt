@@ -1,4 +1,5 @@
 add_layer(
+  digest.cc
   environment.cc
   files.cc
   flags.cc
@@ -15,8 +16,13 @@ add_layer(
   formats/json.cc
   formats/json_text.cc
   formats/pem.cc
+  formats/toml_reader.cc
+  formats/toml_writer.cc
+  http/confined_transport.cc
   http/curl_transfer.cc
   http/curl_transport.cc
+  http/hosts.cc
+  http/link_local.cc
   http/message.cc
   http/no_proxy.cc
   http/trust_stores.cc
@@ -25,7 +31,7 @@ add_layer(
 target_link_libraries(autoscaler_common
   PUBLIC Boost::headers fmt::fmt Threads::Threads
   PRIVATE Boost::url cctz CURL::libcurl OpenSSL::SSL rapidjson_headers spdlog::spdlog
-          yaml-cpp::yaml-cpp)
+          toml_headers yaml-cpp::yaml-cpp)
 target_compile_definitions(autoscaler_common PUBLIC BOOST_ASIO_SEPARATE_COMPILATION)
 
 set_source_files_properties(process.cc PROPERTIES COMPILE_DEFINITIONS BOOST_PROCESS_USE_STD_FS)

@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <system_error>
 
@@ -67,6 +68,20 @@ std::string describe_path(const std::string& path) {
     return printable(path);
   }
   return "the file (its name is not shown, as it looks like content; give a path)";
+}
+
+Result<> write_private_file(const std::string& path, std::string_view content) {
+  std::string draft = path + ".XXXXXX";
+  const int file = mkstemp(draft.data());
+  const bool is_written = file >= 0 &&
+                          write(file, content.data(), content.size()) == std::ssize(content) &&
+                          fsync(file) == 0 && rename(draft.c_str(), path.c_str()) == 0;
+  const std::error_code cause(errno, std::generic_category());
+  if (file >= 0) {
+    close(file);
+    unlink(draft.c_str());
+  }
+  return is_written ? Result<>(Ok{}) : failure("cannot write {}: {}", path, cause.message());
 }
 
 bool file_exists(const std::string& path) {

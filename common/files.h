@@ -17,6 +17,9 @@ Result<std::string> read_any_text(const std::string& path);
 // does not look like a path is left out.
 std::string describe_path(const std::string& path);
 
+// Only its owner may read it. It appears whole or not at all.
+Result<> write_private_file(const std::string& path, std::string_view content);
+
 bool file_exists(const std::string& path);
 
 }  // namespace autoscaler

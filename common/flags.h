@@ -33,6 +33,9 @@ struct Setting {
   Result<bool> as_switch() const;
   Result<Duration> as_duration() const;  // Not negative.
 
+  // As opposed to having its default.
+  bool is_set() const { return !given.empty() || !source.starts_with("--"); }
+
   std::string value;
   std::string source;
   std::vector<std::string> given;  // Each of its values on the command line.
@@ -46,6 +49,7 @@ struct Flags {
 
   std::map<std::string, Setting> settings;
   std::string text_to_print;  // Set by --help and --version, which end the program.
+  std::string program;        // The name under which it runs, without its folder.
   std::string subcommand;     // Empty to serve.
   std::string operand;
   std::vector<std::string> unknown_variables;  // They look like ours, and set no flag.

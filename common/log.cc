@@ -100,7 +100,7 @@ void append(std::string& line, Format format, Field field) {
 }  // namespace
 
 Output::Output(Level threshold, Format format, std::string_view mode) {
-  constexpr std::size_t queued_records = 2048;
+  constexpr std::size_t queued_records = 1024;
   auto thread = std::make_shared<spdlog::details::thread_pool>(queued_records, 1);
   auto logger =
       std::make_shared<spdlog::async_logger>("", std::make_shared<BatchingSink>(*thread), thread,

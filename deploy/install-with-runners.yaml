@@ -88,25 +88,6 @@ rules:
   - apiGroups: [apps]
     resources: [statefulsets]
     verbs: [get, list, watch, patch, delete]
-  - apiGroups: [""]
-    resources: [serviceaccounts]
-    verbs: [create]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles, rolebindings]
-    verbs: [create]
-  # Only to pass on to runners: Kubernetes lets nobody grant what they lack.
-  - apiGroups: [""]
-    resources: [pods/exec]
-    verbs: [get, create]
-  - apiGroups: [""]
-    resources: [pods/log]
-    verbs: [get, list, watch]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [get, list, create, delete]
-  - apiGroups: [actions.summerwind.dev]
-    resources: [runners/status]
-    verbs: [get, update]
   # Optional. Idle runners leave a cordoned node, and nothing is made in a namespace that is going.
   - apiGroups: [""]
     resources: [nodes, namespaces]
@@ -114,7 +95,7 @@ rules:
   # Optional. With this, a RunnerSet's volumes go to later runners.
   - apiGroups: [""]
     resources: [persistentvolumes]
-    verbs: [list, watch, patch]
+    verbs: [get, list, watch, patch]
   # Optional. With these, doctor finds what ARC has left behind.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -128,12 +109,19 @@ kind: ClusterRole
 metadata:
   name: runner-autoscaler-arc-lease
 rules:
-  # With this, nothing is scaled while ARC's manager runs.
+  # With this, nothing is scaled while ARC's manager runs. With runners, the Lease is taken once it is
+  # free, so that a manager that returns waits.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: ["actions-runner-controller"]
-    # The Lease is taken once it is free, so that a manager that returns waits.
     verbs: [get, list, watch, update]
+  # These show where ARC is installed. Elsewhere, a Lease of that name may be a tenant's.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -272,6 +260,7 @@ spec:
           imagePullPolicy: IfNotPresent
           # Variables rather than arguments, so that a subcommand under `kubectl exec` has them too.
           env:
+            - {name: RUNNER_AUTOSCALER_ALLOW_SCOPE, value: "none"}
             - {name: RUNNER_AUTOSCALER_CONTROLLERS, value: "webhook,autoscaler,runners"}
             - {name: RUNNER_AUTOSCALER_DRY_RUN, value: "false"}
             - {name: RUNNER_AUTOSCALER_ENABLE_LEADER_ELECTION, value: "true"}

@@ -69,11 +69,19 @@ kind: ClusterRole
 metadata:
   name: runner-autoscaler-arc-lease
 rules:
-  # With this, nothing is scaled while ARC's manager runs.
+  # With this, nothing is scaled while ARC's manager runs. With runners, the Lease is taken once it is
+  # free, so that a manager that returns waits.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: ["actions-runner-controller"]
     verbs: [get, list, watch]
+  # These show where ARC is installed. Elsewhere, a Lease of that name may be a tenant's.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

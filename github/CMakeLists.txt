@@ -1,5 +1,6 @@
 add_layer(
   api_url.cc
+  app_manifest.cc
   call_meter.cc
   client.cc
   rate_limit.cc
@@ -8,12 +9,16 @@ add_layer(
   throttle.cc
   actions/job_cache.cc
   actions/jobs.cc
+  actions/platform_labels.cc
   actions/runner_groups.cc
   actions/runners.cc
   actions/visibility_cache.cc
   auth/app_auth.cc
   auth/app_jwt.cc
   auth/credentials.cc
+  scale_sets/caller.cc
+  scale_sets/codec.cc
+  scale_sets/service.cc
   webhooks/delivery_log.cc
   webhooks/hook.cc
   webhooks/signature.cc

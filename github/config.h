@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -14,6 +16,11 @@ namespace autoscaler::github {
 struct FixedCredentials {
   Secret authorization;
 };
+
+// The permissions of an App, by GitHub's names.
+enum class Access : std::uint8_t { read, write };
+using Grants = std::map<std::string_view, Access>;
+inline constexpr std::string_view runners_permission = "organization_self_hosted_runners";
 
 using AppId = Name<struct AppIdTag>;  // The numeric App id or the client id.
 

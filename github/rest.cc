@@ -56,8 +56,11 @@ ApiResult<Reply> reply_of(const Call& call, http::Response response) {
 
 Throttle::Ticket ticket_for(const Call& call, const Allowance& allowance) {
   using Lane = Throttle::Lane;
+  if (call.method == "DELETE") {
+    return {Lane::removals, 5};
+  }
   if (call.method != "GET") {
-    return {call.method == "DELETE" ? Lane::removals : Lane::tokens, 5};
+    return {call.serves_one_runner ? Lane::registrations : Lane::tokens, 5};
   }
   const int points = allowance.core.is_known() ? 1 : 0;
   if (call.urgency >= Urgency::polling) {
@@ -167,6 +170,10 @@ Task<ApiResult<http::Response>> Rest::send_in_turn(Call call, Caller caller) {
                         .headers = {{"Accept", "application/vnd.github+json"},
                                     {"X-GitHub-Api-Version", "2022-11-28"},
                                     {"Authorization", caller.authorization.reveal()}}};
+  if (!call.body.empty()) {
+    request.headers.emplace_back("Content-Type", "application/json");
+    request.body = call.body;
+  }
   if (!call.etag.empty()) {
     request.headers.emplace_back("If-None-Match", call.etag);
   }

@@ -41,6 +41,8 @@ struct Call {
   std::string etag;  // Makes the call conditional.
   Urgency urgency = Urgency::routing;
   bool registers_runners = false;  // GitHub may have a separate limit for that.
+  bool serves_one_runner = false;  // So it gives way to a token, which serves many.
+  std::string body;                // JSON.
 };
 
 // What one credential may still do. GitHub counts the calls of each apart.

@@ -40,6 +40,17 @@ Task<ApiResult<Permissions>> fetch_permissions(Client* client, Owner owner) {
   co_return permissions;
 }
 
+Task<ApiResult<InstallationId>> fetch_installation(Client* client, Owner organization) {
+  const auto reply = co_await fetch_json(
+      client, std::nullopt, {.url = client->url(scope_path(organization) + "/installation")});
+  if (!reply) {
+    co_return reply.error();
+  }
+  const auto id = reply->root()["id"].integer();
+  co_return id ? ApiResult<InstallationId>(InstallationId(*id))
+               : ApiError{.message = "the reply is not that of GitHub's API"};
+}
+
 Task<ApiResult<std::vector<Hook>>> list_job_hooks(Client* client, Owner organization) {
   const std::string path = scope_path(organization) + "/hooks";
 

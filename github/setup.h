@@ -21,6 +21,9 @@ Task<ApiResult<TokenScopes>> verify_credentials(Client* client);
 using Permissions = std::optional<std::set<std::string, std::less<>>>;
 Task<ApiResult<Permissions>> fetch_permissions(Client* client, Owner owner);
 
+// It is a 404 until the App is installed there.
+Task<ApiResult<InstallationId>> fetch_installation(Client* client, Owner organization);
+
 // The organization's active webhooks that send workflow_job events.
 Task<ApiResult<std::vector<Hook>>> list_job_hooks(Client* client, Owner organization);
 

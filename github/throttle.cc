@@ -11,8 +11,12 @@ struct Ceiling {
   int points;  // Of all lanes.
   int own_points;
 };
-constexpr auto ceilings = std::to_array<Ceiling>(
-    {{33, 900, 900}, {31, 875, 875}, {27, 850, 600}, {24, 850, 750}, {20, 800, 600}});
+constexpr auto ceilings = std::to_array<Ceiling>({{33, 900, 900},
+                                                  {31, 875, 875},
+                                                  {27, 850, 600},
+                                                  {24, 850, 700},
+                                                  {24, 850, 750},
+                                                  {20, 800, 600}});
 
 std::size_t index_of(Throttle::Lane lane) {
   return static_cast<std::size_t>(lane);

@@ -15,7 +15,14 @@ namespace autoscaler::github {
 class Throttle {
  public:
   // In order of priority. Each leaves room for those before it.
-  enum class Lane : std::uint8_t { tokens, routing, runner_lists, removals, background };
+  enum class Lane : std::uint8_t {
+    tokens,
+    routing,
+    runner_lists,
+    registrations,
+    removals,
+    background
+  };
 
   struct Ticket {
     Lane lane;
@@ -31,7 +38,7 @@ class Throttle {
   void leave();
 
  private:
-  static constexpr std::size_t lanes = 5;
+  static constexpr std::size_t lanes = 6;
 
   struct Waiter {
     Ticket ticket;

@@ -1,8 +1,11 @@
 add_layer(
+  access_review.cc
   client.cc
   codec.cc
+  node_labels.cc
   patches.cc
   quantity.cc
+  referenced.cc
   schema.cc
   server_clock.cc
   auth/authenticator.cc
@@ -13,6 +16,7 @@ add_layer(
   cache/reflector.cc
   cache/saved_cluster.cc
   cache/store.cc
+  cache/stores.cc
   cache/watch_framer.cc
   controller/controller.cc
   controller/events.cc

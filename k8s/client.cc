@@ -102,6 +102,51 @@ Task<ApiResult<ResourceVersion>> Client::list(std::string path,
   }
 }
 
+Task<ApiResult<>> Client::list_in(Resource resource, NamespaceSet namespaces,
+                                  std::function<void(json::Value)> on_object, ListOptions options) {
+  for (const Namespace& ns : namespaces.each()) {
+    if (const auto listed = co_await list(resource.collection_path(ns), on_object, options);
+        !listed) {
+      co_return listed.error();
+    }
+  }
+  co_return Ok{};
+}
+
+Task<ApiResult<std::string>> Client::review(std::string path, std::string question,
+                                            std::optional<Secret> bearer) {
+  http::Request request{
+      .method = "POST",
+      .url = std::move(path),
+      .headers = {{"Accept", "application/json"}, {"Content-Type", "application/json"}},
+      .body = std::move(question)};
+  if (!bearer) {
+    co_return co_await send(std::move(request), {});
+  }
+  // Such a server is a proxy, which would answer for its own user.
+  if (!equal_caseless(server_.substr(0, server_.find(':')), "https")) {
+    co_return ApiError{.message = "an http:// server gets no token"};
+  }
+  const auto identity = co_await authenticator_.identity();
+  if (!identity) {
+    co_return ApiError{.message = identity.error().message};
+  }
+  // The server would go by our certificate, and never look at the token.
+  auto connection = std::make_shared<http::ConnectionOptions>(*identity->connection);
+  connection->client_certificate.clear();
+  connection->client_key = {};
+  request.url.insert(0, server_);
+  request.headers.emplace_back("Authorization", http::bearer_authorization(*bearer).reveal());
+  auto response = co_await transport_.send(std::move(request), {.connection = connection});
+  if (!response) {
+    co_return ApiError{.message = "no answer from the API server: " + response.error().message};
+  }
+  if (response->status / 100 != 2) {
+    co_return error_of(*response);
+  }
+  co_return std::move(response->body);
+}
+
 void Client::reconnect() {
   constexpr Duration least_interval = 5s;
   transport_.drop_idle_connections();
@@ -141,11 +186,13 @@ Task<ApiResult<std::string>> Client::write(std::string method, std::string path,
     co_return ApiError{.status = 403, .message = "a dry run writes nothing"};
   }
   const char* type = method == "PATCH" ? "application/merge-patch+json" : "application/json";
-  auto reply = co_await send({.method = std::move(method),
-                              .url = fmt::format("{}?fieldManager={}", path, field_manager),
-                              .headers = {{"Accept", "application/json"}, {"Content-Type", type}},
-                              .body = std::move(body)},
-                             {.timeout = write_timeout}, deadline);
+  auto reply = co_await send(
+      {.method = std::move(method),
+       .url = fmt::format("{}{}fieldManager={}", path,
+                          path.find('?') == std::string::npos ? '?' : '&', field_manager),
+       .headers = {{"Accept", "application/json"}, {"Content-Type", type}},
+       .body = std::move(body)},
+      {.timeout = write_timeout}, deadline);
   // A proxy's sign-in page is a 200 too.
   if (reply && !trim(*reply).starts_with('{')) {
     co_return ApiError{.message = "the reply to a write is not the API server's; check the proxy"};

@@ -7,6 +7,7 @@
 #include "common/formats/json.h"
 #include "common/http/transport.h"
 #include "k8s/auth/authenticator.h"
+#include "k8s/namespace_set.h"
 #include "k8s/object.h"
 
 namespace autoscaler::k8s {
@@ -70,6 +71,10 @@ class Client {
                                         std::function<void(json::Value)> on_object,
                                         ListOptions options = {});
 
+  // The same in each of `namespaces`. It stops at the first failure.
+  Task<ApiResult<>> list_in(Resource resource, NamespaceSet namespaces,
+                            std::function<void(json::Value)> on_object, ListOptions options = {});
+
   // A write takes at most `write_timeout`. It is not sent after `deadline`, and the server is told
   // to give it up by then.
   static constexpr Duration write_timeout = 10s;
@@ -85,6 +90,11 @@ class Client {
   Task<ApiResult<std::string>> stream(std::string path, std::string_view as, Duration timeout,
                                       std::function<void()> on_open,
                                       std::function<bool(std::string_view)> on_data);
+
+  // Posts a question that stores nothing, so a read-only client asks it too. With `bearer`, it goes
+  // as that token's owner, and carries none of our own credentials.
+  Task<ApiResult<std::string>> review(std::string path, std::string question,
+                                      std::optional<Secret> bearer);
 
   // Every kind that is followed through this client. Each adds itself, so none can be left out.
   std::vector<const Reflector*> watches() const { return {watches_.begin(), watches_.end()}; }

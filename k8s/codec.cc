@@ -97,10 +97,29 @@ Selector decode_selector(json::Value value) {
   return selector;
 }
 
+std::vector<Condition> decode_conditions(json::Value array) {
+  std::vector<Condition> conditions;
+  for (const json::Value each : array.items()) {
+    conditions.push_back({each["type"].text(), each["status"].string() == "True",
+                          each["reason"].text(), each["message"].text(),
+                          each["observedGeneration"].integer().value_or(0),
+                          decode_time(each["lastTransitionTime"]).value_or(Timestamp())});
+  }
+  return conditions;
+}
+
 SecretData decode_secret(json::Value object) {
   SecretData data;
   for (const auto& [key, value] : object["data"].members()) {
     data.emplace(key, Secret(decode_base64(value.text()).value_or("")));
+  }
+  return data;
+}
+
+SecretData decode_config_map(json::Value object) {
+  SecretData data;
+  for (const auto& [key, value] : object["data"].members()) {
+    data.emplace(key, Secret(value.text()));
   }
   return data;
 }

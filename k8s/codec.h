@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/formats/json.h"
+#include "k8s/condition.h"
 #include "k8s/owned.h"
 #include "k8s/selector.h"
 
@@ -36,8 +37,10 @@ std::vector<std::string> decode_texts(json::Value array);
 // A map of strings, such as an object's labels.
 Labels decode_labels(json::Value map);
 Selector decode_selector(json::Value value);
+std::vector<Condition> decode_conditions(json::Value array);
 
 using SecretData = std::map<std::string, Secret, std::less<>>;
 SecretData decode_secret(json::Value object);
+SecretData decode_config_map(json::Value object);
 
 }  // namespace autoscaler::k8s

@@ -24,6 +24,7 @@ struct Definition {
   // Saved manifests of this kind are read if there are any. A field comes after the one that holds
   // it.
   std::vector<Field> saved_fields;
+  std::string_view folder;  // Of ours, under deploy/crds. It ends in a slash, or is empty.
 };
 
 }  // namespace autoscaler::k8s

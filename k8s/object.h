@@ -22,6 +22,7 @@ inline constexpr std::string_view field_manager = "runner-autoscaler";
 inline constexpr std::string_view annotation_prefix = "runner-autoscaler.dev/";
 
 inline constexpr std::size_t max_name_length = 253;
+inline constexpr std::size_t max_label_length = 63;  // Of a value.
 
 // Whether an object could have this name, going by its characters and length.
 inline bool is_valid_name(std::string_view name) {

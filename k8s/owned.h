@@ -9,6 +9,9 @@
 
 namespace autoscaler::k8s {
 
+// Kubernetes' own, for --cascade=orphan.
+inline constexpr const char* orphan_finalizer = "orphan";
+
 struct Owner {
   Kind kind;  // Empty if it is none that the decoder knows.
   ObjectName name;

@@ -66,4 +66,24 @@ json::Text annotate(const Object& object, const std::string& name, const std::st
                                                 {"annotations", json::Object{{name, value}}}}}};
 }
 
+json::Array owner_references(std::string_view api_version, const Owner& owner) {
+  const json::Object reference{{"apiVersion", api_version}, {"kind", owner.kind.str()},
+                               {"name", owner.name.str()},  {"uid", owner.uid.str()},
+                               {"controller", true},        {"blockOwnerDeletion", true}};
+  return {json::Text(reference)};
+}
+
+json::Array encode_conditions(const std::vector<Condition>& conditions) {
+  json::Array all;
+  for (const Condition& each : conditions) {
+    all.emplace_back(json::Object{{"type", each.type},
+                                  {"status", each.is_true ? "True" : "False"},
+                                  {"reason", each.reason},
+                                  {"message", each.message},
+                                  {"observedGeneration", each.generation},
+                                  {"lastTransitionTime", format_timestamp(each.since)}});
+  }
+  return all;
+}
+
 }  // namespace autoscaler::k8s

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/formats/json_text.h"
+#include "k8s/condition.h"
 #include "k8s/owned.h"
 
 // Merge patches that any kind can take.
@@ -30,5 +31,13 @@ json::Text remove_finalizers(const Owned& object, const std::vector<std::string>
 
 // It applies to any version of this object, but not to a later object of its name.
 json::Text annotate(const Object& object, const std::string& name, const std::string& value);
+
+// These two are parts of an object. The first makes it `owner`'s.
+json::Array owner_references(std::string_view api_version, const Owner& owner);
+json::Array encode_conditions(const std::vector<Condition>& conditions);
+
+inline json::Array owner_references(const Resource& kind, const Owned& owner) {
+  return owner_references(kind.api_version(), owner.as_owner(kind.kind));
+}
 
 }  // namespace autoscaler::k8s

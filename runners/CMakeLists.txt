@@ -1,2 +1,5 @@
 add_subdirectory(lifecycle)
+add_subdirectory(evryfs)
+add_subdirectory(gitlab_runner)
+add_subdirectory(scale_set)
 add_subdirectory(summerwind)

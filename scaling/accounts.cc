@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "github/auth/credentials.h"
 #include "k8s/codec.h"
+#include "k8s/referenced.h"
 #include "k8s/resources.h"
 
 namespace autoscaler::scaling {
@@ -19,6 +20,27 @@ constexpr Duration loan = 10min;
 
 // It leaves a delivery time to ask GitHub and be stored.
 constexpr Duration first_read_patience = 1s;
+
+// The Secret, and the key that token_in() gave it or "".
+std::pair<k8s::ObjectKey, std::string> parts_of(const k8s::ObjectKey& secret) {
+  const std::string& name = secret.name.str();
+  const auto slash = name.find('/');
+  return {{secret.ns, k8s::ObjectName(name.substr(0, slash))},
+          slash != std::string::npos ? name.substr(slash + 1) : ""};
+}
+
+Result<github::Config> config_of(k8s::SecretData data, const std::string& token_key,
+                                 const github::Site& site) {
+  if (token_key.empty()) {
+    return github::config_from_secret(data, site);
+  }
+  const auto token = data.contains(token_key) ? github::parse_token(data[token_key].reveal())
+                                              : Error{"there is no such key"};
+  if (!token) {
+    return failure("{}: {}", printable(token_key, 100), token.error().message);
+  }
+  return github::Config{site.api_root, site.extra_authorities, *token, site.runner_url};
+}
 
 }  // namespace
 
@@ -48,7 +70,7 @@ Result<AccountPtr> Accounts::find(const std::optional<k8s::ObjectKey>& secret) c
   if (source != sources_.end() && source->second.account) {
     return source->second.account;
   }
-  return failure("the Secret {} cannot be used: {}", printable(secret->str(), 400),
+  return failure("the Secret {} cannot be used: {}", printable(parts_of(*secret).first.str(), 400),
                  source != sources_.end() ? source->second.problem : "no pool names it any more");
 }
 
@@ -93,18 +115,14 @@ Task<k8s::StepResult> Accounts::step(k8s::ObjectKey secret) {
     co_return k8s::Done{};
   }
 
-  // The name goes into a path, and the schema puts no bounds on it.
-  const std::string& name = secret.name.str();
-  k8s::ApiResult<std::string> body = k8s::ApiError{.status = 404};
-  if (k8s::is_valid_name(name) && !name.starts_with('.')) {
-    body = co_await kubernetes_.get(k8s::secret_resource.object_path(secret));
-  }
+  const auto body =
+      co_await k8s::read_referenced(&kubernetes_, k8s::secret_resource, parts_of(secret).first);
   if (!body && !body.error().not_found() && !body.error().forbidden()) {
     source.problem = source.account ? "" : body.error().message;
     co_return body.error();  // A failure that will pass leaves the credentials in force.
   }
 
-  const auto account = open(body);
+  const auto account = open(body, parts_of(secret).second);
   const AccountPtr before = std::exchange(source.account, account ? *account : nullptr);
   const std::string problem = account ? "" : account.error().message;
   source.read.set();
@@ -126,15 +144,15 @@ Task<k8s::StepResult> Accounts::step(k8s::ObjectKey secret) {
 }
 
 // Secrets that hold the same credentials share an account, as they share a rate limit.
-Result<AccountPtr> Accounts::open(const k8s::ApiResult<std::string>& secret) {
+Result<AccountPtr> Accounts::open(const k8s::ApiResult<json::Document>& secret,
+                                  const std::string& token_key) {
   if (!secret) {
     return Error{secret.error().not_found()
                      ? "it does not exist"
                      : "the service may not read it; grant its account `get` on this Secret"};
   }
-  const auto document = json::Document::parse(*secret);
-  const auto config = github::config_from_secret(
-      document ? k8s::decode_secret(document->root()) : k8s::SecretData(), settings_.github_site);
+  const auto config =
+      config_of(k8s::decode_secret(secret->root()), token_key, settings_.github_site);
   if (!config) {
     return config.error();
   }

@@ -33,6 +33,12 @@ struct Account {
 };
 using AccountPtr = std::shared_ptr<Account>;
 
+// Stands for a Secret that has only a personal token, under `key`. No object's name has a slash.
+inline k8s::ObjectKey token_in(k8s::ObjectKey secret, const std::string& key) {
+  secret.name = k8s::ObjectName(secret.name.str() + '/' + key);
+  return secret;
+}
+
 // The credentials for each pool: the service's own, or those in the Secret that it names. A
 // Secret that cannot be used is never replaced by the service's. Its arguments must outlive it.
 class Accounts {
@@ -75,7 +81,8 @@ class Accounts {
 
   Source& follow(const k8s::ObjectKey& secret);
   Task<k8s::StepResult> step(k8s::ObjectKey secret);
-  Result<AccountPtr> open(const k8s::ApiResult<std::string>& secret);
+  Result<AccountPtr> open(const k8s::ApiResult<json::Document>& secret,
+                          const std::string& token_key);
   void close_unused();
 
   Loop& loop_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/log.h"
 #include "k8s/resources.h"
 
 namespace autoscaler::scaling {
@@ -32,13 +33,14 @@ Manager::Manager(Loop& loop, k8s::Client& kubernetes, github::Client* github,
     : loop_(loop),
       kubernetes_(kubernetes),
       github_(github),
+      github_transport_(github_transport),
       settings_(std::move(settings)),
       ready_(loop),
       journal_(loop.clock()),
       writes_{.successes = {{budget_writes, 0}}},
       accounts_(loop, kubernetes, github, settings_.reads_secrets() ? github_transport : nullptr,
                 settings_),
-      targets_(loop, kubernetes, settings_.watch_namespace),
+      targets_(loop, kubernetes, settings_.namespaces),
       terminating_(loop, kubernetes),
       leadership_(loop, kubernetes, election_lease(settings_), settings_.identity),
       leader_gate_(loop, leadership_) {}
@@ -76,6 +78,7 @@ Task<> Manager::await_first_lists(std::vector<TaskHandle> watches) {
     co_await watch.join();
   }
   ready_.set();
+  log::info("ready");
 }
 
 Result<> Manager::readiness() const {
@@ -103,15 +106,29 @@ std::vector<PoolReport> Manager::pools() const {
   return gather(modules_, &Module::pools);
 }
 
+std::vector<UnmatchedJob> Manager::unmatched_jobs() const {
+  return gather(modules_, &Module::unmatched_jobs);
+}
+
+void Manager::collect_budgets(Metrics& metrics) const {
+  if (budgets_) {
+    budgets_->collect(metrics);
+  }
+}
+
 std::vector<k8s::Definition> Manager::definitions() const {
   return gather(modules_, &Module::definitions);
 }
 
 std::vector<k8s::Permission> Manager::permissions() const {
-  auto permissions = gather(modules_, &Module::permissions);
-  permissions.push_back(
-      k8s::allow({"create", "patch"}, k8s::event_resource, settings_.watch_namespace)
-          .or_else("`kubectl describe` shows no Events"));
+  std::vector<k8s::Permission> permissions;
+  for (const k8s::Namespace& ns : settings_.namespaces.each()) {
+    for (const auto& module : modules_) {
+      std::ranges::move(module->permissions(ns), std::back_inserter(permissions));
+    }
+    permissions.push_back(k8s::allow({"create", "patch"}, k8s::event_resource, ns)
+                              .or_else("`kubectl describe` shows no Events"));
+  }
   if (const auto& lease = leadership_.lease()) {
     const k8s::Resource& leases = k8s::lease_resource;
     permissions.insert(
@@ -130,13 +147,12 @@ std::vector<k8s::Permission> Manager::permissions() const {
   return permissions;
 }
 
-k8s::Gate& Manager::gate_against(std::string_view rival,
-                                 const std::optional<k8s::ObjectKey>& lease) {
-  if (!lease || settings_.dry_run) {
+k8s::Gate& Manager::gate_against(std::optional<k8s::Rival> rival) {
+  if (!rival || settings_.dry_run) {
     return leader_gate_;
   }
-  const auto [found, is_new] = rival_gates_.try_emplace(
-      *lease, loop_, kubernetes_, leadership_, k8s::Rival{rival, *lease, settings_.own_namespace});
+  const auto [found, is_new] =
+      rival_gates_.try_emplace(rival->lease, loop_, kubernetes_, leadership_, *rival);
   if (is_new) {
     loop_.spawn(start_when_ready(&found->second.lease));
   }

@@ -11,10 +11,19 @@
 #include "scaling/module.h"
 #include "scaling/reports/journal.h"
 #include "scaling/reports/write_counts.h"
+#include "scaling/rules/runner_claim.h"
 #include "scaling/settings.h"
 #include "scaling/targets.h"
 
 namespace autoscaler::scaling {
+
+// How long one job has waited, or has run.
+struct JobTime {
+  PoolId pool;
+  JobState state = JobState::placed;
+  Duration taken{};
+  std::string repository;  // As OWNER/NAME.
+};
 
 // The modules of one process, and what they share. The clients must outlive it.
 class Manager {
@@ -50,6 +59,7 @@ class Manager {
   bool idle() const;
   JobSink* job_sink();
   std::vector<PoolReport> pools() const;
+  std::vector<UnmatchedJob> unmatched_jobs() const;
   std::vector<k8s::Definition> definitions() const;
   std::vector<k8s::Permission> permissions() const;
 
@@ -57,6 +67,7 @@ class Manager {
   const Settings& settings() const { return settings_; }
   k8s::Client& kubernetes() const { return kubernetes_; }
   github::Client* github() const { return github_; }
+  http::Transport* github_transport() const { return github_transport_; }
   Accounts& accounts() { return accounts_; }
   Targets& targets() { return targets_; }
   k8s::TerminatingNamespaces& terminating() { return terminating_; }
@@ -70,16 +81,19 @@ class Manager {
   // The next two begin work when they are first asked for, so they are for Module::start().
 
   // It is closed while `rival` runs, too. Modules that name one Lease share a gate.
-  k8s::Gate& gate_against(std::string_view rival, const std::optional<k8s::ObjectKey>& lease);
+  k8s::Gate& gate_against(std::optional<k8s::Rival> rival);
 
   Budgets& budgets();
+  void collect_budgets(Metrics& metrics) const;
 
   // Whether it holds the Lease of any gate.
   bool rival_is_running(std::string_view rival) const;
 
-  // Modules emit these, for the histograms of how long jobs wait and run.
-  Signal<PoolId, JobState, Duration> job_timed;
+  // Modules emit these, for the metrics of how long jobs wait and run.
+  Signal<JobTime> job_timed;
   Signal<PoolId> pool_deleted;
+  // Each kind of pool contests a claim to one of its own runners.
+  Signal<RunnerClaim*> runner_claimed;
 
  private:
   struct RivalGate {
@@ -97,6 +111,7 @@ class Manager {
   Loop& loop_;
   k8s::Client& kubernetes_;
   github::Client* github_;
+  http::Transport* github_transport_;
   Settings settings_;
   Latch ready_;
   Journal journal_;

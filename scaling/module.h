@@ -7,13 +7,16 @@
 #include "common/async/task.h"
 #include "github/webhooks/workflow_job.h"
 #include "k8s/definition.h"
+#include "k8s/namespace_set.h"
 #include "k8s/permission.h"
+#include "scaling/health/census.h"
 #include "scaling/reports/checkup.h"
 #include "scaling/reports/decision.h"
 #include "scaling/reports/explanation.h"
 #include "scaling/reports/handback.h"
 #include "scaling/reports/metrics.h"
 #include "scaling/reports/pool_report.h"
+#include "scaling/reports/tag_search.h"
 
 namespace autoscaler::scaling {
 
@@ -40,7 +43,8 @@ class Module {
 
   // What the cluster must provide, under the present settings.
   virtual std::vector<k8s::Definition> definitions() const = 0;
-  virtual std::vector<k8s::Permission> permissions() const = 0;
+  // It is asked for each namespace that is watched. `ns` is empty for all.
+  virtual std::vector<k8s::Permission> permissions(const k8s::Namespace& ns) const = 0;
 
   // Makes its controllers. Only the service calls it, and before watch().
   virtual void start() = 0;
@@ -54,11 +58,24 @@ class Module {
   // Whether every change that it has accepted has been written.
   virtual bool idle() const { return true; }
 
+  // At the start of a shutdown: it begins nothing that must not be cut short.
+  virtual void begin_shutdown() {}
+  // At a shutdown, before the lead is given up: lets go of what it holds outside the cluster.
+  virtual Task<> wind_down() { co_return; }
   // Null if it takes no deliveries.
   virtual JobSink* job_sink() { return nullptr; }
 
   // In the order of their names. It is empty until the first lists are in.
   virtual std::vector<PoolReport> pools() const { return {}; }
+
+  // Adds the pods that it follows, if it follows them all now.
+  virtual void count(Census& /*census*/) const {}
+  // Otherwise, this lists them.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): overrides are coroutines.
+  virtual Task<> survey(k8s::NamespaceSet /*where*/, Census* /*census*/) { co_return; }
+
+  // The oldest few.
+  virtual std::vector<UnmatchedJob> unmatched_jobs() const { return {}; }
 
   // What bears on all its pools, for the status page.
   virtual std::vector<std::string> notices() const { return {}; }
@@ -71,6 +88,7 @@ class Module {
   virtual void examine(Checkup& /*checkup*/) {}
   virtual std::optional<HeldJob> find_job(github::JobId /*job*/) const { return std::nullopt; }
   virtual void explain(Explanation& /*explanation*/) {}
+  virtual void search(TagSearch& /*search*/) {}
   virtual void hand_back(Handback& /*handback*/) {}
 
   // Frees what a pool holds for one job, or for all, and returns their names. A pool of another

@@ -8,6 +8,7 @@
 #include "common/time_zone.h"
 #include "github/config.h"
 #include "github/webhooks/hook.h"
+#include "k8s/namespace_set.h"
 #include "scaling/rules/controller_name.h"
 #include "scaling/rules/tenancy.h"
 
@@ -20,10 +21,14 @@ struct Settings {
   // On its own, the webhook controller reads none, like the server of ARC's that it replaces.
   bool reads_secrets() const { return controllers != std::set{webhook_controller}; }
 
+  // Whether someone has said which namespaces may register runners with the service's credentials.
+  bool lends_credentials() const { return tenancy.is_enforced() || !namespaces.is_all(); }
+
   std::set<ControllerName> controllers;
   bool dry_run = false;  // Changes stay in memory, and no Lease has a say.
   bool emits_events = false;
-  k8s::Namespace watch_namespace;
+  bool metrics_by_repository = false;
+  k8s::NamespaceSet namespaces;
   std::vector<github::Label> common_labels;
   std::optional<github::EnterpriseSlug> enterprise;  // For payloads that name none.
   Duration group_cache_ttl = 1min;
@@ -34,14 +39,20 @@ struct Settings {
   std::size_t max_waiting_deliveries = 10'000;
   Duration sync_period = 1min;
   TimeZone time_zone;  // For HRAs that name none.
-  std::vector<ScopeGrant> scope_grants;
+  Tenancy tenancy;
   github::Site github_site;
 
   k8s::Namespace own_namespace;
   k8s::HolderIdentity identity;
-  // With no namespace, the first is in our own, and the second in any that we may list.
+  // With no namespace, the first is in our own, and the second is looked for.
   std::optional<k8s::ObjectKey> leader_lease;  // Absent when every replica leads.
   std::optional<k8s::ObjectKey> arc_lease;
 };
+
+// The chart has the same words.
+inline constexpr std::string_view credentials_not_lent =
+    "any namespace could register runners with the service's GitHub credentials; choose who may "
+    "with --allow-scope NAMESPACE=SCOPE or --watch-namespace NAMESPACE, or let all with "
+    "--allow-scope='*=*'";
 
 }  // namespace autoscaler::scaling

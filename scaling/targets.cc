@@ -9,7 +9,7 @@ namespace autoscaler::scaling {
 
 void Targets::add_kind(const TargetKind& kind) {
   kinds_.push_back(kind);
-  const k8s::WatchOptions options{kind.resource, ns_, kind.optional};
+  const k8s::WatchOptions options{kind.resource, namespaces_, kind.optional};
   auto& store =
       stores_.try_emplace(kind.resource.kind, loop_, client_, options, kind.decode).first->second;
   store.changed.subscribe(
@@ -25,13 +25,13 @@ std::optional<RunningJob> Targets::job_on(const TargetRef& target,
   return driver_ != nullptr ? driver_->job_on(target, runner) : std::nullopt;
 }
 
-bool Targets::has_finished(github::JobId job) const {
-  return driver_ != nullptr && driver_->has_finished(job);
+bool Targets::has_finished(const k8s::Namespace& ns, github::JobId job) const {
+  return driver_ != nullptr && driver_->has_finished(ns, job);
 }
 
-k8s::Kind Targets::kind_named(std::string_view name) const {
-  const auto found = stores_.find(k8s::Kind(name));
-  return found != stores_.end() ? found->first : kinds_.at(0).resource.kind;
+std::optional<k8s::Kind> Targets::kind_named(std::string_view name) const {
+  const auto found = stores_.find(name.empty() ? kinds_.at(0).resource.kind : k8s::Kind(name));
+  return found != stores_.end() ? std::optional(found->first) : std::nullopt;
 }
 
 const TargetKind& Targets::kind_of(k8s::Kind kind) const {

@@ -16,6 +16,7 @@ namespace autoscaler::scaling {
 struct TargetKind {
   k8s::Resource resource;
   bool optional = false;       // Its CRD need not be installed.
+  bool scales_itself = false;  // It needs no autoscaler.
   std::string_view pod_label;  // Its runners' pods have this label, with its name as the value.
   std::optional<k8s::Resource> runner_resource;  // Other objects of its runners, labelled alike.
   Target (*decode)(json::Value object);
@@ -37,29 +38,30 @@ class TargetDriver {
   virtual std::optional<RunningJob> job_on(const TargetRef& target,
                                            const github::RunnerName& runner) const = 0;
   // Only if GitHub has said so: a job that has merely lost its reservation may still be running.
-  virtual bool has_finished(github::JobId job) const = 0;
+  // Only the pools of `ns` are believed, since a wrong yes would kill a job there.
+  virtual bool has_finished(const k8s::Namespace& ns, github::JobId job) const = 0;
 };
 
 // Where the modules that have targets meet the one that drives them, so that neither knows the
 // other's kinds. `client` must outlive it.
 class Targets final : public TargetDriver {
  public:
-  // `ns` is empty for all namespaces.
-  Targets(Loop& loop, k8s::Client& client, k8s::Namespace ns)
-      : loop_(loop), client_(client), ns_(std::move(ns)) {}
+  Targets(Loop& loop, k8s::Client& client, k8s::NamespaceSet namespaces)
+      : loop_(loop), client_(client), namespaces_(std::move(namespaces)) {}
 
   // For the modules that have targets. The first kind is that of a reference that names none.
   void add_kind(const TargetKind& kind);
   std::optional<Load> load_on(const TargetRef& target) const override;
   std::optional<RunningJob> job_on(const TargetRef& target,
                                    const github::RunnerName& runner) const override;
-  bool has_finished(github::JobId job) const override;
+  bool has_finished(const k8s::Namespace& ns, github::JobId job) const override;
   Signal<TargetRef> load_changed;
 
   // The rest is for the driver, which must outlive the loop's work, and which starts the stores.
   void set_driver(const TargetDriver& driver) { driver_ = &driver; }
   const std::vector<TargetKind>& kinds() const { return kinds_; }
-  k8s::Kind kind_named(std::string_view name) const;
+  // Nothing if no module here has that kind.
+  std::optional<k8s::Kind> kind_named(std::string_view name) const;
   k8s::Store<Target>& store(k8s::Kind kind) { return stores_.at(kind); }
   const k8s::Store<Target>& store(k8s::Kind kind) const { return stores_.at(kind); }
   Signal<TargetRef> changed;
@@ -87,7 +89,7 @@ class Targets final : public TargetDriver {
 
   Loop& loop_;
   k8s::Client& client_;
-  k8s::Namespace ns_;
+  k8s::NamespaceSet namespaces_;
   std::vector<TargetKind> kinds_;
   std::map<k8s::Kind, k8s::Store<Target>> stores_;
   const TargetDriver* driver_ = nullptr;

@@ -5,6 +5,7 @@ add_subdirectory(status)
 
 add_layer(
   file_watch.cc
+  library_pages.cc
   routes.cc
   service.cc)
 target_link_libraries(autoscaler_server PUBLIC
@@ -14,6 +15,9 @@ target_link_libraries(autoscaler_server PUBLIC
 add_library(autoscaler_modules STATIC modules.cc)
 use_precompiled_headers(autoscaler_modules)
 target_link_libraries(autoscaler_modules PUBLIC autoscaler_server PRIVATE
+  autoscaler_runners_evryfs
+  autoscaler_runners_gitlab_runner
+  autoscaler_runners_scale_set
   autoscaler_runners_summerwind
   autoscaler_scaling_hra)
 

@@ -2,17 +2,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
-#include <span>
 #include <vector>
 
-#include <link.h>
 #include <malloc.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "server/cli/flag_table.h"
 #include "server/commands/commands.h"
+#include "server/library_pages.h"
 #include "server/modules.h"
 #include "server/service.h"
 
@@ -21,29 +18,6 @@ namespace {
 
 constexpr int exit_bug = 1;
 constexpr int exit_bad_configuration = 2;
-
-// Linking and the constructors of some fifty libraries, most of them libcurl's, touch megabytes
-// that are never used again. These pages are the files' own, so any that is needed comes back.
-void release_library_pages() {
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t, void*) {
-        const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-        for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-          const std::uintptr_t begin =
-              (library->dlpi_addr + segment.p_vaddr + page - 1) / page * page;
-          const std::uintptr_t end =
-              (library->dlpi_addr + segment.p_vaddr + segment.p_filesz) / page * page;
-          // Not the program's own, where a debugger keeps its breakpoints.
-          if (library->dlpi_name[0] == '/' && segment.p_type == PT_LOAD &&
-              (segment.p_flags & PF_W) == 0 && begin < end) {
-            // NOLINTNEXTLINE(performance-no-int-to-ptr)
-            madvise(reinterpret_cast<void*>(begin), end - begin, MADV_DONTNEED);
-          }
-        }
-        return 0;
-      },
-      nullptr);
-}
 
 void prepare_process() {
   // A peer that hangs up is an error to handle, not a reason to die.

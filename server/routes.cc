@@ -2,12 +2,15 @@
 
 #include "common/log.h"
 #include "github/webhooks/signature.h"
+#include "scaling/health/diagnosis.h"
 #include "server/status/status.h"
 
 namespace autoscaler::server {
 namespace {
 
 using scaling::Outcome;
+
+constexpr Duration refusal_memory = 1h;
 
 std::string_view path_of(const http::Request& request) {
   return std::string_view(request.url).substr(0, request.url.find('?'));
@@ -50,8 +53,12 @@ http::Response reply_for(const scaling::Decision& decision) {
 
 }  // namespace
 
-Routes::Routes(scaling::Manager& manager, const github::CallMeter& github_calls, Failures failures)
-    : manager_(manager), github_calls_(github_calls), failures_(std::move(failures)) {
+Routes::Routes(scaling::Manager& manager, const github::CallMeter& github_calls, Failures failures,
+               bool status_open)
+    : manager_(manager),
+      github_calls_(github_calls),
+      failures_(std::move(failures)),
+      status_guard_(manager.loop(), manager.kubernetes(), status_open) {
   // A counter that starts at zero shows its first increase; one that appears at 1 does not.
   for (const std::string_view outcome : scaling::outcome_names) {
     deliveries_[outcome] = 0;
@@ -94,7 +101,15 @@ Task<http::Response> Routes::on_metrics_port(http::Request request) {
         .body = metrics()};
   }
   if (path_of(request) == "/status") {
-    co_return serve_status(manager_, failures_(), request);
+    if (auto refusal = co_await status_guard_.refusal(request)) {
+      co_return std::move(*refusal);
+    }
+    auto pools = co_await health_.look_closely();
+    std::vector<std::string> failures = failures_();
+    if (const std::string refused = refused_deliveries(); !refused.empty()) {
+      failures.push_back("it refuses every delivery: " + refused);
+    }
+    co_return serve_status(manager_, std::move(pools), std::move(failures), request);
   }
   co_return probe(request).value_or(http::Response{
       .status = 404, .body = "not found; try /status, /metrics, /healthz or /readyz"});
@@ -103,9 +118,31 @@ Task<http::Response> Routes::on_metrics_port(http::Request request) {
 std::string Routes::metrics() const {
   scaling::Metrics metrics;
   metrics.counter("deliveries_total", "Deliveries answered.").add_each(deliveries_, "outcome");
-  collect(manager_, metrics);
+  collect(manager_, health_, metrics);
   collect(github_calls_, metrics);
   return render(metrics) + timings_.render();
+}
+
+// Anyone can send a bad one. So it takes a while with no good one, and several if any was ever
+// good.
+std::string Routes::refused_deliveries() const {
+  constexpr int convincing = 3;
+  const MonoTime now = manager_.loop().now();
+  if (!refusals_ || now >= refusals_->last + refusal_memory ||
+      (has_accepted_ && refusals_->count < convincing)) {
+    return "";
+  }
+  return now >= refusals_->first + scaling::patience_for(manager_.settings().sync_period)
+             ? refusals_->cause
+             : "";
+}
+
+void Routes::note_refusal(std::string cause) {
+  const MonoTime now = manager_.loop().now();
+  if (!refusals_ || now >= refusals_->last + refusal_memory) {
+    refusals_ = {now};
+  }
+  refusals_ = {refusals_->first, now, std::move(cause), std::min(refusals_->count, 1'000) + 1};
 }
 
 std::optional<http::Response> Routes::probe(const http::Request& request) const {
@@ -130,8 +167,13 @@ Result<github::JobEvent, http::Response> Routes::accept(http::Request request,
   }
   if (!secrets_.empty()) {
     if (const auto verified = github::verify_signature(request, secrets_); !verified) {
+      if (http::find_header(request.headers, "X-GitHub-Event")) {
+        note_refusal(verified.error().message);
+      }
       return answer(delivery, "unauthorized", 401, verified.error().message);
     }
+    refusals_.reset();
+    has_accepted_ = true;
   }
   const auto malformed = [&](std::string cause) {
     return answer(delivery, "malformed", 400, std::move(cause));

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "common/http/message.h"
+#include "scaling/health/monitor.h"
 #include "server/status/metrics.h"
+#include "server/status/status_guard.h"
 #include "server/status/timings.h"
 
 namespace autoscaler::server {
@@ -15,10 +17,15 @@ class Routes {
   // What is wrong with the process as a whole, for /status.
   using Failures = std::function<std::vector<std::string>()>;
 
-  Routes(scaling::Manager& manager, const github::CallMeter& github_calls, Failures failures);
+  Routes(scaling::Manager& manager, const github::CallMeter& github_calls, Failures failures,
+         bool status_open);
 
   // With none, deliveries are not checked.
-  void set_secrets(std::vector<Secret> secrets) { secrets_ = std::move(secrets); }
+  void set_secrets(std::vector<Secret> secrets) {
+    secrets_ = std::move(secrets);
+    refusals_.reset();
+    has_accepted_ = false;
+  }
 
   void set_draining() { draining_ = true; }
 
@@ -26,7 +33,17 @@ class Routes {
   Task<http::Response> on_metrics_port(http::Request request);
 
  private:
+  // Of deliveries that say that they are GitHub's, since the last that was signed as it should be.
+  struct Refusals {
+    MonoTime first;
+    MonoTime last;
+    std::string cause;
+    int count = 0;
+  };
+
   std::string metrics() const;
+  std::string refused_deliveries() const;
+  void note_refusal(std::string cause);
   std::optional<http::Response> probe(const http::Request& request) const;
 
   // The job event in a delivery, or the reply if there is nothing to dispatch.
@@ -38,7 +55,11 @@ class Routes {
   scaling::Manager& manager_;
   const github::CallMeter& github_calls_;
   Failures failures_;
+  StatusGuard status_guard_;
   Timings timings_{manager_};
+  std::optional<Refusals> refusals_;
+  bool has_accepted_ = false;  // Under the present secrets.
+  scaling::HealthMonitor health_{manager_, [this] { return refused_deliveries(); }};
   std::vector<Secret> secrets_;
   scaling::Metrics::Tally deliveries_;
   bool draining_ = false;

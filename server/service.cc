@@ -14,6 +14,7 @@
 #include "server/cli/webhook_secrets.h"
 #include "server/file_watch.h"
 #include "server/http/listener.h"
+#include "server/library_pages.h"
 #include "server/routes.h"
 
 namespace autoscaler::server {
@@ -85,6 +86,7 @@ class Service {
       }
     }
     manager_.start();
+    loop_.spawn(shed_start_up());
     signals_.async_wait([this](boost::system::error_code, int) { loop_.spawn(drain()); });
     loop_.run();
     return Ok{};
@@ -215,11 +217,19 @@ class Service {
     return Ok{};
   }
 
+  Task<> shed_start_up() {
+    co_await manager_.ready().wait();
+    release_library_pages();
+  }
+
   // New deliveries are still taken meanwhile: GitHub would not send a refused one again.
   Task<> drain() {
     log::info("shutting down");
     routes_.set_draining();
     webhook_.drain();
+    for (const auto& module : manager_.modules()) {
+      module->begin_shutdown();
+    }
     // Whatever routes deliveries here takes a while to learn that we are going.
     co_await loop_.sleep(config_.shutdown_delay);
     const MonoTime limit = loop_.now() + drain_limit;
@@ -230,6 +240,9 @@ class Service {
       log::warn("stopping with changes that could not be written");
     }
     const auto give_up = loop_.clock().call_at(limit + handover_limit, [this] { loop_.stop(); });
+    for (const auto& module : manager_.modules()) {
+      co_await module->wind_down();
+    }
     co_await manager_.leadership().resign();
     loop_.stop();
   }
@@ -243,7 +256,7 @@ class Service {
   k8s::Client kubernetes_;
   std::unique_ptr<github::Client> github_;
   scaling::Manager manager_;
-  Routes routes_{manager_, github_calls_, [this] { return failures(); }};
+  Routes routes_{manager_, github_calls_, [this] { return failures(); }, config_.status_open};
   Listener webhook_{loop_, webhook_limits(config_),
                     std::bind_front(&Routes::on_webhook_port, &routes_)};
   Listener metrics_{loop_, metrics_limits(config_),

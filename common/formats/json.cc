@@ -59,6 +59,16 @@ Result<> check_bytes(std::string_view text) {
   return Ok{};
 }
 
+// RapidJSON takes an escape for the second half of a surrogate pair, alone, and makes bytes of it
+// that are not UTF-8. They become U+FFFD, as in Go, so that what we write can be read again.
+void replace_lone_surrogates(std::string& text) {
+  for (auto at = text.find('\xED'); at != std::string::npos; at = text.find('\xED', at + 1)) {
+    if (static_cast<unsigned char>(text[at + 1]) >= 0xA0U) {
+      std::ranges::copy(std::string_view("\xEF\xBF\xBD"), &text[at]);
+    }
+  }
+}
+
 // Passes parse events on to a document, limiting its size and converting numbers itself.
 class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
@@ -236,6 +246,7 @@ Result<Document> Document::parse(std::string_view text, std::size_t max_depth) {
     return failure("not JSON at byte {}: {}", parsed.Offset(),
                    rapidjson::GetParseError_En(parsed.Code()));
   }
+  replace_lone_surrogates(copy);
   return document;
 }
 

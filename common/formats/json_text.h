@@ -24,6 +24,7 @@ class Text {
   Text(const char* string) : Text(std::string_view(string)) {}
   Text(bool boolean) : encoded_(boolean ? "true" : "false") {}
   Text(int integer) : encoded_(std::to_string(integer)) {}
+  Text(std::int64_t integer) : encoded_(std::to_string(integer)) {}
   Text(Value value);
   Text(const Array& items);
   Text(const Object& members);

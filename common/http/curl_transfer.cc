@@ -1,7 +1,10 @@
 #include "common/http/curl_transfer.h"
 
+#include <algorithm>
+
 #include <openssl/ssl.h>
 
+#include "common/http/link_local.h"
 #include "common/http/url.h"
 
 namespace autoscaler::http {
@@ -12,9 +15,19 @@ namespace {
 constexpr std::size_t max_buffered_bytes = 48U << 20U;
 constexpr std::size_t small_reply_bytes = 256U << 10U;
 
+constexpr std::array failures_to_connect{CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_RESOLVE_HOST,
+                                         CURLE_COULDNT_CONNECT, CURLE_SSL_CONNECT_ERROR,
+                                         CURLE_PEER_FAILED_VERIFICATION};
+
 const ConnectionOptions& connection_of(const CallOptions& options) {
   static const ConnectionOptions defaults;
   return options.connection ? *options.connection : defaults;
+}
+
+// By now the name has been looked up, so it cannot lead elsewhere afterwards.
+curl_socket_t open_unless_link_local(void* /*data*/, curlsocktype /*purpose*/, curl_sockaddr* to) {
+  return is_link_local(to->addr) ? CURL_SOCKET_BAD
+                                 : ::socket(to->family, to->socktype, to->protocol);
 }
 
 }  // namespace
@@ -40,6 +53,11 @@ CurlTransfer::CurlTransfer(std::shared_ptr<CurlContext> context, Request request
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_TCP_KEEPIDLE, 15L);
   set(CURLOPT_TCP_KEEPINTVL, 3L);
+  // The least that curl takes, and as much as one TLS record holds.
+  set(CURLOPT_UPLOAD_BUFFERSIZE, 16'384L);
+  if (options_.is_long_poll) {
+    set(CURLOPT_BUFFERSIZE, 1'024L);
+  }
   set(CURLOPT_ERRORBUFFER, error_.data());
   set(CURLOPT_WRITEFUNCTION, &CurlTransfer::on_body);
   set(CURLOPT_WRITEDATA, this);
@@ -76,10 +94,8 @@ void CurlTransfer::set_connection(const ConnectionOptions& connection) {
   set(CURLOPT_CAPATH, none);
 
   set_blob(CURLOPT_CAINFO_BLOB, connection.authorities);
-  if (connection.trust_system_authorities) {
-    set(CURLOPT_SSL_CTX_FUNCTION, &CurlTransfer::on_tls_context);
-    set(CURLOPT_SSL_CTX_DATA, this);
-  }
+  set(CURLOPT_SSL_CTX_FUNCTION, &CurlTransfer::on_tls_context);
+  set(CURLOPT_SSL_CTX_DATA, this);
   if (!connection.verify_server) {
     set(CURLOPT_SSL_VERIFYPEER, 0L);
     set(CURLOPT_SSL_VERIFYHOST, 0L);
@@ -87,6 +103,9 @@ void CurlTransfer::set_connection(const ConnectionOptions& connection) {
   set_blob(CURLOPT_SSLCERT_BLOB, connection.client_certificate);
   set_blob(CURLOPT_SSLKEY_BLOB, connection.client_key.reveal());
   set_proxy(connection);
+  if (connection.refuses_link_local) {
+    set(CURLOPT_OPENSOCKETFUNCTION, &open_unless_link_local);
+  }
   if (!connection.server_name.empty()) {
     set_server_name(connection.server_name);
   }
@@ -94,9 +113,13 @@ void CurlTransfer::set_connection(const ConnectionOptions& connection) {
 
 CURLcode CurlTransfer::on_tls_context(CURL* /*handle*/, void* tls_context, void* transfer) {
   const auto& self = *static_cast<CurlTransfer*>(transfer);
-  SSL_CTX_set1_cert_store(
-      static_cast<SSL_CTX*>(tls_context),
-      self.context_->trust.with(connection_of(self.options_).authorities).get());
+  // Most connections wait or are idle, and their buffers would be most of what they cost.
+  SSL_CTX_set_mode(static_cast<SSL_CTX*>(tls_context), SSL_MODE_RELEASE_BUFFERS);
+  if (const ConnectionOptions& connection = connection_of(self.options_);
+      connection.trust_system_authorities) {
+    SSL_CTX_set1_cert_store(static_cast<SSL_CTX*>(tls_context),
+                            self.context_->trust.with(connection.authorities).get());
+  }
   return CURLE_OK;
 }
 
@@ -126,7 +149,7 @@ void CurlTransfer::set_server_name(const std::string& name) {
 
 void CurlTransfer::set_blob(CURLoption option, const std::string& bytes) {
   if (!bytes.empty()) {
-    curl_blob blob{const_cast<char*>(bytes.data()), bytes.size(), CURL_BLOB_COPY};
+    curl_blob blob{const_cast<char*>(bytes.data()), bytes.size(), CURL_BLOB_NOCOPY};
     set(option, &blob);
   }
 }
@@ -176,8 +199,13 @@ Result<Response> CurlTransfer::finish(CURLcode code) {
     return *refusal_;
   }
   if (code != CURLE_OK && !stopped_by_caller_) {
-    return Error{error_.front() != '\0' ? error_.data() : curl_easy_strerror(code),
-                 code == CURLE_OPERATION_TIMEDOUT ? std::errc::timed_out : std::errc()};
+    Error error{error_.front() != '\0' ? error_.data() : curl_easy_strerror(code)};
+    if (code == CURLE_OPERATION_TIMEDOUT) {
+      error.code = std::errc::timed_out;
+    } else if (std::ranges::count(failures_to_connect, code) > 0) {
+      error.code = std::errc::not_connected;
+    }
+    return error;
   }
   response_.status = status();
   curl_header* header = nullptr;

@@ -41,8 +41,6 @@ class CurlTransport final : public Transport {
       : loop_(loop),
         context_(std::make_shared<CurlContext>(context_for(environment))),
         multi_(curl_multi_init()) {
-    constexpr long idle_connections = 64;
-    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, idle_connections);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &CurlTransport::on_socket_change);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &CurlTransport::on_timeout_change);
@@ -72,6 +70,10 @@ class CurlTransport final : public Transport {
       const auto age = (std::chrono::steady_clock::now() - *dropped_) / 1s;
       curl_easy_setopt(handle, CURLOPT_MAXLIFETIME_CONN, std::max(static_cast<long>(age), 1L));
     }
+    // curl counts those in use too, and long polls would leave room for none to stay open.
+    constexpr std::size_t idle_connections = 64;
+    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS,
+                      static_cast<long>(calls_.size() + idle_connections));
     if (const CURLMcode code = curl_multi_add_handle(multi_, handle); code != CURLM_OK) {
       co_return Error{curl_multi_strerror(code)};
     }

@@ -24,6 +24,7 @@ struct Request {
   std::string url;  // On the server, the path and query.
   Headers headers;
   std::string body;
+  bool is_local = false;  // On the server: both ends of its connection are loopback addresses.
 };
 
 struct Response {
@@ -42,12 +43,14 @@ struct ConnectionOptions {
   Secret client_key;
   Secret proxy_url;     // Overrides HTTPS_PROXY and NO_PROXY.
   bool direct = false;  // No proxy, whatever they say.
+  bool refuses_link_local = false;
 };
 
 struct CallOptions {
   std::shared_ptr<const ConnectionOptions> connection;  // Null for the defaults.
   Duration timeout = 10s;
   std::size_t max_body_bytes = 8U << 20U;
+  bool is_long_poll = false;  // It mostly waits, so it gets the least memory.
   // If set, gets the body of a 200 reply piece by piece. Returning false ends the call early.
   std::function<bool(std::string_view)> on_data;
   std::function<void()> on_open;  // If set, is called once the header of a 200 reply has come.

@@ -15,7 +15,8 @@ class Transport {
   virtual ~Transport() = default;
 
   // Any status is a Response. An Error means that no whole reply came, so a write may or may not
-  // have happened. Its code tells timed_out and message_size. Redirects are not followed.
+  // have happened. Its code tells timed_out, message_size, and not_connected for one that was never
+  // sent. Redirects are not followed.
   virtual Task<Result<Response>> send(Request request, CallOptions options) = 0;
 
   // Later calls use no connection that is open now. A call that times out does this by itself.

@@ -24,7 +24,7 @@ spec:
         - {name: Schedule, type: string, jsonPath: .status.scheduledOverridesSummary}
       schema:
         openAPIV3Schema:
-          description: Says how many runners a RunnerDeployment or RunnerSet should have.
+          description: Says how many runners a RunnerDeployment, a RunnerSet or a GithubActionRunner should have.
           type: object
           properties:
             spec:
@@ -32,13 +32,13 @@ spec:
               type: object
               properties:
                 scaleTargetRef:
-                  description: The RunnerDeployment (the default) or RunnerSet to scale.
+                  description: What to scale. Its kind defaults to RunnerDeployment.
                   type: object
                   properties:
                     kind:
-                      description: RunnerDeployment or RunnerSet.
+                      description: RunnerDeployment, RunnerSet or GithubActionRunner.
                       type: string
-                      enum: [RunnerDeployment, RunnerSet]
+                      enum: [RunnerDeployment, RunnerSet, GithubActionRunner]
                     name:
                       description: The target's name.
                       type: string

@@ -1,4 +1,4 @@
-# A Prometheus rule file. For the Prometheus Operator, put it under `spec` of a PrometheusRule.
+# A Prometheus rule file. For the Prometheus Operator, the chart's prometheusRule.enabled installs it.
 # Every replica reports the same pools, so those metrics are reduced with max.
 groups:
   - name: runner-autoscaler
@@ -40,13 +40,19 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A job has waited 20 minutes in {{ $labels.namespace }}/{{ $labels.pool }}. Run explain.
+          summary: A job has waited 20 minutes. Run runner-autoscaler explain --pool {{ $labels.namespace }}/{{ $labels.pool }}
       - alert: RunnerAutoscalerPoolNeedsAttention
         expr: max by (job, namespace, pool, kind) (runner_autoscaler_faults) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Run kubectl -n {{ $labels.namespace }} describe hra {{ $labels.pool }}.
+          summary: A pool is in trouble. Run runner-autoscaler explain --pool {{ $labels.namespace }}/{{ $labels.pool }}
+      - alert: RunnerAutoscalerJobsMatchNoPool
+        expr: max by (job) (runner_autoscaler_unmatched_jobs) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Self-hosted jobs match no pool, and nobody has started them. /status names them.
       - alert: RunnerAutoscalerWritesReverted
         expr: sum by (job) (increase(runner_autoscaler_reverts_total[1h])) >= 3
         labels: {severity: warning}

@@ -1,4 +1,4 @@
-# A Prometheus rule file for the `runners` controller, to use beside alerts.yaml.
+# A Prometheus rule file for the `runners` and `scale-sets` controllers, to use beside alerts.yaml.
 groups:
   - name: runner-autoscaler-runners
     rules:

@@ -38,4 +38,13 @@ Task<ApiResult<bool>> fetch_is_public(Client* client, Repository repository) {
   co_return reply->root()["private"].boolean() == false;
 }
 
+Task<ApiResult<Job>> with_visibility(Client* client, Job job) {
+  const auto is_public = co_await fetch_is_public(client, job.repository);
+  if (!is_public && !is_public.error().out_of_reach()) {
+    co_return is_public.error();
+  }
+  job.is_public = is_public && *is_public;
+  co_return job;
+}
+
 }  // namespace autoscaler::github

@@ -11,5 +11,8 @@ namespace autoscaler::github {
 Task<ApiResult<JobEvent>> fetch_job(Client* client, Job job, Urgency urgency);
 
 Task<ApiResult<bool>> fetch_is_public(Client* client, Repository repository);
+// The job, with whether it is public. A repository that is out of reach counts as private, which
+// admits more groups rather than fewer.
+Task<ApiResult<Job>> with_visibility(Client* client, Job job);
 
 }  // namespace autoscaler::github

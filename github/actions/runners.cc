@@ -1,5 +1,7 @@
 #include "github/actions/runners.h"
 
+#include "common/http/url.h"
+
 namespace autoscaler::github {
 namespace {
 
@@ -50,6 +52,48 @@ Task<ApiResult<RegistrationToken>> fetch_registration_token(Client* client, Scop
     co_return ApiError{.message = "GitHub's reply lacks the registration token or its expiry"};
   }
   co_return RegistrationToken{std::move(token), *expires};
+}
+
+Task<ApiResult<JitConfig>> generate_jit_config(Client* client, Scope scope, JitRequest request) {
+  json::Writer body;
+  body.begin_object().key("name").string(request.name.str());
+  body.key("runner_group_id").integer(request.group.value());
+  body.key("work_folder").string(request.work_folder).key("labels").begin_array();
+  for (const Label& label : request.labels) {
+    body.string(label.str());
+  }
+  const auto reply =
+      co_await fetch_json(client, owner_of(scope),
+                          {.method = "POST",
+                           .url = client->url(runners_path(scope) + "/generate-jitconfig"),
+                           .urgency = Urgency::runners,
+                           .registers_runners = true,
+                           .serves_one_runner = true,
+                           .body = body.end_array().end_object().str()});
+  if (!reply) {
+    co_return reply.error();
+  }
+  const auto id = reply->root()["runner"]["id"].integer();
+  Secret config(reply->root()["encoded_jit_config"].text());
+  if (!id || config.empty()) {
+    co_return ApiError{.message = "GitHub's reply lacks the runner's config or its id"};
+  }
+  co_return JitConfig{RunnerId(*id), std::move(config)};
+}
+
+Task<ApiResult<std::optional<Runner>>> find_runner(Client* client, Scope scope, RunnerName name) {
+  // An older Enterprise Server may ignore the name, and list them all.
+  const Url url = client->url(
+      runners_path(scope),
+      fmt::format("per_page={}&name={}", RunnerCache::page_size, percent_encode(name.str())));
+  const auto listing = co_await list_pages<Runner>(
+      client, {owner_of(scope), url, Urgency::runners, "runners", read_runner}, {});
+  if (!listing) {
+    co_return listing.error();
+  }
+  const std::vector<Runner> runners = listing->items();
+  const auto found = std::ranges::find(runners, name, &Runner::name);
+  co_return found != runners.end() ? std::optional(*found) : std::nullopt;
 }
 
 Task<ApiResult<Removal>> remove_runner(Client* client, Scope scope, RunnerId id) {

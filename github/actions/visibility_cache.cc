@@ -36,6 +36,12 @@ Task<VisibilityCache::Answer> VisibilityCache::groups_for(Repository repository,
   co_return entry->answer;
 }
 
+std::shared_ptr<const RunnerGroups> VisibilityCache::last_answer(
+    const Repository& repository) const {
+  const auto found = entries_.find(repository);
+  return found != entries_.end() ? found->second->answer.groups : nullptr;
+}
+
 std::shared_ptr<VisibilityCache::Entry> VisibilityCache::entry_for(const Repository& repository) {
   if (const auto found = entries_.find(repository); found != entries_.end()) {
     by_use_.splice(by_use_.end(), by_use_, found->second->place);

@@ -30,6 +30,9 @@ class VisibilityCache {
   Task<Answer> groups_for(Repository repository, Duration max_age,
                           Urgency urgency = Urgency::routing);
 
+  // The last good answer, with no call; null if there is none.
+  std::shared_ptr<const RunnerGroups> last_answer(const Repository& repository) const;
+
   // Whether no listing is under way.
   bool idle() const { return refreshes_ == 0; }
 

@@ -60,16 +60,6 @@ Result<Credentials> credentials_in(SecretKeys keys) {
   return app_in(keys);
 }
 
-bool is_allowed(const Url& root, const Site& site) {
-  return root.origin() == site.api_root.origin() ||
-         std::ranges::any_of(site.other_hosts, [&](const Url& allowed) {
-           // People name github.com and SUB.ghe.com, whose APIs are on hosts of their own.
-           const auto api = enterprise_api_root(allowed.origin());
-           return (root.host == allowed.host || (api && root.host == api->host)) &&
-                  (allowed.port.empty() || root.effective_port() == allowed.port);
-         });
-}
-
 Result<Url> api_root_in(SecretKeys keys, const Site& site) {
   const bool enterprise = !keys["github_enterprise_url"].empty();
   const std::string_view key = enterprise ? "github_enterprise_url" : "github_url";
@@ -136,6 +126,21 @@ Result<Config> config_from_secret(const std::map<std::string, Secret, std::less<
       given.empty() && !SecretKeys{data}["github_enterprise_url"].empty();
   return Config{*root, site.extra_authorities, *credentials,
                 as_the_site ? site.runner_url : runner_url(*root, given, is_enterprise_url)};
+}
+
+bool is_allowed(const Url& root, const Site& site) {
+  return root.origin() == site.api_root.origin() ||
+         std::ranges::any_of(site.other_hosts, [&](const Url& allowed) {
+           // People name github.com and SUB.ghe.com, whose APIs are on hosts of their own.
+           const auto api = enterprise_api_root(allowed.origin());
+           return (root.host == allowed.host || (api && root.host == api->host)) &&
+                  (allowed.port.empty() || root.effective_port() == allowed.port);
+         });
+}
+
+Result<Credentials> credentials_from_secret(
+    const std::map<std::string, Secret, std::less<>>& data) {
+  return credentials_in({data});
 }
 
 }  // namespace autoscaler::github

@@ -24,4 +24,9 @@ std::string find_pem(std::string_view text);
 Result<Config> config_from_secret(const std::map<std::string, Secret, std::less<>>& data,
                                   const Site& site);
 
+// The same for a Secret that names no address.
+Result<Credentials> credentials_from_secret(const std::map<std::string, Secret, std::less<>>& data);
+// Whether `root` is the site's own, or on one of its other hosts.
+bool is_allowed(const Url& root, const Site& site);
+
 }  // namespace autoscaler::github

@@ -67,6 +67,9 @@ Result<> read_job(json::Value fields, JobEvent& event) {
     return failure("workflow_job.runner_name is past the limit of {} bytes", max_display_name);
   }
   event.runner = RunnerName(runner.text());
+  event.created = parse_timestamp(fields["created_at"].text());
+  event.started = parse_timestamp(fields["started_at"].text());
+  event.completed = parse_timestamp(fields["completed_at"].text());
   return Ok{};
 }
 

@@ -17,6 +17,10 @@ struct JobEvent {
   Job job;
   RunnerName runner;                   // Empty until it has one, and sometimes after.
   std::optional<Timestamp> queued_at;  // Set only for a job that was queued before it was heard of.
+  // By GitHub's clock. It gives a job that has not started a `started` too.
+  std::optional<Timestamp> created;
+  std::optional<Timestamp> started;
+  std::optional<Timestamp> completed;
 };
 
 // The JSON of a delivery's body, which is either JSON or a form that holds it.

@@ -30,10 +30,12 @@ bool needs_list(const ApiError& error) {
 
 }  // namespace
 
-Reflector::Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink& sink)
+Reflector::Reflector(Loop& loop, Client& client, const WatchOptions& options, Namespace ns,
+                     WatchSink& sink)
     : loop_(loop),
       client_(client),
-      options_(std::move(options)),
+      options_(options),
+      ns_(std::move(ns)),
       sink_(sink),
       synced_(loop),
       listed_(loop),
@@ -124,7 +126,7 @@ Task<ApiResult<>> Reflector::list() {
   sink_.begin_list();
   expected_ = {};
   answer_deadline_.reset();
-  const auto version = co_await client_.list(options_.resource.collection_path(options_.ns),
+  const auto version = co_await client_.list(options_.resource.collection_path(ns_),
                                              [this](json::Value object) { sink_.put(object); },
                                              {.selectors = selectors(),
                                               .metadata_only = options_.metadata_only,
@@ -170,7 +172,7 @@ Task<ApiResult<>> Reflector::watch() {
   watching_ = true;
   const auto ended = co_await client_.stream(
       fmt::format("{}?watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}{}",
-                  options_.resource.collection_path(options_.ns), percent_encode(version_.str()),
+                  options_.resource.collection_path(ns_), percent_encode(version_.str()),
                   length / 1s, selectors().query()),
       options_.metadata_only ? "PartialObjectMetadata" : "", length + overdue_after, on_open,
       [&](std::string_view bytes) { return framer.feed(bytes, on_event); });
@@ -224,8 +226,9 @@ Selectors Reflector::selectors() const {
 Duration Reflector::on_failure(const ApiError& error, bool was_listing) {
   const std::string_view kind = options_.resource.plural;
   // Only a list tells a right that was taken away from one that never covered watching.
-  const bool may_have_lost_rights =
-      options_.optional && error.forbidden() && last_list_ < loop_.now() - unavailable_interval;
+  const bool may_have_lost_rights = (options_.optional || is_one_of_several()) &&
+                                    error.forbidden() &&
+                                    last_list_ < loop_.now() - unavailable_interval;
   // A server that was away may come back from a backup. Its watch would then skip every change up
   // to our version, and say nothing.
   const bool is_outage = (error.status == 0 || error.status >= 500) && !problem().empty();
@@ -261,7 +264,9 @@ Duration Reflector::on_failure(const ApiError& error, bool was_listing) {
 bool Reflector::proves_unavailable(const ApiError& error, bool was_listing) {
   const bool is_refusal =
       error.not_found() || (error.forbidden() && (was_listing || options_.best_effort));
-  if (!is_refusal || !(options_.optional || options_.best_effort)) {
+  const bool can_do_without =
+      options_.optional || options_.best_effort || (is_one_of_several() && error.forbidden());
+  if (!is_refusal || !can_do_without) {
     refused_since_.reset();
     return false;
   }

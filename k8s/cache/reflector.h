@@ -26,7 +26,8 @@ class WatchSink {
 
 struct WatchOptions {
   Resource resource;
-  Namespace ns;  // Empty for all.
+  // Of several, one that we may not read counts as empty, so that it holds up no other.
+  NamespaceSet namespaces;
   // While its CRD is not installed or we may not list it, the kind counts as empty.
   bool optional = false;
   std::string label_selector;
@@ -38,11 +39,12 @@ struct WatchOptions {
 };
 
 // Lists a kind and then follows it for good: resumes a stream that ends or stalls, lists again when
-// our version may mean nothing to the server, and backs off on failure. `client` and `sink` must
+// our version may mean nothing to the server, and backs off on failure. Its arguments must
 // outlive it.
 class Reflector {
  public:
-  Reflector(Loop& loop, Client& client, WatchOptions options, WatchSink& sink);
+  // `ns` is the one of the options' namespaces that it follows.
+  Reflector(Loop& loop, Client& client, const WatchOptions& options, Namespace ns, WatchSink& sink);
   ~Reflector();
   Reflector(const Reflector&) = delete;
   Reflector& operator=(const Reflector&) = delete;
@@ -79,6 +81,7 @@ class Reflector {
   MonoTime heard() const { return heard_; }
 
  private:
+  bool is_one_of_several() const { return options_.namespaces.each().size() > 1; }
   void restart();
   void await_echo();
   void on_stall(std::string cause);
@@ -95,7 +98,8 @@ class Reflector {
 
   Loop& loop_;
   Client& client_;
-  WatchOptions options_;
+  const WatchOptions& options_;
+  Namespace ns_;
   WatchSink& sink_;
   TaskHandle run_;
   Latch synced_;

@@ -121,7 +121,8 @@ Task<Result<http::Response>> SavedCluster::send(http::Request request, http::Cal
   }
   const std::string path = request.url.substr(0, request.url.find('?'));
   const auto kind = std::ranges::find_if(kinds_, [&](const Definition& each) {
-    return path.starts_with(each.resource.api_path) && path.ends_with(each.resource.plural);
+    return path.starts_with(each.resource.api_path) &&
+           path.substr(path.rfind('/') + 1) == each.resource.plural;
   });
   if (request.method != "GET" || kind == kinds_.end()) {
     co_return http::Response{.status = 404, .body = "saved manifests hold only the pools"};

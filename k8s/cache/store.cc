@@ -1,5 +1,6 @@
 #include "k8s/cache/store.h"
 
+#include <algorithm>
 #include <tuple>
 
 #include "common/log.h"
@@ -9,11 +10,49 @@
 namespace autoscaler::k8s {
 
 ObjectStore::ObjectStore(Loop& loop, Client& client, WatchOptions options, Decoder decode)
-    : loop_(loop),
-      client_(client),
-      resource_(options.resource),
-      decode_(std::move(decode)),
-      reflector_(loop, client, std::move(options), *this) {}
+    : loop_(loop), client_(client), options_(std::move(options)), decode_(std::move(decode)) {
+  for (const Namespace& ns : options_.namespaces.each()) {
+    partitions_.try_emplace(ns, *this, ns);
+  }
+}
+
+bool ObjectStore::Latches::is_set() const {
+  return std::ranges::all_of(store_->partitions_, [this](const auto& each) {
+    return (each.second.reflector.*which_)().is_set();
+  });
+}
+
+Task<> ObjectStore::Latches::wait_for(Latches self) {
+  for (const auto& [ns, partition] : self.store_->partitions_) {
+    co_await (partition.reflector.*self.which_)().wait();
+  }
+}
+
+void ObjectStore::start() {
+  for (auto& [ns, partition] : partitions_) {
+    partition.reflector.start();
+  }
+}
+
+bool ObjectStore::unavailable() const {
+  return std::ranges::all_of(partitions_,
+                             [](const auto& each) { return each.second.reflector.unavailable(); });
+}
+
+// That of a namespace which holds the rest up comes first.
+std::string ObjectStore::problem() const {
+  std::string problem;
+  for (const auto& [ns, partition] : partitions_) {
+    if (problem.empty() || !partition.reflector.following().is_set()) {
+      problem = partition.reflector.problem();
+    }
+  }
+  return problem;
+}
+
+ObjectStore::Partition& ObjectStore::partition_of(const ObjectKey& key) {
+  return partitions_.at(options_.namespaces.is_all() ? Namespace() : key.ns);
+}
 
 ObjectStore::ObjectPtr ObjectStore::find_object(const ObjectKey& key) const {
   const auto found = entries_.find(key);
@@ -42,7 +81,7 @@ bool ObjectStore::confirmed_since(const ObjectKey& key, MonoTime time) const {
 
 Task<ApiResult<>> ObjectStore::refresh(ObjectKey key) {
   const Question asked = ask_about(key);
-  co_return take_reply(key, co_await client_.get(resource_.object_path(key)), asked);
+  co_return take_reply(key, co_await client_.get(resource().object_path(key)), asked);
 }
 
 Task<ApiResult<>> ObjectStore::patch(ObjectKey key, std::string patch, Part part,
@@ -57,7 +96,7 @@ Task<ApiResult<>> ObjectStore::patch(ObjectKey key, std::string patch, Part part
     done.set();
   };
   const OnCancel cancelled(end_turn);
-  const std::string path = resource_.object_path(key) + (part == Part::status ? "/status" : "");
+  const std::string path = resource().object_path(key) + (part == Part::status ? "/status" : "");
   auto result =
       take_reply(key, co_await client_.merge_patch(path, std::move(patch), deadline), asked);
   if (!result && result.error().conflict()) {
@@ -70,20 +109,21 @@ Task<ApiResult<>> ObjectStore::patch(ObjectKey key, std::string patch, Part part
 }
 
 Task<ApiResult<>> ObjectStore::create(ObjectKey key, std::string object, MonoTime deadline) {
-  const std::uint64_t list = list_;
+  Partition& partition = partition_of(key);
+  const std::uint64_t list = partition.list;
   creating_.insert(key);
   const OnCancel cancelled([&] { creating_.erase(key); });
   const auto body =
-      co_await client_.create(resource_.collection_path(key.ns), std::move(object), deadline);
+      co_await client_.create(resource().collection_path(key.ns), std::move(object), deadline);
   // A list that began meanwhile may have passed over both its creation and its removal.
-  const bool may_be_gone = creating_.erase(key) == 0 || list != list_;
+  const bool may_be_gone = creating_.erase(key) == 0 || list != partition.list;
   if (!body) {
     co_return body.error();
   }
   if (const auto created = json::Document::parse(*body);
       created && key_of(created->root()) == key && !may_be_gone && !entries_.contains(key)) {
-    reflector_.expect(version_of(created->root()));
-    put(created->root());
+    partition.reflector.expect(version_of(created->root()));
+    partition.put(created->root());
   }
   co_return Ok{};
 }
@@ -91,7 +131,7 @@ Task<ApiResult<>> ObjectStore::create(ObjectKey key, std::string object, MonoTim
 Task<ApiResult<>> ObjectStore::remove(ObjectKey key, std::string options, MonoTime deadline) {
   const Question asked = ask_about(key);
   const auto body =
-      co_await client_.remove(resource_.object_path(key), std::move(options), deadline);
+      co_await client_.remove(resource().object_path(key), std::move(options), deadline);
   if (!body) {
     co_return body.error();
   }
@@ -127,10 +167,10 @@ ApiResult<> ObjectStore::take_reply(const ObjectKey& key, const ApiResult<std::s
     const ResourceVersion version = version_of(document->root());
     if (asked.known.newer_than(version)) {
       log::warn("the API server has gone back to older data, as after a restore; listing again",
-                {{"kind", resource_.plural}, {"object", key.str()}});
+                {{"kind", resource().plural}, {"object", key.str()}});
       client_.list_again();
     } else if (version.newer_than(entry.object->version)) {
-      reflector_.expect(version);
+      partition_of(key).reflector.expect(version);
     } else {
       return Ok{};
     }
@@ -140,49 +180,59 @@ ApiResult<> ObjectStore::take_reply(const ObjectKey& key, const ApiResult<std::s
   return Ok{};
 }
 
-void ObjectStore::begin_list() {
-  ++list_;
-  list_began_ = loop_.now();
+ObjectStore::Partition::Partition(ObjectStore& whole, const Namespace& only)
+    : store(whole), ns(only), reflector(whole.loop_, whole.client_, whole.options_, only, *this) {}
+
+bool ObjectStore::Partition::empty() const {
+  const auto first = store.entries_.lower_bound({ns});
+  return first == store.entries_.end() || !covers(first->first);
 }
 
-void ObjectStore::end_list() {
-  list_began_.reset();
+void ObjectStore::Partition::begin_list() {
+  ++list;
+  list_began = store.loop_.now();
+}
+
+void ObjectStore::Partition::end_list() {
+  list_began.reset();
+  auto& entries = store.entries_;
   std::vector<ObjectKey> gone;
-  for (const auto& [key, entry] : entries_) {
-    if (entry.list != list_) {
-      gone.push_back(key);
+  for (auto it = entries.lower_bound({ns}); it != entries.end() && covers(it->first); ++it) {
+    if (it->second.list != list) {
+      gone.push_back(it->first);
     }
   }
   for (const ObjectKey& key : gone) {
-    entries_.erase(key);
-    changed.emit(key);
+    entries.erase(key);
+    store.changed.emit(key);
   }
 }
 
-void ObjectStore::put(json::Value object) {
+void ObjectStore::Partition::put(json::Value object) {
   const ObjectKey key = key_of(object);
   const ResourceVersion version = version_of(object);
-  Entry& entry = entries_[key];
+  Entry& entry = store.entries_[key];
   // A list overrules what we knew before it began, even with a lower version: etcd may have been
   // restored from a backup.
-  const bool overrules = list_began_ && entry.confirmed < *list_began_;
-  entry.list = list_;
+  const bool overrules = list_began && entry.confirmed < *list_began;
+  entry.list = list;
   if (entry.object &&
       (overrules ? version == entry.object->version : !version.newer_than(entry.object->version))) {
     return;
   }
-  adopt(entry, object);
-  changed.emit(key);
+  store.adopt(entry, object);
+  store.changed.emit(key);
 }
 
-void ObjectStore::erase(json::Value object) {
+void ObjectStore::Partition::erase(json::Value object) {
   const ObjectKey key = key_of(object);
-  creating_.erase(key);
-  const auto found = entries_.find(key);
+  store.creating_.erase(key);
+  const auto found = store.entries_.find(key);
   // A read may already have brought a new object of the same name.
-  if (found != entries_.end() && !found->second.object->version.newer_than(version_of(object))) {
-    entries_.erase(found);
-    changed.emit(key);
+  if (found != store.entries_.end() &&
+      !found->second.object->version.newer_than(version_of(object))) {
+    store.entries_.erase(found);
+    store.changed.emit(key);
   }
 }
 

@@ -19,16 +19,36 @@ enum class Part : std::uint8_t { object, status };
 // The newest version that we have seen of each object of a kind, whether from the watch, a read or
 // the reply to a write. So a write is visible here at once, and its echo on the watch is skipped.
 // Use it through Store<T>. `client` must outlive it.
-class ObjectStore : private WatchSink {
+class ObjectStore {
  public:
+  // One of a Reflector's latches, in every namespace that is followed.
+  class Latches {
+   public:
+    using Which = const Latch& (Reflector::*)() const;
+    Latches(const ObjectStore& store, Which which) : store_(&store), which_(which) {}
+
+    bool is_set() const;
+    Task<> wait() const { return wait_for(*this); }
+
+   private:
+    static Task<> wait_for(Latches self);
+
+    const ObjectStore* store_;
+    Which which_;
+  };
+
+  ObjectStore(const ObjectStore&) = delete;
+  ObjectStore& operator=(const ObjectStore&) = delete;
+
   // Starts following the kind. Calling it again lists anew, and resets synced().
-  void start() { reflector_.start(); }
-  const Latch& synced() const { return reflector_.synced(); }
-  const Latch& listed() const { return reflector_.listed(); }
-  const Latch& following() const { return reflector_.following(); }
-  bool unavailable() const { return reflector_.unavailable(); }
-  const std::string& problem() const { return reflector_.problem(); }
-  const Resource& resource() const { return resource_; }
+  void start();
+  Latches synced() const { return {*this, &Reflector::synced}; }
+  Latches listed() const { return {*this, &Reflector::listed}; }
+  Latches following() const { return {*this, &Reflector::following}; }
+  // Whether that is so in every namespace.
+  bool unavailable() const;
+  std::string problem() const;
+  const Resource& resource() const { return options_.resource; }
 
   std::vector<ObjectKey> keys() const;
 
@@ -60,6 +80,7 @@ class ObjectStore : private WatchSink {
   using Decoder = std::function<ObjectPtr(json::Value)>;
 
   ObjectStore(Loop& loop, Client& client, WatchOptions options, Decoder decode);
+  ~ObjectStore() = default;
   ObjectPtr find_object(const ObjectKey& key) const;
   ObjectPtr find_stored_object(const ObjectKey& key) const;
 
@@ -83,12 +104,25 @@ class ObjectStore : private WatchSink {
     ResourceVersion known;
   };
 
-  bool empty() const override { return entries_.empty(); }
-  void begin_list() override;
-  void end_list() override;
-  void put(json::Value object) override;
-  void erase(json::Value object) override;
+  // The objects of one namespace, or of all, with the lists and the watch that bring them.
+  struct Partition final : WatchSink {
+    Partition(ObjectStore& whole, const Namespace& only);
 
+    bool empty() const override;
+    void begin_list() override;
+    void end_list() override;
+    void put(json::Value object) override;
+    void erase(json::Value object) override;
+    bool covers(const ObjectKey& key) const { return ns.empty() || key.ns == ns; }
+
+    ObjectStore& store;
+    Namespace ns;
+    Reflector reflector;
+    std::uint64_t list = 0;
+    std::optional<MonoTime> list_began;  // Set while a list is under way.
+  };
+
+  Partition& partition_of(const ObjectKey& key);
   Question ask_about(const ObjectKey& key) const;
   ApiResult<> take_reply(const ObjectKey& key, const ApiResult<std::string>& body,
                          const Question& asked);
@@ -98,14 +132,12 @@ class ObjectStore : private WatchSink {
 
   Loop& loop_;
   Client& client_;
-  Resource resource_;
+  WatchOptions options_;
   Decoder decode_;
-  Reflector reflector_;
+  std::map<Namespace, Partition> partitions_;
   std::map<ObjectKey, Entry> entries_;
   std::map<ObjectKey, Latch> patching_;
   std::set<ObjectKey> creating_;  // Until the reply comes, or the watch removes the object.
-  std::uint64_t list_ = 0;
-  std::optional<MonoTime> list_began_;  // Set while a list is under way.
 };
 
 template <typename View>

@@ -20,8 +20,8 @@ std::string options_for(const Object& object, Writer::Removal how) {
     conditions["resourceVersion"] = object.version.str();
   }
   json::Object options{{"preconditions", conditions}, {"propagationPolicy", "Background"}};
-  if (how.without_grace) {
-    options["gracePeriodSeconds"] = 0;
+  if (how.grace_period) {
+    options["gracePeriodSeconds"] = how.grace_period->count();
   }
   return json::Text(options).str();
 }

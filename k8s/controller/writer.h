@@ -13,7 +13,7 @@ class Writer {
 
   struct Removal {
     bool only_this_version = false;
-    bool without_grace = false;
+    std::optional<std::chrono::seconds> grace_period;  // In place of a pod's own.
   };
 
   Writer(Client& client, Gate& gate) : client_(client), gate_(gate) {}

@@ -92,7 +92,7 @@ Store<Object> watch_leases(Loop& loop, Client& client, const ObjectKey& key) {
   return {loop,
           client,
           {.resource = lease_resource,
-           .ns = key.ns,
+           .namespaces = key.ns,
            .name = key.name,
            .best_effort = true,
            .metadata_only = true},

@@ -27,11 +27,14 @@ RivalLease::RivalLease(Loop& loop, Client& client, Rival rival, std::optional<Ob
       rival_(std::move(rival)),
       elected_by_(std::move(elected_by)),
       watch_(watch_leases(loop, client, rival_.lease)),
+      credible_{rival_.own_namespace, rival_.usual_namespace},
       obstacle_(fmt::format("{}'s Lease has not been read yet", rival_.name)),
       controller_(loop, {"read a rival's Lease"}, [this](const ObjectKey&) { return step(); }) {}
 
 void RivalLease::start() {
-  controller_.watches(watch_.changed, [this](const ObjectKey&) { return rival_.lease; });
+  controller_.watches(watch_.changed, [this](const ObjectKey& key) {
+    return ignored_.contains(key) ? std::nullopt : std::optional(rival_.lease);
+  });
   controller_.add(rival_.lease);
   watch_.start();
 }
@@ -88,7 +91,7 @@ Task<ApiResult<std::vector<Lease>>> RivalLease::read() {
     auto listed = co_await list_leases_named(&client_, rival_.lease.name, read_timeout);
     if (listed) {
       list_refused_.reset();
-      co_return listed;
+      co_return co_await keep_credible(std::move(*listed));
     }
     if (!listed.error().forbidden()) {
       co_return listed.error();
@@ -110,11 +113,44 @@ Task<ApiResult<std::vector<Lease>>> RivalLease::read() {
   co_return leases;
 }
 
+// A namespace stays credible, since a take-over removes the rival's objects before its manager.
+Task<ApiResult<std::vector<Lease>>> RivalLease::keep_credible(std::vector<Lease> leases) {
+  const auto is_doubtful = [this](const Lease& lease) { return !credible_.contains(lease.key.ns); };
+  if (std::ranges::any_of(leases, [&](const Lease& lease) {
+        return is_doubtful(lease) && (loop_.now() >= next_search_ || !ignored_.contains(lease.key));
+      })) {
+    auto found = co_await rival_.find_namespaces(&client_);
+    if (!found) {
+      co_return found.error();
+    }
+    credible_.merge(*found);
+    next_search_ = loop_.now() + quiet_interval;
+  }
+  const auto before = std::exchange(ignored_, {});
+  for (const Lease& lease : leases) {
+    if (is_doubtful(lease) && ignored_.insert(lease.key).second && !before.contains(lease.key) &&
+        is_held(lease)) {
+      log::warn(fmt::format("ignoring a Lease, since nothing shows that {} is installed there",
+                            rival_.name),
+                {{"lease", lease.key.str()}});
+    }
+  }
+  std::erase_if(leases, is_doubtful);
+  co_return leases;
+}
+
+bool RivalLease::is_held(const Lease& lease) const {
+  return !lease.holder.empty() && !is_ours(lease) && lease.key != elected_by_;
+}
+
+bool RivalLease::is_ours(const Lease& lease) {
+  return lease.holder.str().starts_with(our_holders);
+}
+
 void RivalLease::take_note(const std::vector<Lease>& leases) {
   const auto before = std::exchange(holdings_, {});
   for (const Lease& lease : leases) {
-    if (lease.holder.empty() || lease.key == elected_by_ ||
-        lease.holder.str().starts_with(our_holders)) {
+    if (!is_held(lease)) {
       continue;
     }
     const auto known = before.find(lease.key);
@@ -140,7 +176,7 @@ Task<> RivalLease::take(std::vector<Lease> leases) {
   }
   const HolderIdentity identity(std::string(our_holders) + taker_->identity().str());
   for (const Lease& lease : leases) {
-    if (lease.key == elected_by_) {
+    if (lease.key == elected_by_ || !rival_.watched.contains(lease.key.ns)) {
       continue;
     }
     const auto written =

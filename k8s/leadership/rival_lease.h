@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,10 +13,15 @@ namespace autoscaler::k8s {
 // Another program whose controllers would fight ours.
 struct Rival {
   std::string_view name;  // For people. It refers to a constant.
-  // The Lease that its manager holds while it runs. With no namespace, it is one in any that we may
-  // list, else in `own_namespace`.
+  // The Lease that its manager holds while it runs. With no namespace, it is looked for. A tenant
+  // can make one too, so it then counts only in the next three.
   ObjectKey lease;
   Namespace own_namespace;
+  Namespace usual_namespace;
+  // Where its cluster-scoped objects say that it is installed.
+  std::function<Task<ApiResult<std::set<Namespace>>>(Client*)> find_namespaces;
+  // Elsewhere the rival may serve others, so its Lease is never taken there.
+  NamespaceSet watched;
 };
 
 // Tells from a rival's Lease whether it is at work. `client` must outlive it.
@@ -24,7 +30,7 @@ class RivalLease {
   // `elected_by` is our own election's Lease. If that is the rival's, the election keeps us apart.
   RivalLease(Loop& loop, Client& client, Rival rival, std::optional<ObjectKey> elected_by = {});
 
-  // Reads the Lease and judges it, once. Returns the Leases that were found.
+  // Reads the Lease and judges it, once. Returns the Leases that count.
   Task<ApiResult<std::vector<Lease>>> check();
 
   // Does that from now on.
@@ -40,6 +46,11 @@ class RivalLease {
   const std::string& obstacle() const { return obstacle_; }
   bool held() const { return held_; }
 
+  // Those of its name that do not count.
+  const std::set<ObjectKey>& ignored() const { return ignored_; }
+  // Whether a process of this program holds it, to keep the rival out.
+  static bool is_ours(const Lease& lease);
+
   // Emitted after obstacle() has changed.
   Signal<> changed;
 
@@ -52,6 +63,8 @@ class RivalLease {
 
   Task<StepResult> step();
   Task<ApiResult<std::vector<Lease>>> read();
+  Task<ApiResult<std::vector<Lease>>> keep_credible(std::vector<Lease> leases);
+  bool is_held(const Lease& lease) const;
   ObjectKey local_key() const;
   bool watch_has_caught_up_with(const std::vector<Lease>& leases) const;
   void take_note(const std::vector<Lease>& leases);
@@ -70,6 +83,9 @@ class RivalLease {
   std::optional<int> failing_status_;
   std::map<ObjectKey, Holding> holdings_;
   std::optional<MonoTime> list_refused_;  // When a list of all namespaces last was.
+  std::set<Namespace> credible_;
+  std::set<ObjectKey> ignored_;
+  MonoTime next_search_ = MonoTime::min();
   std::string obstacle_;
   MonoTime obstacle_ends_ = MonoTime::max();  // If nothing is renewed.
   bool held_ = false;

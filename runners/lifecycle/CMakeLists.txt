@@ -1,10 +1,18 @@
 add_layer(
   access.cc
+  census.cc
+  content.cc
   event_recorder.cc
+  flags.cc
+  group_ids.cc
+  handback.cc
+  jit_configs.cc
   judge.cc
   leftovers.cc
   lifecycle.cc
+  linked.cc
   marks_codec.cc
+  metrics.cc
   pod_codec.cc
   runner_lists.cc
   tokens.cc
@@ -14,7 +22,8 @@ add_layer(
   rules/health.cc
   rules/leaving.cc
   rules/life.cc
+  rules/quota.cc
   rules/readings.cc
   rules/sizing.cc)
 
-target_link_libraries(autoscaler_runners_lifecycle PUBLIC autoscaler_scaling)
+target_link_libraries(autoscaler_runners_lifecycle PUBLIC autoscaler_scaling PRIVATE OpenSSL::Crypto)

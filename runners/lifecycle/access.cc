@@ -3,14 +3,25 @@
 namespace autoscaler::runners {
 
 Task<Result<scaling::AccountPtr>> Access::open(RegistrationScope registration) {
-  if (std::string cause = refusal(registration); !cause.empty()) {
-    co_return Error{std::move(cause)};
-  }
   auto account = co_await accounts_.borrow(registration.credentials);
   if (account && *account == nullptr) {
     co_return Error{
-        "there are no GitHub credentials; give the service an App or a token, or set "
-        "githubAPICredentialsFrom"};
+        "there are no GitHub credentials; give the service an App or a token, or name a Secret in "
+        "the pool's githubAPICredentialsFrom or tokenRef"};
+  }
+  co_return account;
+}
+
+Task<Result<scaling::AccountPtr>> Access::open_to_register(RegistrationScope registration,
+                                                           github::GroupName group) {
+  if (std::string cause = settings_.tenancy.refusal(registration.ns, registration.scope, group);
+      !cause.empty()) {
+    co_return Error{std::move(cause)};
+  }
+  auto account = co_await open(registration);
+  // The service starts without that choice if it has no credentials, and they may come later.
+  if (account && !registration.credentials && !settings_.lends_credentials()) {
+    co_return Error{std::string(scaling::credentials_not_lent)};
   }
   co_return account;
 }

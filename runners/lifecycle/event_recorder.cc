@@ -1,6 +1,7 @@
 #include "runners/lifecycle/event_recorder.h"
 
 #include "common/log.h"
+#include "scaling/health/diagnosis.h"
 
 namespace autoscaler::runners {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 using Type = k8s::EventRecorder::Type;
 
 constexpr Duration log_interval = 1min;
+// Whatever still fails is tried again sooner than this.
+constexpr Duration setback_life = 5min;
 
 void log_line(log::Level level, const std::optional<PoolId>& pool, Reason reason,
               const std::string& message) {
@@ -65,6 +68,31 @@ void EventRecorder::record(const std::optional<PoolId>& pool, Type type, Reason 
   }
   if (const auto [store, object] = source_.find_pool(*pool); object) {
     events_.record(store->resource(), *object, type, std::string(name_of(reason)), message);
+    remember(*pool, reason, message);
+  }
+}
+
+void EventRecorder::remember(const PoolId& pool, Reason reason, const std::string& message) {
+  if (reason == Reason::failed_create || reason == Reason::no_registration_token) {
+    Story& story = stories_[pool];
+    story.setback = {reason == Reason::failed_create ? scaling::cause_of_refusal(message)
+                                                     : scaling::Cause::github,
+                     message};
+    story.setback_at = loop_.now();
+  } else if (reason == Reason::job_interrupted) {
+    ++stories_[pool].interrupted_jobs;
+  } else if (const auto story = stories_.find(pool);
+             story != stories_.end() && reason == Reason::runner_created) {
+    story->second.setback.reset();
+  }
+}
+
+void EventRecorder::count(scaling::Census& census) const {
+  for (const auto& [pool, story] : stories_) {
+    census.pools[pool].interrupted_jobs = story.interrupted_jobs;
+    if (story.setback && loop_.now() < story.setback_at + setback_life) {
+      census.pools[pool].setbacks.push_back(*story.setback);
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 #include "k8s/controller/events.h"
 #include "runners/lifecycle/reason.h"
 #include "runners/lifecycle/source.h"
+#include "scaling/health/census.h"
 
 namespace autoscaler::runners {
 
@@ -25,10 +26,21 @@ class EventRecorder {
   void warning_unlogged(const std::optional<PoolId>& pool, Reason reason,
                         const std::string& message);
 
+  // Adds what has lately kept each pool from getting pods, and its interrupted jobs.
+  void count(scaling::Census& census) const;
+  void forget(const PoolId& pool) { stories_.erase(pool); }
+
   // By the name of each reason.
   const std::map<std::string_view, std::uint64_t>& counts() const { return counts_; }
 
  private:
+  struct Story {
+    std::optional<scaling::Trouble> setback;  // Since its last pod was made.
+    MonoTime setback_at;
+    std::uint64_t interrupted_jobs = 0;
+  };
+
+  void remember(const PoolId& pool, Reason reason, const std::string& message);
   bool is_false_alarm(const std::optional<PoolId>& pool, Reason reason) const;
   void record(const std::optional<PoolId>& pool, k8s::EventRecorder::Type type, Reason reason,
               const std::string& message);
@@ -39,6 +51,7 @@ class EventRecorder {
   k8s::EventRecorder events_;
   std::map<std::pair<std::optional<PoolId>, Reason>, MonoTime> logged_;
   std::map<std::string_view, std::uint64_t> counts_;
+  std::map<PoolId, Story> stories_;
 };
 
 }  // namespace autoscaler::runners

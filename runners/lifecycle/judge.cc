@@ -1,5 +1,6 @@
 #include "runners/lifecycle/judge.h"
 
+#include "scaling/health/diagnosis.h"
 #include "scaling/rules/tenancy.h"
 
 namespace autoscaler::runners {
@@ -10,6 +11,13 @@ constexpr std::string_view registration_advice =
 
 std::string why_it_is_stopped(const RunnerPod& pod) {
   return pod.disruption.empty() ? "its pod was deleted" : pod.disruption;
+}
+
+std::string failure_of(const RunnerPod& pod) {
+  if (pod.stopped) {
+    return pod.ending;
+  }
+  return pod.dead_sidecar.empty() ? pod.trouble : pod.dead_sidecar;
 }
 
 }  // namespace
@@ -54,6 +62,14 @@ void Judge::on_vanished(Case& record, const Life& life) {
   }
 }
 
+void Judge::on_restart(Case& record, const Life& life, const std::string& crash) {
+  // GitHub may have noticed before the kubelet has told us.
+  if (!crash.empty() &&
+      (is_working(life) || (is_busy(life) && life.readings.state != Listed::idle))) {
+    report_crash(record, life, crash);
+  }
+}
+
 void Judge::on_removal_failed(const Life& life, const std::string& cause) {
   events_.warning(life.pool, Reason::failed_unregister,
                   "runners stay until GitHub lets them go: " + cause);
@@ -66,6 +82,26 @@ MonoTime Judge::paused_until(const PoolId& pool) const {
 bool Judge::holds_replacement(const Case& record, const Life& life) const {
   return record.last && record.ending == Ending::undecided &&
          (streak_of(life.pool).generations > 0 || is_failure(likely_ending_of(life, *record.last)));
+}
+
+void Judge::count(scaling::Census& census) const {
+  using scaling::Cause;
+  // After this, a pool that wants no pod has not been tried for too long to say.
+  constexpr Duration memory = 15min;
+  for (const auto& [pool, streak] : streaks_) {
+    // One quick failure may be a node's.
+    if ((streak.generations < 2 && !streak.has_timed_out) ||
+        loop_.now() > streak.paused_until + memory) {
+      continue;
+    }
+    const Cause cause = scaling::cause_of_holdup(streak.failure);
+    census.pools[pool].setbacks.push_back(
+        streak.failure.empty()
+            ? scaling::Trouble{Cause::not_registering,
+                               "its runners have started, but have not registered with GitHub"}
+            : scaling::Trouble{cause == Cause::not_starting ? Cause::runner_failing : cause,
+                               "its pods keep failing: " + streak.failure});
+  }
 }
 
 Judge::Streak Judge::streak_of(const std::optional<PoolId>& pool) const {
@@ -86,6 +122,11 @@ std::string Judge::fail(Case& record, const Life& life) {
     return "";
   }
   Streak& streak = streaks_[*life.pool];
+  const RunnerPod& pod = *life.pod;
+  const bool never_registered =
+      record.ailment == Ailment::never_registered || record.ending == Ending::unseen;
+  streak.has_timed_out = record.ailment == Ailment::never_registered;
+  streak.failure = never_registered ? "" : failure_of(pod);
   if (!std::exchange(record.has_failed, true) && record.generation >= streak.generations) {
     ++streak.generations;
     streak.paused_until = loop_.now() + pause_after(streak.generations);
@@ -105,6 +146,7 @@ void Judge::report_ailment(Case& record, const Life& life) {
   switch (record.ailment) {
     case Ailment::none:
     case Ailment::on_draining_node:
+    case Ailment::refused:
       break;
     case Ailment::unscheduled:
       warn(Reason::runner_not_starting, fmt::format("{} has not started after {}: {}", name,
@@ -115,6 +157,12 @@ void Judge::report_ailment(Case& record, const Life& life) {
            fmt::format("{} has not started after {} on the node {}, and gets a successor{}: {}",
                        name, format_age(now - pod.bound.value_or(now)), pod.node.str(), wait,
                        pod.trouble));
+      break;
+    case Ailment::unlisted:
+      warn(Reason::never_registered,
+           fmt::format("GitHub has no runner named {}, which may be at work under another name. It "
+                       "no longer counts, and is left to you: delete it once it has no job",
+                       name));
       break;
     case Ailment::never_registered:
       warn(Reason::never_registered,
@@ -158,10 +206,7 @@ void Judge::report_ending(Case& record, const Life& life) {
       report_lost_job(record, life, why_it_is_stopped(pod));
       break;
     case Ending::crashed:
-      if (!record.lost_its_job) {
-        warn(Reason::runner_failed, fmt::format("{} stopped in mid-job: {}", name, pod.ending));
-      }
-      report_lost_job(record, life, pod.ending);
+      report_crash(record, life, pod.ending);
       break;
     case Ending::failed:
       warn(Reason::runner_failed,
@@ -182,6 +227,14 @@ void Judge::report_ending(Case& record, const Life& life) {
                        name, pod.ending, wait));
       break;
   }
+}
+
+void Judge::report_crash(Case& record, const Life& life, const std::string& cause) {
+  if (!record.lost_its_job) {
+    events_.warning(life.pool, Reason::runner_failed,
+                    fmt::format("{} stopped in mid-job: {}", life.pod->key.name.str(), cause));
+  }
+  report_lost_job(record, life, cause);
 }
 
 void Judge::report_lost_job(Case& record, const Life& life, const std::string& cause) {

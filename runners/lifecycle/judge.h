@@ -31,6 +31,8 @@ class Judge {
   void review(Case& record, const Life& life, Ailment ailment);
   void on_stopped(Case& record, const Life& life, bool was_told_to_go) const;
   void on_vanished(Case& record, const Life& life);
+  // `crash` is empty if its runner exited with 0.
+  void on_restart(Case& record, const Life& life, const std::string& crash);
   void on_removal_failed(const Life& life, const std::string& cause);
 
   // Emitted with 1 for an ephemeral runner that seems to have served a job of which nobody told us,
@@ -41,6 +43,8 @@ class Judge {
   MonoTime paused_until(const PoolId& pool) const;
   // Whether its pool should wait to hear why it exited, before it makes another.
   bool holds_replacement(const Case& record, const Life& life) const;
+  // Adds the pools whose pods keep failing.
+  void count(scaling::Census& census) const;
   // As for a new template.
   void forgive(const PoolId& pool) { streaks_.erase(pool); }
   void clear() { streaks_.clear(); }
@@ -49,6 +53,8 @@ class Judge {
   struct Streak {
     int generations = 0;  // How often in a row the replacements of failed pods failed too.
     MonoTime paused_until = MonoTime::min();
+    bool has_timed_out = false;
+    std::string failure;  // Of the last, if it ended; "" if it only never registered.
   };
 
   Streak streak_of(const std::optional<PoolId>& pool) const;
@@ -57,6 +63,7 @@ class Judge {
   std::string fail(Case& record, const Life& life);
   void report_ailment(Case& record, const Life& life);
   void report_ending(Case& record, const Life& life);
+  void report_crash(Case& record, const Life& life, const std::string& cause);
   void report_lost_job(Case& record, const Life& life, const std::string& cause);
 
   Loop& loop_;

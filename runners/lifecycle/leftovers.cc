@@ -19,9 +19,10 @@ k8s::ObjectKey key_of(const Leftover& leftover) {
 
 }  // namespace
 
-Leftovers::Leftovers(Parts parts, IsInUse is_in_use)
+Leftovers::Leftovers(Parts parts, IsInUse is_in_use, Remove remove)
     : parts_(parts),
       is_in_use_(std::move(is_in_use)),
+      remove_(std::move(remove)),
       queues_(parts.loop, std::bind_front(&Leftovers::step, this)) {}
 
 k8s::Writer::Written Leftovers::add(std::optional<PoolId> pool, Leftover leftover) {
@@ -114,7 +115,7 @@ Task<bool> Leftovers::settle(Leftover leftover, Readings readings) {
   if (is_in_use_(leftover.registration, leftover.name)) {
     co_return true;
   }
-  const auto removal = co_await parts_.access.remove(leftover.registration, *readings.id);
+  const auto removal = co_await remove_(leftover, *readings.id);
   co_return removal &&
       (*removal == github::Removal::removed || *removal == github::Removal::absent);
 }

@@ -17,13 +17,14 @@ class Leftovers {
     const LifeSettings& settings;
     RunnerSource& source;
     k8s::Writer& writer;
-    Access& access;
     RunnerLists& lists;
   };
   // Whether a pod that is running has this name in that scope.
   using IsInUse = std::function<bool(const RegistrationScope&, const github::RunnerName&)>;
 
-  Leftovers(Parts parts, IsInUse is_in_use);
+  using Remove = std::function<Task<Result<github::Removal>>(const Leftover&, github::RunnerId)>;
+
+  Leftovers(Parts parts, IsInUse is_in_use, Remove remove);
 
   // Once it succeeds, the pod is not needed any more.
   k8s::Writer::Written add(std::optional<PoolId> pool, Leftover leftover);
@@ -50,6 +51,7 @@ class Leftovers {
 
   Parts parts_;
   IsInUse is_in_use_;
+  Remove remove_;
   std::map<k8s::ObjectKey, Entry> entries_;  // By their pod's namespace and uid.
   ScopeQueues queues_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runners/lifecycle/census.h"
 #include "runners/lifecycle/marks_codec.h"
 
 namespace autoscaler::runners {
@@ -13,17 +14,25 @@ using Step = Departure::Step;
 constexpr std::size_t max_concurrent_writes = 16;
 constexpr Duration paced_interval = 2s;
 
+bool is_same_runner(const RunnerPod& one, const RunnerPod& other) {
+  return one.uid == other.uid && one.restarts == other.restarts;
+}
+
 }  // namespace
 
 Lifecycle::Lifecycle(Parts parts, k8s::Gate& gate)
     : loop_(parts.manager.loop()),
       parts_(parts),
       judge_(loop_, parts.settings, parts.events),
-      leftovers_({loop_, parts.settings, parts.source, parts.writer, parts.access, parts.lists},
-                 std::bind_front(&Lifecycle::is_in_use, this)),
+      leftovers_({loop_, parts.settings, parts.source, parts.writer, parts.lists},
+                 std::bind_front(&Lifecycle::is_in_use, this),
+                 [this](const Leftover& leftover, github::RunnerId id) {
+                   return remove(leftover.registration, leftover.name, id, std::nullopt);
+                 }),
       nodes_(loop_, parts.manager.kubernetes()),
       budgets_({loop_, parts.manager.kubernetes(), parts.writer, parts.manager.terminating()}, gate,
-               parts.manager.settings().watch_namespace, parts.settings.protects_busy_runners),
+               parts.manager.settings().namespaces, parts.source.name(),
+               parts.settings.protects_busy_runners),
       controller_(loop_, {"mark a runner's pod", max_concurrent_writes, "runner"},
                   std::bind_front(&Lifecycle::step, this)),
       removals_(loop_, std::bind_front(&Lifecycle::unregister, this)) {
@@ -33,6 +42,7 @@ Lifecycle::Lifecycle(Parts parts, k8s::Gate& gate)
       end_term();
     }
   });
+  parts.manager.runner_claimed.subscribe(std::bind_front(&Lifecycle::contest, this));
   nodes_.began.subscribe(std::bind_front(&Lifecycle::on_draining, this));
 }
 
@@ -61,6 +71,7 @@ void Lifecycle::on_pool_change(const PoolId& pool) {
   leftovers_.adopt(pool);
   if (!object) {
     judge_.forgive(pool);
+    parts_.events.forget(pool);
   }
 }
 
@@ -78,12 +89,33 @@ const Standing& Lifecycle::standing(const k8s::ObjectKey& pod) const {
   return note != notes_.end() ? note->second.standing : none;
 }
 
+void Lifecycle::count(scaling::Census& census) const {
+  for (const auto& [key, note] : notes_) {
+    const Life& life = note.life;
+    const bool is_missing =
+        note.phase == Note::Phase::in_service && !note.standing.is_registered &&
+        (note.health.awaits_registration || life.readings.state >= Listed::absent) &&
+        !life.readings.failed && !note.standing.is_unlisted;
+    if (life.pool) {
+      count_pod(census.pools[*life.pool], *life.pod, note.standing.is_busy, is_missing);
+    }
+  }
+  judge_.count(census);
+  parts_.events.count(census);
+}
+
 Standing Lifecycle::observe(const k8s::ObjectKey& pod) {
   auto subject = is_acting_ ? parts_.source.find_runner(pod) : std::nullopt;
-  if (const auto old = notes_.find(pod);
-      old != notes_.end() && (!subject || subject->pod->uid != old->second.life.pod->uid)) {
-    judge_.on_vanished(old->second.verdicts, old->second.life);
-    notes_.erase(old);
+  if (const auto old = notes_.find(pod); old != notes_.end()) {
+    Note& known = old->second;
+    if (!subject || subject->pod->uid != known.life.pod->uid) {
+      judge_.on_vanished(known.verdicts, known.life);
+    } else if (subject->pod->exits > known.life.pod->exits) {
+      judge_.on_restart(known.verdicts, known.life, subject->pod->crash);
+    }
+    if (!subject || !is_same_runner(*subject->pod, *known.life.pod)) {
+      notes_.erase(old);
+    }
   }
   if (!subject) {
     return {};
@@ -140,16 +172,23 @@ void Lifecycle::gather(Note& note, Subject subject) {
 
   const auto pool = life.pool ? parts_.source.find_pool(*life.pool).object : nullptr;
   life.protects = parts_.settings.protects_busy_runners && (!pool || pool->protects);
+  life.is_refused = !parts_.access.refusal(pod).empty();
   life.node_is_draining = nodes_.is_draining_under(pod);
-  life.job_is_finished = life.marks.job && !life.job && parts_.source.has_finished(*life.marks.job);
+  life.job_is_finished =
+      life.marks.job && !life.job && parts_.source.has_finished(pod.key.ns, *life.marks.job);
   if (has_stopped(pod, now) && note.phase != Note::Phase::stopped) {
     enter(note, Note::Phase::stopped);
     life.marks = marks_for(life, parts_.settings, now);
     judge_.on_stopped(note.verdicts, life, was_leaving);
+    // It may have registered once more since it was removed, so it is looked for by its name.
+    if (pod.exits > 0) {
+      life.marks.id.reset();
+      life.marks.unregistered = life.removal_met_nothing = false;
+    }
   } else if (life.leaving_since && note.phase == Note::Phase::in_service) {
     enter(note, Note::Phase::leaving);
   }
-  if (life.can_ask() && pod.is_bound()) {
+  if (life.can_ask() && life.may_be_registered()) {
     take_reading(note);
   }
   const bool was_waiting = life.marks.waits_for_job;
@@ -197,11 +236,13 @@ Standing Lifecycle::standing_of(const Note& note) const {
   const Ailment ailment = note.health.ailment;
   return {.is_registered = life.marks.id || life.marks.busy_since,
           .is_busy = note.phase != Note::Phase::stopped && is_busy(life),
+          .is_read = life.readings.state != Listed::unknown,
           .job = life.job ? std::optional(life.job->id) : std::nullopt,
           .is_spent = life.marks.job_ended.has_value(),
           .looks_offline = life.marks.id && (life.readings.state == Listed::offline ||
                                              life.readings.state == Listed::absent),
           .is_stuck = ailment == Ailment::stuck,
+          .is_unlisted = ailment == Ailment::unlisted,
           .useless = is_useless(ailment) ? std::string(name_of(ailment)) : "",
           .awaits_verdict = judge_.holds_replacement(note.verdicts, life),
           .may_delete = note.departure.may_delete,
@@ -219,7 +260,8 @@ bool Lifecycle::is_in_use(const RegistrationScope& registration,
 
 Lifecycle::Note* Lifecycle::note_of(const RunnerPod& pod) {
   const auto note = notes_.find(pod.key);
-  return note != notes_.end() && note->second.life.pod->uid == pod.uid ? &note->second : nullptr;
+  return note != notes_.end() && is_same_runner(*note->second.life.pod, pod) ? &note->second
+                                                                             : nullptr;
 }
 
 Task<k8s::StepResult> Lifecycle::step(k8s::ObjectKey key) {
@@ -236,15 +278,15 @@ Task<k8s::StepResult> Lifecycle::step(k8s::ObjectKey key) {
   if (note.departure.step == Step::hand_over && !note.is_handed_over) {
     written = co_await leftovers_.add(
         note.life.pool,
-        {pod->uid, *pod->registration, pod->runner_name, note.life.marks.id, loop_.timestamp()});
+        {pod->uid, *pod->registration, pod->runner_name, note.life.known_id(), loop_.timestamp()});
     if (Note* still = note_of(*pod); still != nullptr && written) {
       still->is_handed_over = true;
       observe(key);
     }
   } else if (note.phase != Note::Phase::stopped && note.life.marks != pod->marks) {
     const Marks marks = note.life.marks;
-    written = co_await parts_.writer.patch(&parts_.source.pods(), key,
-                                           marks_patch(*pod, marks, loop_.timestamp()));
+    written = co_await parts_.source.store_marks(&parts_.writer, pod, marks, loop_.timestamp());
+    observe(key);
     // Otherwise a policy that strips them would have us write without a pause.
     if (const Note* still = note_of(*pod);
         written && still != nullptr && still->life.pod->marks != marks) {
@@ -270,12 +312,50 @@ Task<k8s::StepResult> Lifecycle::unregister(k8s::ObjectKey key) {
     co_return k8s::Done{};
   }
   const github::RunnerId id = *note->departure.id;
-  const auto removal = co_await parts_.access.remove(*pod->registration, id);
+  const auto removal =
+      co_await remove(*pod->registration, pod->runner_name, id,
+                      note->life.is_refused ? std::nullopt : std::optional(pod->created));
   if (Note* still = note_of(*pod)) {
     take_answer(*still, id, removal);
     observe(key);
   }
   co_return k8s::Done{};
+}
+
+void Lifecycle::contest(scaling::RunnerClaim* claim) const {
+  claim->is_contested |= std::ranges::any_of(notes_, [&](const auto& item) {
+    const Life& life = item.second.life;
+    const RunnerPod& pod = *life.pod;
+    const bool is_namesake = pod.runner_name == claim->name;
+    return (is_namesake || life.readings.id == claim->id) && pod.key.ns != claim->ns &&
+           !life.is_refused && pod.registration && pod.registration->scope == claim->scope &&
+           (!is_namesake || !claim->created || pod.created <= *claim->created);
+  });
+}
+
+// Any namespace may have its runners removed, and a tenant can give a pod any name and id.
+Task<Result<Removal>> Lifecycle::remove(RegistrationScope registration, github::RunnerName name,
+                                        github::RunnerId id, std::optional<Timestamp> created) {
+  // With credentials of its own, it could ask GitHub the same.
+  if (!registration.credentials && !parts_.access.has_whole_scope(registration)) {
+    const auto list = parts_.lists.sight(registration, name);
+    if (!list || list->outcome == Sighting::Outcome::failed) {
+      parts_.lists.hurry(registration);
+      co_return Error{"no list shows yet whose it is: " + parts_.lists.problem(registration)};
+    }
+    const auto listed_as = parts_.lists.name_of(registration, id);
+    scaling::RunnerClaim claim{registration.ns, registration.scope, name, id, created};
+    parts_.manager.runner_claimed.emit(&claim);
+    if (listed_as.value_or(name) != name || claim.is_contested) {
+      co_return Error{"its name or its id is another runner's"};
+    }
+    // The id may be that of a runner that has registered since the list.
+    if (!listed_as) {
+      parts_.lists.hurry(registration);
+      co_return created && *created >= list->at ? Removal::postponed : Removal::absent;
+    }
+  }
+  co_return co_await parts_.access.remove(std::move(registration), id);
 }
 
 void Lifecycle::take_answer(Note& note, github::RunnerId id, const Result<Removal>& removal) {

@@ -38,6 +38,12 @@ class Lifecycle {
 
   // As it was last observed.
   const Standing& standing(const k8s::ObjectKey& pod) const;
+  // Another controller has it now, so losing sight of it says nothing of its job.
+  void let_go(const k8s::ObjectKey& pod) { notes_.erase(pod); }
+
+  // Adds every pool that has a pod, or has failed to get one.
+  void count(scaling::Census& census) const;
+
   Signal<k8s::ObjectKey> changed;
 
   Judge& judge() { return judge_; }
@@ -70,6 +76,10 @@ class Lifecycle {
   Note* note_of(const RunnerPod& pod);
   Task<k8s::StepResult> step(k8s::ObjectKey key);
   Task<k8s::StepResult> unregister(k8s::ObjectKey key);
+  void contest(scaling::RunnerClaim* claim) const;
+  // The last three are as in a RunnerClaim.
+  Task<Result<github::Removal>> remove(RegistrationScope registration, github::RunnerName name,
+                                       github::RunnerId id, std::optional<Timestamp> created);
   void take_answer(Note& note, github::RunnerId id, const Result<github::Removal>& removal);
 
   Loop& loop_;

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "k8s/codec.h"
 #include "runners/lifecycle/names.h"
+#include "scaling/reports/pool_report.h"
 #include "scaling/rules/tenancy.h"
 
 namespace autoscaler::runners {
@@ -59,15 +60,14 @@ std::optional<Leftover> decode_leftover(const k8s::Namespace& ns, std::string_vi
                                         const std::string& text) {
   const auto document = json::Document::parse(text);
   const json::Value fields = document ? document->root() : json::Value();
-  const auto scope = scaling::scope_named(
-      fields["repository"].text(), fields["organization"].text(), fields["enterprise"].text());
+  const auto registration = decode_registration(ns, fields);
   const auto since = k8s::decode_time(fields["since"]);
-  if (!scope || !since) {
+  if (!registration || !since) {
     return std::nullopt;
   }
-  return Leftover{
-      k8s::Uid(std::string(pod)), registration_of(ns, *scope, fields["credentials"].text()),
-      github::RunnerName(fields["name"].text()), id_in<github::RunnerId>(fields["id"]), *since};
+  return Leftover{k8s::Uid(std::string(pod)), *registration,
+                  github::RunnerName(fields["name"].text()), id_in<github::RunnerId>(fields["id"]),
+                  *since};
 }
 
 }  // namespace
@@ -80,6 +80,7 @@ void read_retirement(json::Value object, Retirable& into) {
 
 void read_marks(json::Value object, RunnerPod& into) {
   const json::Value annotations = object["metadata"]["annotations"];
+  into.issued_id = id_in<github::RunnerId>(annotations[mark::issued_id]);
   Marks& marks = into.marks;
   marks = {.id = id_in<github::RunnerId>(annotations[mark::id]),
            .busy_since = k8s::decode_time(annotations[mark::busy_since]),
@@ -104,6 +105,7 @@ void read_marks(json::Value object, RunnerPod& into) {
 
 void read_pool(json::Value object, PoolObject& into) {
   const json::Value annotations = object["metadata"]["annotations"];
+  into.verdict = annotations[scaling::health_annotation].text();
   into.protects = !equal_caseless(trim(annotations[mark::protect].text()), "false");
   for (const auto& [key, value] : annotations.members()) {
     if (!key.starts_with(mark::leftover_prefix)) {
@@ -142,20 +144,44 @@ json::Text marks_patch(const RunnerPod& pod, const Marks& marks, Timestamp now) 
   return annotations_patch(pod, annotations, maps["labels"]);
 }
 
-json::Text add_leftover(const PoolObject& pool, const Leftover& leftover) {
-  Object fields{{"name", leftover.name.str()},
-                {"id", text_or_null(leftover.id)},
-                {"since", format_timestamp(leftover.since)}};
-  const github::Scope& scope = leftover.registration.scope;
+Object without_stale_marks(const RunnerPod& pod) {
+  // Nothing dates these two, and a list or two bring them back.
+  Object annotations{{mark::id, json::Text()}, {mark::unregistered, json::Text()}};
+  if (pod.marks.busy_since < pod.created) {
+    for (const char* name : {mark::busy_since, mark::job_id, mark::job_ended, mark::refused}) {
+      annotations[name] = json::Text();
+    }
+  }
+  return annotations;
+}
+
+Object encode_registration(const RegistrationScope& registration) {
+  Object fields;
+  const github::Scope& scope = registration.scope;
   if (const auto* repository = std::get_if<github::Repository>(&scope)) {
     fields["repository"] = repository->full_name();
   } else {
     fields[std::holds_alternative<github::Owner>(scope) ? "organization" : "enterprise"] =
         github::owner_of(scope).str();
   }
-  if (const auto& secret = leftover.registration.credentials) {
+  if (const auto& secret = registration.credentials) {
     fields["credentials"] = secret->name.str();
   }
+  return fields;
+}
+
+std::optional<RegistrationScope> decode_registration(const k8s::Namespace& ns, json::Value fields) {
+  const auto scope = scaling::scope_named(
+      fields["repository"].text(), fields["organization"].text(), fields["enterprise"].text());
+  return scope ? std::optional(registration_of(ns, *scope, fields["credentials"].text()))
+               : std::nullopt;
+}
+
+json::Text add_leftover(const PoolObject& pool, const Leftover& leftover) {
+  Object fields = encode_registration(leftover.registration);
+  fields.insert({{"name", leftover.name.str()},
+                 {"id", text_or_null(leftover.id)},
+                 {"since", format_timestamp(leftover.since)}});
   return annotations_patch(pool, {{leftover_key(leftover.pod), json::Text(fields).str()}});
 }
 

@@ -11,6 +11,7 @@ inline constexpr const char* retired = "actions-runner/unregistration-request-ti
 inline constexpr const char* refused = "actions-runner/unregistration-failure-message";
 inline constexpr const char* unregistered = "actions-runner/unregistration-complete-timestamp";
 
+inline constexpr const char* issued_id = "runner-autoscaler.dev/runner-id";
 inline constexpr const char* busy_since = "runner-autoscaler.dev/busy-since";
 inline constexpr const char* job_id = "runner-autoscaler.dev/job-id";
 inline constexpr const char* job_ended = "runner-autoscaler.dev/job-ended";
@@ -23,5 +24,7 @@ inline constexpr const char* protection = "runner-autoscaler.dev/protection";
 // These two are on a pool. The second is followed by a pod's uid.
 inline constexpr const char* protect = "runner-autoscaler.dev/protect";
 inline constexpr std::string_view leftover_prefix = "leftover.runner-autoscaler.dev/";
+// It keeps a pool until its runners have left.
+inline constexpr const char* drain_finalizer = "runner-autoscaler.dev/drain";
 
 }  // namespace autoscaler::runners::mark

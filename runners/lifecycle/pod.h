@@ -13,6 +13,8 @@
 // What the lifecycle reads of any kind's objects. The rules include this, so it includes no I/O.
 namespace autoscaler::runners {
 
+using Hash = Name<struct HashTag>;  // Of a template.
+
 struct Retirable : k8s::Owned {
   std::optional<Timestamp> retired;  // When it was asked to unregister.
 };
@@ -37,15 +39,20 @@ struct RunnerPod : Retirable {
 
   // Its kind reads these from the pod's spec.
   std::optional<RegistrationScope> registration;
+  github::GroupName group;
   github::RunnerName runner_name;  // Empty if only the runner knows it.
+  // Of one that was registered just in time, before its pod was made. Unlike the id in the marks,
+  // it is no sign that the runner has been online.
+  std::optional<github::RunnerId> issued_id;
+  bool name_is_unsure = false;  // Its image may choose another.
   bool ephemeral = true;
   std::chrono::seconds start_delay{};
 
   k8s::ObjectName node;
   std::optional<Timestamp> bound;
   std::string trouble;  // What keeps it from starting.
-  bool cannot_start =
-      false;                // As opposed to being slow, when any of its containers may be running.
+  // As opposed to being slow, when any of its containers may be running.
+  bool cannot_start = false;
   bool lacks_room = false;  // It would be scheduled if other pods made way.
 
   // These are of the runner's container. A kubelet may report its start minutes late.
@@ -53,6 +60,11 @@ struct RunnerPod : Retirable {
   bool stopped = false;
   std::optional<Timestamp> exited;  // Set if it exited with 0.
   std::string ending;               // Which container ended the pod, and how.
+
+  // Where the kubelet starts the runner again, it registers anew each time, under another id.
+  int restarts = 0;
+  int exits = 0;      // One more while it waits for that.
+  std::string crash;  // How it last exited, unless that was with 0.
 
   std::string dead_sidecar;  // The same for another container that the runner needs.
   std::string disruption;    // Why Kubernetes is stopping the pod, if it says.
@@ -75,6 +87,7 @@ struct Leftover {
 struct PoolObject : Retirable {
   bool protects = true;
   std::vector<Leftover> leftovers;
+  std::string verdict;  // On its health, as it is stored.
 };
 
 }  // namespace autoscaler::runners

@@ -17,12 +17,8 @@ std::string described(json::Value state) {
 }
 
 std::string described_exit(std::string_view sort, json::Value container) {
-  const json::Value exit = container["state"]["terminated"];
-  const std::string cause(trim(described(exit)));
-  return printable(
-      fmt::format("the {} {} ended with exit code {}{}", sort, container["name"].text(),
-                  exit["exitCode"].integer().value_or(0), cause.empty() ? "" : " (" + cause + ')'),
-      max_message_bytes);
+  return describe_exit(fmt::format("{} {}", sort, container["name"].text()),
+                       container["state"]["terminated"]);
 }
 
 bool has_failed(json::Value container) {
@@ -90,6 +86,14 @@ void read_placement(json::Value object, RunnerPod& pod) {
 
 }  // namespace
 
+std::string describe_exit(std::string_view container, json::Value exit) {
+  const std::string cause(trim(described(exit)));
+  return printable(
+      fmt::format("the {} ended with exit code {}{}", container,
+                  exit["exitCode"].integer().value_or(0), cause.empty() ? "" : " (" + cause + ')'),
+      max_message_bytes);
+}
+
 json::Value named(json::Value list, std::string_view name, std::string_view field) {
   json::Value last;
   for (const json::Value item : list.items()) {
@@ -111,7 +115,14 @@ std::string trouble_of(json::Value status) {
   }
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const json::Value container : status[list].items()) {
-      if (const json::Value waiting = container["state"]["waiting"]; waiting.present()) {
+      const json::Value waiting = container["state"]["waiting"];
+      // "CrashLoopBackOff" does not say which container fails, or how.
+      const json::Value exit = container[waiting.present() ? "lastState" : "state"]["terminated"];
+      if (list == std::string_view("initContainerStatuses") &&
+          exit["exitCode"].integer().value_or(0) != 0) {
+        return describe_exit("init container " + container["name"].text(), exit);
+      }
+      if (waiting.present()) {
         return described(waiting);
       }
     }

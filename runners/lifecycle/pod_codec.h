@@ -20,6 +20,10 @@ bool has_exited(json::Value status, std::string_view runner_container);
 // Why a pod that has not begun to run is held up, or "".
 std::string trouble_of(json::Value status);
 
+// Such as "the container runner ended with exit code 1 (Error)", from "container runner" and its
+// terminated state.
+std::string describe_exit(std::string_view container, json::Value exit);
+
 // Of the items of a list that have this name, the last, which is the one that counts.
 json::Value named(json::Value list, std::string_view name, std::string_view field = "name");
 

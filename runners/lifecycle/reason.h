@@ -6,7 +6,7 @@
 
 namespace autoscaler::runners {
 
-// What can happen to a pool's runners. docs/runners.md explains each.
+// What can happen to a pool's runners. The page of each kind in docs/ explains its own.
 enum class Reason : std::uint8_t {
   runner_created,
   runner_retired,
@@ -23,14 +23,35 @@ enum class Reason : std::uint8_t {
   job_interrupted,
   failed_unregister,
   volume_not_reused,
+  not_listening,
+  taken_over,
+  deletion_waits,
+  scaling,
+  processing_error,
 };
 
 // As Events and metrics have them.
-inline constexpr auto reason_names = std::to_array<std::string_view>(
-    {"RunnerCreated", "RunnerRetired", "RollingOut", "WaitingForJob", "InvalidSpec", "UnknownField",
-     "NoRegistrationToken", "FailedCreate", "RunnerNotStarting", "NeverRegistered", "RunnerFailed",
-     "RunnerUnhealthy", "JobInterrupted", "FailedUnregister", "VolumeNotReused"});
-static_assert(reason_names.size() == static_cast<std::size_t>(Reason::volume_not_reused) + 1);
+inline constexpr auto reason_names = std::to_array<std::string_view>({"RunnerCreated",
+                                                                      "RunnerRetired",
+                                                                      "RollingOut",
+                                                                      "WaitingForJob",
+                                                                      "InvalidSpec",
+                                                                      "UnknownField",
+                                                                      "NoRegistrationToken",
+                                                                      "FailedCreate",
+                                                                      "RunnerNotStarting",
+                                                                      "NeverRegistered",
+                                                                      "RunnerFailed",
+                                                                      "RunnerUnhealthy",
+                                                                      "JobInterrupted",
+                                                                      "FailedUnregister",
+                                                                      "VolumeNotReused",
+                                                                      "NotListening",
+                                                                      "TakenOver",
+                                                                      "DeletionWaits",
+                                                                      "Scaling",
+                                                                      "ProcessingError"});
+static_assert(reason_names.size() == static_cast<std::size_t>(Reason::processing_error) + 1);
 
 inline std::string_view name_of(Reason reason) {
   return reason_names.at(static_cast<std::size_t>(reason));

@@ -22,7 +22,7 @@ class RunnerLists {
       : loop_(loop), access_(access), settings_(settings) {}
 
   // While the result is kept, the scope is listed once a sync period, and `on_list` is called after
-  // each try. A scope that its namespace may not serve is never listed.
+  // each try.
   [[nodiscard]] Follower follow(const RegistrationScope& registration,
                                 std::function<void()> on_list);
   // Brings a followed scope's next listing forward.
@@ -31,6 +31,8 @@ class RunnerLists {
   // From the latest try, if there has been one.
   std::optional<Sighting> sight(const RegistrationScope& registration,
                                 const github::RunnerName& name) const;
+  std::optional<github::RunnerName> name_of(const RegistrationScope& registration,
+                                            github::RunnerId id) const;
   // Why that try failed, or "".
   std::string problem(const RegistrationScope& registration) const;
 
@@ -41,9 +43,12 @@ class RunnerLists {
     std::optional<Sighting> latest;                              // Of no runner.
     std::shared_ptr<const std::vector<github::Runner>> runners;  // By name. Null after a failure.
     std::string problem;
+    // Until a namespace with a grant follows it, it must not use up the rate limit.
+    github::Urgency urgency = github::Urgency::spare;
   };
 
   Task<> keep(RegistrationScope registration);
+  Duration pause_after(const CachedList& list) const;
   Task<> read(RegistrationScope registration, CachedList* list);
 
   Loop& loop_;

@@ -18,6 +18,9 @@ struct LifeSettings {
   Duration sync_period = 1min;
   Duration registration_timeout = 10min;
   bool protects_busy_runners = true;
+  // A list that another namespace has just read will do. Its news is then older, but many
+  // namespaces with the same credentials cost no more calls than one.
+  bool shares_lists = false;
 };
 
 }  // namespace autoscaler::runners

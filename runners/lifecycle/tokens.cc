@@ -24,7 +24,7 @@ Result<Tokens::Grant, Tokens::Pending> Tokens::get(const scaling::AccountPtr& ac
   }
   if (const Timestamp renew_at = to_timestamp(source.issued + source.life * 3 / 4);
       now < renew_at) {
-    return Grant{source.token, renew_at};
+    return Grant{source.token, renew_at, to_timestamp(source.issued + source.life)};
   }
   source.waiters.push_back(std::move(retry));
   return Pending{source.problem};

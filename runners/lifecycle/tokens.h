@@ -14,6 +14,7 @@ class Tokens {
   struct Grant {
     Secret token;
     Timestamp renew_at;  // When a pod that has not started needs a newer one.
+    Timestamp expires;
   };
   struct Pending {
     std::string problem;  // Why the last try failed, or "".

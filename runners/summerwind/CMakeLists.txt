@@ -5,27 +5,33 @@ add_layer(
   module_needs.cc
   targets.cc
   commands/doctor.cc
+  commands/doctor_access.cc
+  commands/doctor_jit.cc
+  commands/doctor_leftovers.cc
   commands/handback.cc
+  controllers/adopter.cc
   controllers/field_checker.cc
   controllers/inventory.cc
   controllers/pool_controller.cc
+  controllers/registrar.cc
   controllers/runner_controller.cc
   controllers/source.cc
   controllers/starter.cc
   controllers/status_writer.cc
   controllers/sweeper.cc
   controllers/tracker.cc
+  controllers/volume_keeper.cc
   render/adoption.cc
-  render/content.cc
   render/docker.cc
   render/fields.cc
+  render/just_in_time.cc
   render/manifests.cc
   render/pod.cc
   render/pod_draft.cc
   rules/demand.cc
   rules/pool_plan.cc
-  rules/quota.cc
   rules/runner_plan.cc
-  rules/status_plan.cc)
+  rules/status_plan.cc
+  rules/volumes.cc)
 
-target_link_libraries(autoscaler_runners_summerwind PUBLIC autoscaler_runners_lifecycle PRIVATE OpenSSL::Crypto)
+target_link_libraries(autoscaler_runners_summerwind PUBLIC autoscaler_runners_lifecycle)

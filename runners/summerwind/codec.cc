@@ -3,9 +3,9 @@
 #include "common/formats/json_text.h"
 #include "common/interner.h"
 #include "k8s/codec.h"
+#include "runners/lifecycle/content.h"
 #include "runners/lifecycle/marks_codec.h"
 #include "runners/lifecycle/pod_codec.h"
-#include "runners/summerwind/render/content.h"
 #include "runners/summerwind/render/pod.h"
 #include "scaling/rules/tenancy.h"
 
@@ -32,6 +32,31 @@ View with_metadata(json::Value object) {
     read_pool(object, view);
   }
   return view;
+}
+
+bool has_no_owner(json::Value object) {
+  return object["metadata"]["ownerReferences"].items().empty();
+}
+
+// The pool of that kind which `labels` name, if the object has lost its owner.
+std::optional<PoolId> lost_pool_in(json::Value object, json::Value labels, Kind kind) {
+  const std::string name =
+      labels[kind == kinds::deployment ? label::deployment : label::runner_set].text();
+  if (name.empty() || !has_no_owner(object) ||
+      !object["metadata"]["labels"][label::template_hash].present()) {
+    return std::nullopt;
+  }
+  return PoolId{kind, {k8s::key_of(object).ns, k8s::ObjectName(name)}};
+}
+
+Storage storage_in(json::Value spec, json::Value amounts) {
+  const auto modes = k8s::decode_texts(spec["accessModes"]);
+  const auto storage_class = spec["storageClassName"].string();
+  return {
+      .storage_class = storage_class ? std::optional(std::string(*storage_class)) : std::nullopt,
+      .volume_mode = std::string(spec["volumeMode"].string().value_or("Filesystem")),
+      .access_modes = {modes.begin(), modes.end()},
+      .bytes = quantity_of(amounts["storage"]).value_or(0)};
 }
 
 Hash hash_label_of(json::Value object) {
@@ -80,7 +105,41 @@ std::vector<std::string> stray_fields_of(json::Value spec) {
   return paths;
 }
 
-Template make_template(const k8s::Namespace& ns, json::Value metadata, const json::Text& spec_text,
+Hash template_hash(const Template& source, json::Value spec) {
+  Content content = content_of(spec, Lists::by_position);
+  for (const auto& [key, value] : source.labels) {
+    if (key != label::template_hash && key != label::deployment) {
+      content.insert(fmt::format("label {}={}", key, value));
+    }
+  }
+  for (const auto& [key, value] : source.annotations()) {
+    content.insert(fmt::format("annotation {}={}", key, value));
+  }
+  return hash_of(content);
+}
+
+// It becomes one of the template's, and so passes to what is made from that, and changes its hash.
+// Returns why it is of no use, or "".
+std::string read_registration(json::Value own_metadata, json::Value metadata, Template& source) {
+  const json::Value own = own_metadata["annotations"][annotation::registration];
+  const json::Value given = own.present() ? own : metadata["annotations"][annotation::registration];
+  if (!given.present()) {
+    return "";
+  }
+  const std::string value = to_lower(trim(given.text()));
+  source.shared_annotations[annotation::registration] = shared(value);
+  if (value != annotation::jit) {
+    return fmt::format("its annotation {} is '{}', and can only be {}", annotation::registration,
+                       printable(given.text(), 60), annotation::jit);
+  }
+  source.registers = Registers::just_in_time;
+  return source.ephemeral
+             ? ""
+             : "it asks for a persistent runner, but a just-in-time one is always ephemeral";
+}
+
+// `metadata` is the template's, which for a Runner is the object's own.
+Template make_template(json::Value object, json::Value metadata, const json::Text& spec_text,
                        bool is_runner_set) {
   const json::Document document = spec_text.parsed();
   const json::Value spec = document.root();
@@ -99,14 +158,20 @@ Template make_template(const k8s::Namespace& ns, json::Value metadata, const jso
       source.shared_annotations.emplace(name, shared(value.text()));
     }
   }
-  source.hash = hash_of(source, spec);
+  source.fault = read_registration(object["metadata"], metadata, source);
+  source.hash = template_hash(source, spec);
+  source.group = github::GroupName(std::string(trim(spec["group"].text())));
   const auto scope = scaling::scope_named(spec["repository"].text(), spec["organization"].text(),
                                           spec["enterprise"].text());
   if (scope) {
     source.registration =
-        registration_of(ns, *scope, spec["githubAPICredentialsFrom"]["secretRef"]["name"].text());
+        registration_of(k8s::key_of(object).ns, *scope,
+                        spec["githubAPICredentialsFrom"]["secretRef"]["name"].text());
   }
-  source.fault = scope ? fault_in(spec, is_runner_set) : "it " + scope.error().message;
+  if (source.fault.empty()) {
+    source.fault =
+        scope ? fault_in(spec, is_runner_set, source.registers) : "it " + scope.error().message;
+  }
   return source;
 }
 
@@ -145,6 +210,7 @@ void read_environment(json::Value object, Pod& pod) {
     pod.registration = registration_of(
         pod.key.ns, *scope, object["metadata"]["annotations"][annotation::credentials].text());
   }
+  pod.group = github::GroupName(std::string(trim(value("RUNNER_GROUP"))));
   pod.runner_name = github::RunnerName(resolve(object, env, "RUNNER_NAME").value_or(""));
   pod.ephemeral = value("RUNNER_EPHEMERAL") == "true" && !forces_persistence(env);
   pod.reads_our_secret = named(env, "RUNNER_TOKEN")["valueFrom"]["secretKeyRef"]["name"].string() ==
@@ -175,6 +241,9 @@ Workload decode_workload(json::Value object, Kind kind,
   const json::Value spec = object["spec"];
   workload.kind = kind;
   workload.hash_label = hash_label_of(object);
+  if (kind == kinds::replica_set) {
+    workload.lost_pool = lost_pool_in(object, object["metadata"]["labels"], kinds::deployment);
+  }
   if (spec["replicas"].integer()) {
     workload.replicas = count_of(spec["replicas"]);
   }
@@ -191,8 +260,8 @@ Workload decode_workload(json::Value object, Kind kind,
     std::ranges::transform(common_labels, std::back_inserter(labels), &github::Label::str);
     runner["labels"] = labels;
   }
-  workload.source = make_template(workload.key.ns, spec["template"]["metadata"], runner,
-                                  kind == kinds::runner_set);
+  workload.source =
+      make_template(object, spec["template"]["metadata"], runner, kind == kinds::runner_set);
   if (kind != kinds::runner_set) {
     workload.stray_fields = stray_fields_of(spec);
   }
@@ -206,7 +275,16 @@ Workload decode_workload(json::Value object, Kind kind,
 
 Runner decode_runner(json::Value object) {
   auto runner = with_metadata<Runner>(object);
-  runner.source = make_template(runner.key.ns, object["metadata"], object["spec"], false);
+  runner.hash_label = hash_label_of(object);
+  // Someone's own Runner may have copied a pool's labels, but has no cause to have this.
+  if (object["metadata"]["annotations"][annotation::sync_time].present() && has_no_owner(object) &&
+      !runner.hash_label.empty()) {
+    runner.lost_pool =
+        lost_pool_in(object, object["metadata"]["labels"], kinds::deployment)
+            .value_or(PoolId{kinds::replica_set,
+                             {runner.key.ns, k8s::ObjectName(stem_of(runner.key.name))}});
+  }
+  runner.source = make_template(object, object["metadata"], object["spec"], false);
   const json::Value status = object["status"];
   runner.status = {status["phase"].text(), status["ready"].boolean().value_or(false),
                    status["reason"].text(), status["message"].text()};
@@ -215,6 +293,8 @@ Runner decode_runner(json::Value object) {
 
 StatefulSet decode_stateful_set(json::Value object) {
   auto set = with_metadata<StatefulSet>(object);
+  set.lost_pool =
+      lost_pool_in(object, object["spec"]["selector"]["matchLabels"], kinds::runner_set);
   set.adopted_as = Hash(object["metadata"]["annotations"][annotation::adopted_as].text());
   set.spec = set.adopted_as.empty() ? json::Text(object["spec"]).str() : "";
   return set;
@@ -225,6 +305,13 @@ Pod decode_pod(json::Value object) {
   read_environment(object, pod);
   read_pod(object, {.runner = runner_container, .needed = docker_container}, pod);
   pod.hash_label = hash_label_of(object);
+  // Kubernetes has a StatefulSet adopt its own.
+  if (const json::Value labels = object["metadata"]["labels"];
+      has_no_owner(object) && !labels[label::of_stateful_set].present()) {
+    pod.lost_its_runner = labels[label::pod_hash].present() && !labels[label::runner_set].present();
+    pod.lost_pool =
+        lost_pool_in(object, labels, pod.lost_its_runner ? kinds::deployment : kinds::runner_set);
+  }
   const json::Value status = object["status"];
   pod.status = {.phase = status["phase"].text(),
                 .ready = named(status["conditions"], "Ready", "type")["status"].string() == "True",
@@ -244,8 +331,17 @@ scaling::RunnerState decode_runner_state(json::Value pod_or_runner) {
 
 TokenSecret decode_token_secret(json::Value object) {
   auto secret = with_metadata<TokenSecret>(object);
-  secret.renew_at = k8s::decode_time(object["metadata"]["annotations"][annotation::renew_at])
-                        .value_or(Timestamp());
+  const json::Value annotations = object["metadata"]["annotations"];
+  secret.renew_at = k8s::decode_time(annotations[annotation::renew_at]).value_or(Timestamp());
+  if (const auto id = parse_integer(annotations[mark::issued_id].text())) {
+    // It is written as --allow-scope takes it.
+    const auto grant = scaling::ScopeGrant::parse("*=" + annotations[annotation::scope].text());
+    if (grant && grant->scope) {
+      secret.issued = {registration_of(secret.key.ns, *grant->scope,
+                                       annotations[annotation::credentials].text()),
+                       github::RunnerId(*id)};
+    }
+  }
   return secret;
 }
 
@@ -254,6 +350,11 @@ VolumeClaim decode_volume_claim(json::Value object) {
   claim.holder = k8s::ObjectName(object["metadata"]["labels"][label::claim_holder].text());
   claim.retained_for =
       k8s::ObjectName(object["metadata"]["annotations"][annotation::retained_for].text());
+  const json::Value spec = object["spec"];
+  claim.storage = storage_in(spec, spec["resources"]["requests"]);
+  claim.awaits_a_volume =
+      spec["volumeName"].text().empty() &&
+      !object["metadata"]["annotations"]["volume.kubernetes.io/storage-provisioner"].present();
   // A claim can name any volume, but is bound only to its own.
   if (object["status"]["phase"].string() == "Bound") {
     claim.volume = k8s::ObjectName(object["spec"]["volumeName"].text());
@@ -264,8 +365,18 @@ VolumeClaim decode_volume_claim(json::Value object) {
 Volume decode_volume(json::Value object) {
   Volume volume;
   k8s::decode_metadata(object, volume);
-  volume.released = object["status"]["phase"].string() == "Released";
-  volume.retained = object["spec"]["persistentVolumeReclaimPolicy"].string() == "Retain";
+  const json::Value spec = object["spec"];
+  const json::Value claim = spec["claimRef"];
+  // The phase follows a moment after the reference has lost its uid, or gained one.
+  if (claim["uid"].text().empty()) {
+    volume.phase = Volume::Phase::available;
+  } else if (object["status"]["phase"].string() == "Released") {
+    volume.phase = Volume::Phase::released;
+  }
+  volume.retained = spec["persistentVolumeReclaimPolicy"].string() == "Retain";
+  volume.storage = storage_in(spec, spec["capacity"]);
+  volume.claim = {k8s::Namespace(claim["namespace"].text()), k8s::ObjectName(claim["name"].text())};
+  volume.holder = k8s::ObjectName(object["metadata"]["labels"][label::volume_to_reuse].text());
   return volume;
 }
 

@@ -1,12 +1,13 @@
 #include "runners/summerwind/flags.h"
 
 #include "common/http/message.h"
+#include "runners/lifecycle/flags.h"
 
 namespace autoscaler::runners::summerwind {
 
 std::vector<Flag> flag_table() {
-  return {
-      {"Runners", "runner-image", "IMAGE", "summerwind/actions-runner:latest",
+  return with_life_flags({
+      {"Runners", "runner-image", "IMAGE", stock_runner_image,
        "The runner's image, unless its template says"},
       {"Runners", "runner-image-pull-secret", "LIST", "",
        "Image pull Secrets, unless the template has any"},
@@ -16,11 +17,7 @@ std::vector<Flag> flag_table() {
       {"Runners", "docker-registry-mirror", "URL", "", "Docker's mirror, unless the template says"},
       {"Runners", "runner-status-update-hook", "", "false",
        "Let runners report their phase and job in their Runner"},
-      {"Runners", "runner-registration-timeout", "DURATION", "10m",
-       "How long a pod may take to start, and then its runner to register"},
-      {"Runners", "protect-busy-runners", "", "true",
-       "Have drains wait for running jobs; on unless it is =false"},
-  };
+  });
 }
 
 Result<Settings> read_settings(const Flags& flags) {
@@ -28,9 +25,9 @@ Result<Settings> read_settings(const Flags& flags) {
   if (!hook) {
     return hook.error();
   }
-  const auto protects = flags["protect-busy-runners"].as_switch();
-  if (!protects) {
-    return protects.error();
+  const auto life = read_life_settings(flags);
+  if (!life) {
+    return life.error();
   }
   const auto text = [&](const std::string& flag) { return std::string(trim(flags[flag].value)); };
   for (const char* flag : {"runner-image", "docker-image"}) {
@@ -47,15 +44,7 @@ Result<Settings> read_settings(const Flags& flags) {
                          .docker_registry_mirror = text("docker-registry-mirror"),
                          .image_pull_secrets = split(text("runner-image-pull-secret"), ','),
                          .status_update_hook = *hook};
-  const Setting& setting = flags["runner-registration-timeout"];
-  const auto timeout = setting.as_duration();
-  if (!timeout) {
-    return timeout.error();
-  }
-  if (*timeout == Duration::zero()) {
-    return setting.blame({"it must be above 0, such as 10m"});
-  }
-  return Settings{pods, {.registration_timeout = *timeout, .protects_busy_runners = *protects}};
+  return Settings{pods, *life};
 }
 
 }  // namespace autoscaler::runners::summerwind

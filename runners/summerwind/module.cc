@@ -1,6 +1,9 @@
 #include "runners/summerwind/module.h"
 
 #include "common/log.h"
+#include "runners/lifecycle/census.h"
+#include "runners/lifecycle/metrics.h"
+#include "runners/summerwind/codec.h"
 #include "runners/summerwind/commands/doctor.h"
 #include "runners/summerwind/commands/handback.h"
 #include "runners/summerwind/controllers/pool_controller.h"
@@ -15,40 +18,16 @@ namespace {
 
 namespace arc = scaling::arc;
 
-std::string_view state_of(const Member& member) {
-  if (member.is_leaving || member.has_stopped) {
-    return "leaving";
-  }
-  if (member.stage < Member::Stage::started) {
-    return "pending";
-  }
-  return member.stage == Member::Stage::started ? "registering" : "registered";
-}
-
-scaling::Metrics::Tally count_by_state(const PoolSnapshot& pool) {
-  scaling::Metrics::Tally tally{
-      {"pending", 0}, {"registering", 0}, {"registered", 0}, {"leaving", 0}};
-  for (const Member& member : pool.members) {
-    ++tally[state_of(member)];
-  }
-  return tally;
-}
-
 }  // namespace
 
 scaling::ModuleType module_type() {
-  return {.controllers = {{arc::runners_controller, "makes pods"}},
+  return {.controllers = {{.name = arc::runners_controller,
+                           .does = "makes pods",
+                           .borrows_credentials = true,
+                           .app_needs = {{github::runners_permission, github::Access::write}}}},
           .needed_by = {scaling::webhook_controller, arc::autoscaler_controller},
           .flags = flag_table(),
-          .configure = [](const Flags& flags) -> Result<scaling::ModuleFactory> {
-            const auto settings = read_settings(flags);
-            if (!settings) {
-              return settings.error();
-            }
-            return scaling::ModuleFactory([settings = *settings](scaling::Manager& manager) {
-              return std::make_unique<SummerwindModule>(manager, settings);
-            });
-          }};
+          .configure = scaling::configure<SummerwindModule, read_settings>};
 }
 
 // ARC's manager does the same work, so all of these wait while it runs.
@@ -67,10 +46,14 @@ struct SummerwindModule::Controllers {
             {loop, inventory, tracker, writer, events, fields, runner_lists, manager.terminating()},
             gate),
         statuses({loop, inventory, tracker, writer}, gate),
-        starter({loop, settings, inventory, tracker, writer, events, fields, access,
-                 manager.terminating()}),
-        sweeper({loop, manager.kubernetes(), inventory, tracker, writer, events}, gate),
-        runners({loop, settings, inventory, tracker, writer, events, starter, sweeper}, gate) {
+        volumes({loop, inventory, tracker, writer}, gate),
+        registrar({loop, inventory, tracker, access}, gate),
+        starter({loop, settings, inventory, tracker, writer, events, fields, access, registrar,
+                 volumes, manager.terminating()}),
+        sweeper({manager.kubernetes(), inventory, tracker, writer, events}),
+        runners({loop, settings, inventory, tracker, writer, events, registrar, starter, sweeper,
+                 volumes},
+                gate) {
     gate.keep_rival_out();
   }
 
@@ -85,6 +68,8 @@ struct SummerwindModule::Controllers {
   Tracker tracker;
   PoolController pools;
   StatusWriter statuses;
+  VolumeKeeper volumes;
+  Registrar registrar;
   Starter starter;
   Sweeper sweeper;
   RunnerController runners;
@@ -118,31 +103,52 @@ void SummerwindModule::start() {
       std::make_unique<Controllers>(manager_.loop(), manager_, arc::gate(manager_), settings_);
 }
 
+void SummerwindModule::count(scaling::Census& census) const {
+  if (!controllers_ || !controllers_->tracker.ready()) {
+    return;
+  }
+  census.kinds.insert({kinds::deployment, kinds::runner_set});
+  controllers_->lifecycle.count(census);
+  for (const PoolId& pool : controllers_->inventory.all_pools()) {
+    if (const WorkloadPtr workload = controllers_->inventory.find(pool);
+        workload && !workload->source.fault.empty()) {
+      census.pools[pool].setbacks.push_back(
+          {scaling::Cause::configuration,
+           "no runner is made from its template: " + workload->source.fault,
+           "correct the spec of " + pool.str()});
+    }
+  }
+}
+
+Task<> SummerwindModule::survey(k8s::NamespaceSet where, scaling::Census* census) {
+  const auto count = [](scaling::PoolCensus& pool, json::Value pod) {
+    count_marked_pod(pool, decode_pod(pod));
+  };
+  co_await survey_pods(&manager_, where, {kinds::deployment, label::deployment, count}, census);
+  co_await survey_pods(&manager_, where, {kinds::runner_set, label::runner_set, count}, census);
+}
+
 void SummerwindModule::collect(scaling::Metrics& metrics) const {
   if (!controllers_) {
     return;
   }
   const Tracker& tracker = controllers_->tracker;
-  auto& runners = metrics.gauge("runners", "A pool's runners, as the leader sees them.");
   if (tracker.ready()) {
     for (const PoolId& pool : controllers_->inventory.all_pools()) {
-      runners.add_each(count_by_state(tracker.snapshot(pool).value()), "state",
-                       {{"namespace", pool.key.ns.str()},
-                        {"kind", to_lower(pool.kind.str())},
-                        {"name", pool.key.name.str()}});
+      count_runners(metrics, pool, tracker.snapshot(pool).value().members);
     }
   }
   metrics.gauge("managing_runners", "1 while this replica makes and removes runners.")
       .add(tracker.ready());
-  metrics.counter("runner_events_total", "What happened to runners.")
-      .add_each(controllers_->events.counts(), "reason");
-  metrics.counter("runner_writes_total", "Successful writes to runners' objects, Events aside.")
-      .add(controllers_->writer.writes());
+  collect_shared(metrics, controllers_->events, controllers_->writer);
 }
 
 void SummerwindModule::examine(scaling::Checkup& checkup) {
   if (makes_runners()) {
-    check_runners(manager_, checkup);
+    check_leftovers(manager_, checkup);
+    check_runners(manager_, settings_.pods, checkup);
+  } else {
+    check_pod_maker(manager_, checkup);
   }
 }
 

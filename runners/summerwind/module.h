@@ -20,8 +20,10 @@ class SummerwindModule final : public scaling::Module {
   SummerwindModule& operator=(const SummerwindModule&) = delete;
 
   std::vector<k8s::Definition> definitions() const override;
-  std::vector<k8s::Permission> permissions() const override;
+  std::vector<k8s::Permission> permissions(const k8s::Namespace& ns) const override;
   void start() override;
+  void count(scaling::Census& census) const override;
+  Task<> survey(k8s::NamespaceSet where, scaling::Census* census) override;
   void collect(scaling::Metrics& metrics) const override;
   void examine(scaling::Checkup& checkup) override;
   void hand_back(scaling::Handback& handback) override;

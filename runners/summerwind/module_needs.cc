@@ -1,6 +1,7 @@
 // What runners need of the cluster. The chart's rules are tested against this.
 
 #include "runners/lifecycle/needs.h"
+#include "runners/summerwind/accounts.h"
 #include "runners/summerwind/module.h"
 #include "runners/summerwind/names.h"
 #include "scaling/arc_manager.h"
@@ -45,23 +46,23 @@ void add_for_runners(const k8s::Namespace& ns, std::vector<Permission>& all) {
        allow({"patch"}, k8s::claim_resource, ns)
            .or_else("a change to a RunnerSet's retention policy holds up its runners"),
        // After a conflict.
+       allow({"get"}, k8s::volume_resource).situational(),
        allow({"get"}, k8s::stateful_set_resource, ns).situational(),
        allow({"get"}, k8s::claim_resource, ns).situational()});
 }
 
-void add_for_runner_accounts(const k8s::Namespace& ns, std::vector<Permission>& all) {
-  for (const k8s::Resource& resource :
-       {k8s::account_resource, k8s::role_resource, k8s::binding_resource}) {
-    all.push_back(
-        allow({"create"}, resource, ns)
-            .or_else("containerMode kubernetes and the status hook need a serviceAccountName"));
+void add_for_runner_accounts(const k8s::Namespace& ns, bool has_hook,
+                             std::vector<Permission>& all) {
+  // Only a template in the mode kubernetes needs these, and `doctor` checks them there.
+  for (Permission& permission : kubernetes_mode_permissions(ns)) {
+    all.push_back(std::move(permission).situational());
   }
-  // Only to pass on to runners: Kubernetes lets nobody grant what they lack.
-  all.insert(all.end(),
-             {allow({"get", "create"}, k8s::pod_resource, ns).on("exec").situational(),
-              allow({"get", "list", "watch"}, k8s::pod_resource, ns).on("log").situational(),
-              allow({"get", "list", "create", "delete"}, k8s::job_resource, ns).situational(),
-              allow({"get", "update"}, runner_resource, ns).on("status").situational()});
+  all.push_back(allow({"get", "update"}, runner_resource, ns).on("status").situational());
+  if (has_hook) {
+    for (Permission& permission : account_permissions(ns)) {
+      all.push_back(std::move(permission).or_else("the status hook needs a serviceAccountName"));
+    }
+  }
 }
 
 }  // namespace
@@ -78,7 +79,7 @@ std::vector<k8s::Definition> SummerwindModule::definitions() const {
   return definitions;
 }
 
-std::vector<Permission> SummerwindModule::permissions() const {
+std::vector<Permission> SummerwindModule::permissions(const k8s::Namespace& ns) const {
   const scaling::Settings& settings = manager_.settings();
   if (!makes_runners()) {
     return {};
@@ -87,13 +88,13 @@ std::vector<Permission> SummerwindModule::permissions() const {
   if (settings.dry_run) {
     return all;
   }
-  add_for_runners(settings.watch_namespace, all);
-  add_for_runner_accounts(settings.watch_namespace, all);
-  std::ranges::move(
-      lifecycle_permissions(settings.watch_namespace, settings_.life.protects_busy_runners),
-      std::back_inserter(all));
-  if (const auto& lease = settings.arc_lease) {
-    all.push_back(allow({"update"}, k8s::lease_resource, lease->ns)
+  add_for_runners(ns, all);
+  add_for_runner_accounts(ns, settings_.pods.status_update_hook, all);
+  std::ranges::move(lifecycle_permissions(ns, settings_.life.protects_busy_runners),
+                    std::back_inserter(all));
+  if (const auto& lease = settings.arc_lease;
+      lease && (lease->ns.empty() || ns.empty() || lease->ns == ns)) {
+    all.push_back(allow({"update"}, k8s::lease_resource, ns.empty() ? lease->ns : ns)
                       .named(lease->name)
                       .or_else("ARC's manager would not wait if it returned"));
   }

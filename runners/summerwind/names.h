@@ -54,7 +54,7 @@ inline constexpr const char* deployment = "runner-deployment-name";
 inline constexpr const char* runner_set = "runnerset-name";
 inline constexpr const char* claim_holder = "runner-statefulset-name";
 inline constexpr const char* volume_to_reuse = "pending-cleanup";
-inline constexpr const char* linked_to = "runner-pod";
+inline constexpr const char* of_stateful_set = "statefulset.kubernetes.io/pod-name";
 inline constexpr const char* token = "runner-autoscaler.dev/registration-token";
 }  // namespace label
 
@@ -64,22 +64,26 @@ inline constexpr const char* credentials = "actions-runner/github-api-creds-secr
 inline constexpr const char* sync_time = "sync-time";
 inline constexpr const char* renew_at = "runner-autoscaler.dev/renew-at";
 inline constexpr const char* adopted_as = "runner-autoscaler.dev/template-hash";
+// On a pool or a Runner. Its one value is `jit`.
+inline constexpr const char* registration = "runner-autoscaler.dev/registration";
+inline constexpr const char* jit = "jit";
+// On a Secret that holds a just-in-time config, beside its runner's id.
+inline constexpr const char* scope = "runner-autoscaler.dev/scope";
 // On a claim that outlasts its runner. It names the RunnerSet whose next runner takes it.
 inline constexpr const char* retained_for = "runner-autoscaler.dev/retained-for";
 }  // namespace annotation
 
 namespace finalizer {
-inline constexpr const char* pool = "runner-autoscaler.dev/drain";
+inline constexpr const char* pool = mark::drain_finalizer;
 inline constexpr const char* runner = "runner.actions.summerwind.dev";
 inline constexpr const char* pod = "actions.summerwind.dev/runner-pod";
 inline constexpr const char* linked = "actions.summerwind.dev/linked-resources";
-inline constexpr const char* orphan = "orphan";  // Kubernetes' own, for --cascade=orphan.
 }  // namespace finalizer
 
 inline constexpr std::string_view runner_container = "runner";
 inline constexpr std::string_view docker_container = "docker";
 
-// A runner's token is in a Secret that has its name and this.
+// A runner's token or config is in a Secret that has its name and this.
 inline constexpr std::string_view secret_suffix = "-registration";
 // The name of a RunnerSet's pod ends in this, as if each had a StatefulSet.
 inline constexpr std::string_view ordinal_suffix = "-0";
@@ -93,6 +97,11 @@ inline k8s::ObjectKey without_suffix(const k8s::ObjectKey& key, std::string_view
   return name.ends_with(suffix)
              ? k8s::ObjectKey{key.ns, k8s::ObjectName(name.substr(0, name.size() - suffix.size()))}
              : key;
+}
+
+// A generated name, less its random end.
+inline std::string stem_of(const k8s::ObjectName& name) {
+  return name.str().substr(0, name.str().rfind('-'));
 }
 
 }  // namespace autoscaler::runners::summerwind

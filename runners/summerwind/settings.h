@@ -7,6 +7,8 @@
 
 namespace autoscaler::runners::summerwind {
 
+inline constexpr const char* stock_runner_image = "summerwind/actions-runner:latest";
+
 // What a pod gets where its template is silent.
 struct PodDefaults {
   std::string runner_image;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "k8s/codec.h"
+#include "k8s/node_labels.h"
 #include "k8s/patches.h"
 #include "runners/summerwind/codec.h"
 #include "runners/summerwind/render/pod_draft.h"
@@ -11,11 +12,6 @@ namespace autoscaler::runners::summerwind {
 namespace {
 
 using scaling::Target;
-
-std::string node_label(json::Value selector, const std::string& name) {
-  const json::Value current = selector["kubernetes.io/" + name];
-  return (current.present() ? current : selector["beta.kubernetes.io/" + name]).text();
-}
 
 bool sets_runner_name(json::Value holder) {
   return std::ranges::any_of(holder["env"].items(), [](json::Value variable) {
@@ -41,8 +37,12 @@ Target decode_target(json::Value object, json::Value runner, json::Value pod) {
   target.repository = runner["repository"].text();
   target.group = runner["group"].text();
   target.labels = k8s::decode_texts(runner["labels"]);
-  target.node_os = node_label(pod["nodeSelector"], "os");
-  target.node_architecture = node_label(pod["nodeSelector"], "arch");
+  target.node_systems = k8s::node_systems_of(pod);
+  target.node_architectures = k8s::node_architectures_of(pod);
+  target.pods_were_ours =
+      std::ranges::count(k8s::decode_texts(object["metadata"]["finalizers"]), finalizer::pool) > 0;
+  target.count_is_heeded =
+      k8s::decode_count(object["status"]["desiredReplicas"]) == target.replicas.value_or(1);
   target.names_its_runners =
       sets_runner_name(runner) || std::ranges::any_of(pod["containers"].items(), sets_runner_name);
   return target;

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "github/types.h"
+#include "runners/lifecycle/jit_profile.h"
 #include "runners/lifecycle/pod.h"
 #include "runners/summerwind/names.h"
 #include "scaling/rules/pool_id.h"
@@ -14,8 +17,6 @@
 // Typed views of the objects that make up runners. The rules include this, so it includes no I/O.
 // A runner goes by its pod's key, whichever of its objects exist.
 namespace autoscaler::runners::summerwind {
-
-using Hash = Name<struct HashTag>;
 
 using k8s::Owner;
 
@@ -29,6 +30,9 @@ struct Retention {
 
 // Every Runner of a pool repeats its template, which may be large.
 using SharedText = std::shared_ptr<const std::string>;
+
+// It also settles whose conventions the runner's image follows: ARC's, or GitHub's.
+enum class Registers : std::uint8_t { by_token, just_in_time };
 
 // What runners are made from.
 struct Template {
@@ -46,9 +50,16 @@ struct Template {
   SharedText spec;  // JSON.
   Hash hash;        // Of its content.
   bool ephemeral = true;
+  Registers registers = Registers::by_token;
   Retention retention;
   std::optional<RegistrationScope> registration;
+  github::GroupName group;
   std::string fault;  // Why no pod can be made from it, or "". Without a fault it has a scope.
+};
+
+// For an object that a pool has made, and whose owner reference has gone, as after a restore.
+struct Adoptable {
+  std::optional<scaling::PoolId> lost_pool;  // By its labels. Absent while it has an owner.
 };
 
 // A status that was never written has none.
@@ -62,7 +73,7 @@ struct Counts {
 };
 
 // A RunnerDeployment, a RunnerReplicaSet or a RunnerSet.
-struct Workload : PoolObject {
+struct Workload : PoolObject, Adoptable {
   // An admission policy may have edited a set's template, so its label counts too.
   bool is_made_from(const Hash& hash) const {
     return source.hash == hash || (kind == kinds::replica_set && hash_label == hash);
@@ -89,40 +100,59 @@ struct RunnerStatus {
   bool operator==(const RunnerStatus&) const = default;
 };
 
-struct Runner : PoolObject {
+struct Runner : PoolObject, Adoptable {
   // Otherwise it is someone's own, and outlasts its pods.
   bool is_pooled() const { return owner && owner->kind == kinds::replica_set; }
 
+  Hash hash_label;
   Template source;
   RunnerStatus status;
 };
 
 // ARC made one for each runner of a RunnerSet.
-struct StatefulSet : Retirable {
+struct StatefulSet : Retirable, Adoptable {
   Hash adopted_as;   // Of the template that it was found to match.
   std::string spec;  // JSON; kept only until then.
 };
 
-struct Pod : RunnerPod {
+struct Pod : RunnerPod, Adoptable {
   Hash hash_label;
   RunnerStatus status;
+  bool lost_its_runner = false;  // It was made for a Runner, and has no owner.
   bool reads_our_secret = false;
   bool has_hooks = false;  // Its jobs run in pods of their own.
 };
 
 struct TokenSecret : Owned {
   Timestamp renew_at;
+  std::optional<Issued> issued;  // If it holds a just-in-time config instead.
+};
+
+// What a claim asks for, or what a volume offers.
+struct Storage {
+  std::optional<std::string> storage_class;  // Absent from a claim that takes the default.
+  std::string volume_mode;
+  std::set<std::string> access_modes;
+  long double bytes = 0;
 };
 
 struct VolumeClaim : Owned {
+  Storage storage;
+  bool awaits_a_volume = false;  // None is named for it, or being provisioned.
   k8s::ObjectName holder;        // Its pod's name, without the ordinal.
   k8s::ObjectName volume;        // Empty until it is bound.
   k8s::ObjectName retained_for;  // Empty if it goes with its runner.
 };
 
 struct Volume : k8s::Object {
-  bool released = false;
+  enum class Phase : std::uint8_t { in_use, released, available };
+
+  Phase phase = Phase::in_use;
   bool retained = false;
+  Storage storage;
+  // The claim that had it last, or is to have it next, and that claim's holder.
+  k8s::ObjectKey claim;
+  k8s::ObjectName holder;
 };
 
 // The objects of one runner. Any of them may be missing.
@@ -137,6 +167,8 @@ struct RunnerObjects {
   }
 
   std::shared_ptr<const Runner> runner;
+  // In place of that, a Runner that has yet to adopt the pod.
+  std::shared_ptr<const Runner> adopter;
   std::shared_ptr<const StatefulSet> stateful_set;
   std::shared_ptr<const Pod> pod;
   std::shared_ptr<const TokenSecret> secret;

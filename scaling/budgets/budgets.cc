@@ -118,6 +118,20 @@ void Budgets::assign(const PoolId& pool) {
   controller_.add(*budget);
 }
 
+// By their statuses, so that every replica has the same.
+void Budgets::collect(Metrics& metrics) const {
+  for (const k8s::ObjectKey& key : selection_.store().keys()) {
+    const auto budget = selection_.store().find(key);
+    const BudgetStatus status = budget->status.value_or(BudgetStatus());
+    const Metrics::Labels labels{{"budget", key.str()}};
+    metrics.gauge("budget_concurrent", "How many runners a budget allows.")
+        .add(budget->concurrent, labels);
+    metrics.gauge("budget_used", "How many of those its pools have.").add(status.used, labels);
+    metrics.gauge("budget_waiting", "How many jobs wait for a place in it.")
+        .add(status.waiting, labels);
+  }
+}
+
 void Budgets::begin_term() {
   term_began_ = loop_.now();
   for (auto& [budget, group] : groups_) {

@@ -8,6 +8,7 @@
 #include "k8s/leadership/gate.h"
 #include "scaling/budgets/selection.h"
 #include "scaling/budgets/status_writer.h"
+#include "scaling/reports/metrics.h"
 #include "scaling/rules/pool_id.h"
 #include "scaling/rules/shares.h"
 
@@ -52,6 +53,8 @@ class Budgets {
   // Forgets the claims, and reads the targets again before any is raised. Call it when another
   // program may have had its turn to write them.
   void begin_term();
+
+  void collect(Metrics& metrics) const;
 
   // Emitted for each pool that would now be told something else.
   Signal<PoolId> changed;

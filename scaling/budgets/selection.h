@@ -32,6 +32,7 @@ class BudgetSelection {
   // False until the first lists are in: of budgets, and of namespaces if a budget selects by them.
   bool has_listed() const { return knows_budgets_ && (knows_namespaces_ || !follows_namespaces_); }
   k8s::Store<Budget>& store() { return store_; }
+  const k8s::Store<Budget>& store() const { return store_; }
 
  private:
   struct NamespaceView : k8s::Object {

@@ -27,16 +27,20 @@ add_layer(
   rules/routing/pool.cc
   rules/routing/pool_index.cc
   rules/routing/router.cc
+  rules/unplaced.cc
   rules/waiting.cc
   webhook/delivery_recovery.cc
   webhook/dispatcher.cc
   webhook/guess_corrector.cc
   webhook/job_checker.cc
+  webhook/job_finder.cc
+  webhook/job_placer.cc
   webhook/job_router.cc
   webhook/ledger_writer.cc
   webhook/reserver.cc
   webhook/runner_follower.cc
   webhook/runner_pods.cc
+  webhook/unplaced_recovery.cc
   webhook/webhook.cc)
 
 target_link_libraries(autoscaler_scaling_hra PUBLIC autoscaler_scaling)

@@ -7,14 +7,21 @@
 
 namespace autoscaler::scaling::hra {
 
-Cluster::Cluster(Loop& loop, k8s::Client& client, Targets& targets, const k8s::Namespace& ns,
-                 bool optional)
+Cluster::Cluster(Loop& loop, k8s::Client& client, Targets& targets,
+                 const k8s::NamespaceSet& namespaces, bool optional)
     : targets_(targets),
-      hras_(loop, client, {hra_resource, ns, optional}, std::bind_front(&Cluster::decode, this)) {}
+      hras_(loop, client, {hra_resource, namespaces, optional},
+            std::bind_front(&Cluster::decode, this)) {}
 
 Hra Cluster::decode(json::Value object) const {
   Hra hra = decode_hra(object);
-  hra.target.kind = targets_.kind_named(target_kind_in(object));
+  const auto kind = targets_.kind_named(target_kind_in(object));
+  hra.target.kind = kind.value_or(targets_.kinds().front().resource.kind);
+  // It must not scale a namesake of another kind.
+  if (!kind) {
+    hra.target.key.name = {};
+    hra.unserved_kind = target_kind_in(object);
+  }
   if (hides_unnamed_jobs_) {
     std::erase_if(hra.reservations, [](const Reservation& reservation) {
       return Ledger::Entry{reservation}.is_unnamed_job();

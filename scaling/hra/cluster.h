@@ -10,9 +10,8 @@ namespace autoscaler::scaling::hra {
 // The HRAs and their targets. Its arguments must outlive it.
 class Cluster {
  public:
-  // `ns` is empty for all namespaces. With `optional`, there are no HRAs while their CRD is
-  // missing.
-  Cluster(Loop& loop, k8s::Client& client, Targets& targets, const k8s::Namespace& ns,
+  // With `optional`, there are no HRAs while their CRD is missing.
+  Cluster(Loop& loop, k8s::Client& client, Targets& targets, const k8s::NamespaceSet& namespaces,
           bool optional);
 
   // A dry run hears of the same jobs as ARC's webhook server, so it must not see those entries too.

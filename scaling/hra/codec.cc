@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "k8s/codec.h"
+#include "scaling/schedule_codec.h"
 
 namespace autoscaler::scaling::hra {
 namespace {
@@ -16,14 +17,6 @@ Metric decode_metric(json::Value metric) {
           .scale_down_factor = metric["scaleDownFactor"].text(),
           .scale_up_adjustment = k8s::decode_count(metric["scaleUpAdjustment"]).value_or(0),
           .scale_down_adjustment = k8s::decode_count(metric["scaleDownAdjustment"]).value_or(0)};
-}
-
-ScheduledOverride decode_override(json::Value entry) {
-  return {.start = k8s::decode_time(entry["startTime"]),
-          .end = k8s::decode_time(entry["endTime"]),
-          .min_replicas = k8s::decode_count(entry["minReplicas"]),
-          .frequency = entry["recurrenceRule"]["frequency"].text(),
-          .until = k8s::decode_time(entry["recurrenceRule"]["untilTime"])};
 }
 
 }  // namespace

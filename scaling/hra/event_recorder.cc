@@ -11,10 +11,6 @@ namespace {
 
 using Type = k8s::EventRecorder::Type;
 
-constexpr Duration fault_check_interval = 2s;
-// Kubernetes forgets an Event after an hour.
-constexpr Duration fault_reminder_interval = 30min;
-
 // Once is a person's edit. The window holds this many of a GitOps tool's usual ten-minute syncs.
 constexpr std::size_t reverts_that_persist = 3;
 constexpr Duration revert_window = 1h;
@@ -25,17 +21,14 @@ constexpr std::chrono::seconds clock_allowance = 30s;
 }  // namespace
 
 EventRecorder::EventRecorder(Loop& loop, k8s::Client& client, const Cluster& cluster, Pools& pools,
-                             k8s::Gate& leader_gate, std::function<bool()> sets_replicas,
-                             Faults faults)
+                             k8s::Gate& leader_gate, std::function<bool()> sets_replicas)
     : loop_(loop),
       cluster_(cluster),
       pools_(pools),
       leader_gate_(leader_gate),
       sets_replicas_(std::move(sets_replicas)),
-      faults_(std::move(faults)),
       events_(loop, client) {
   pools.changed.subscribe([this](const k8s::ObjectKey& pool) { on_pool_change(pool); });
-  leader_gate.run_while_open([this] { return record_faults(); });
 }
 
 void EventRecorder::on_scaled(const Hra& hra, const ReplicaController::Scaling& scaling) {
@@ -49,28 +42,6 @@ void EventRecorder::on_scaled(const Hra& hra, const ReplicaController::Scaling& 
   if (const auto& culprit = scaling.reverted_by) {
     on_revert(hra, fmt::format("{} keeps resetting spec.replicas of its target",
                                culprit->empty() ? "something" : '"' + *culprit + '"'));
-  }
-}
-
-Task<> EventRecorder::record_faults() {
-  co_await pools_.ready().wait();
-  while (true) {
-    co_await loop_.sleep(fault_check_interval);
-    for (auto& [pool, recorded] : recorded_) {
-      auto faults = faults_(*pools_.find(pool));
-      if (faults.empty() && !recorded.faults.empty()) {
-        events_.record(hra_resource, *recorded.hra, Type::normal, "Healthy", "its faults are gone");
-      }
-      const bool reminds = recorded.faults.empty() ||
-                           loop_.now() >= recorded.faults_recorded + fault_reminder_interval;
-      recorded.faults_recorded = reminds ? loop_.now() : recorded.faults_recorded;
-      for (const std::string& fault : faults) {
-        if (reminds || std::ranges::count(recorded.faults, fault) == 0) {
-          events_.record(hra_resource, *recorded.hra, Type::warning, "NeedsAttention", fault);
-        }
-      }
-      recorded.faults = std::move(faults);
-    }
   }
 }
 

@@ -8,15 +8,13 @@
 
 namespace autoscaler::scaling::hra {
 
-// Tells each HRA's story in Events: its scaling, its faults, and whatever keeps undoing our writes.
+// Tells each HRA's story in Events: its scaling, and whatever keeps undoing our writes.
 // Its arguments must outlive it.
 class EventRecorder {
  public:
-  using Faults = std::function<std::vector<std::string>(const PoolState&)>;
-
   // `sets_replicas` tells whether this process does so at present.
   EventRecorder(Loop& loop, k8s::Client& client, const Cluster& cluster, Pools& pools,
-                k8s::Gate& leader_gate, std::function<bool()> sets_replicas, Faults faults);
+                k8s::Gate& leader_gate, std::function<bool()> sets_replicas);
 
   void on_scaled(const Hra& hra, const ReplicaController::Scaling& scaling);
 
@@ -29,12 +27,9 @@ class EventRecorder {
   struct Recorded {
     std::shared_ptr<const Hra> hra;
     std::optional<int> replicas;
-    std::vector<std::string> faults;
-    MonoTime faults_recorded;
     std::vector<MonoTime> reverts;  // The latest few.
   };
 
-  Task<> record_faults();
   void on_pool_change(const k8s::ObjectKey& pool);
   void follow_others_scaling(const PoolState& state, Recorded& recorded);
   bool lost_jobs(const Hra& before, const Hra& after) const;
@@ -45,7 +40,6 @@ class EventRecorder {
   const Pools& pools_;
   const k8s::Gate& leader_gate_;
   std::function<bool()> sets_replicas_;
-  Faults faults_;
   k8s::EventRecorder events_;
   std::map<k8s::ObjectKey, Recorded> recorded_;
   std::uint64_t reverts_ = 0;

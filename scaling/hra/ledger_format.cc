@@ -47,7 +47,7 @@ bool read_held(json::Value rows, Records& records) {
     job.queued_at = Timestamp(
         std::chrono::seconds(in.number(1, max_seconds, job.queued_at.time_since_epoch().count())));
     job.state = stored_states.at(static_cast<std::size_t>(in.number(2, stored_states.size() - 1)));
-    job.moves = static_cast<int>(in.number(3, std::numeric_limits<int>::max() - 1));
+    job.moves = static_cast<int>(in.number(3, max_moves));
     job.guessed = in.number(4, 1) == 1;
     job.runner = {};
     if (in.columns.size() > 6) {

@@ -10,9 +10,12 @@
 namespace autoscaler::scaling::hra {
 
 ModuleType module_type() {
+  const github::Grants reads{{"actions", github::Access::read},
+                             {github::runners_permission, github::Access::read}};
   return {
-      .controllers = {{webhook_controller, "keeps reservations"},
-                      {arc::autoscaler_controller, "sets replicas"}},
+      .controllers =
+          {{.name = webhook_controller, .does = "keeps reservations", .app_needs = reads},
+           {.name = arc::autoscaler_controller, .does = "sets replicas", .app_needs = reads}},
       .needed_by = {arc::runners_controller},
       .configure = [](const Flags&) -> Result<ModuleFactory> {
         return ModuleFactory([](Manager& manager) { return std::make_unique<HraModule>(manager); });
@@ -22,7 +25,7 @@ ModuleType module_type() {
 HraModule::HraModule(Manager& manager)
     : manager_(manager),
       settings_(manager.settings()),
-      cluster_(manager.loop(), manager.kubernetes(), manager.targets(), settings_.watch_namespace,
+      cluster_(manager.loop(), manager.kubernetes(), manager.targets(), settings_.namespaces,
                !has_controllers()),
       pools_(manager.loop(), cluster_, settings_, manager.terminating()) {
   manager.targets().set_driver(pools_);
@@ -51,15 +54,13 @@ void HraModule::start() {
        {ledger_writes, replica_writes, status_writes, places_writes}) {
     manager_.writes().successes[what] = 0;
   }
-  monitor_.emplace(loop, cluster_, pools_, manager_.leadership());
-  monitor_->timed.subscribe([this](const k8s::ObjectKey& key, JobState state, Duration taken) {
-    manager_.job_timed.emit(id_of(key), state, taken);
-  });
+  monitor_.emplace(manager_, cluster_, pools_);
   if (settings_.takes_deliveries()) {
     if (settings_.dry_run) {
       cluster_.hide_unnamed_jobs();
     }
     webhook_ = std::make_unique<Webhook>(manager_, cluster_, pools_);
+    webhook_->dispatcher.handled.subscribe(std::bind_front(&Monitor::on_handled, &*monitor_));
   }
   if (settings_.runs(arc::autoscaler_controller)) {
     autoscaler_ =
@@ -70,8 +71,7 @@ void HraModule::start() {
   if (settings_.emits_events && !settings_.dry_run) {
     events_ = std::make_unique<EventRecorder>(loop, manager_.kubernetes(), cluster_, pools_,
                                               manager_.leader_gate(),
-                                              std::bind_front(&HraModule::sets_replicas_now, this),
-                                              std::bind_front(&HraModule::faults_of, this));
+                                              std::bind_front(&HraModule::sets_replicas_now, this));
     if (autoscaler_) {
       autoscaler_->replicas.scaled.subscribe(
           std::bind_front(&EventRecorder::on_scaled, events_.get()));

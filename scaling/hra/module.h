@@ -26,13 +26,14 @@ class HraModule final : public Module {
   HraModule& operator=(const HraModule&) = delete;
 
   std::vector<k8s::Definition> definitions() const override;
-  std::vector<k8s::Permission> permissions() const override;
+  std::vector<k8s::Permission> permissions(const k8s::Namespace& ns) const override;
   void start() override;
   Task<> watch() override { return pools_.watch(); }
   std::string problem() const override;
   bool idle() const override;
   JobSink* job_sink() override;
   std::vector<PoolReport> pools() const override;
+  std::vector<UnmatchedJob> unmatched_jobs() const override;
   std::vector<std::string> notices() const override;
   void collect(Metrics& metrics) const override;
   void examine(Checkup& checkup) override;
@@ -52,6 +53,7 @@ class HraModule final : public Module {
   bool sets_replicas_now() const;
   std::vector<std::string> faults_of(const PoolState& state) const;
   std::vector<std::string> limits_of(const PoolState& state, const PoolReport& report) const;
+  std::string reason_for(const PoolState& state) const;
   PoolReport report_on(const PoolState& state) const;
 
   Manager& manager_;

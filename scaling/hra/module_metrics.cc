@@ -9,7 +9,7 @@ namespace autoscaler::scaling::hra {
 namespace {
 
 // They are all there, at zero, in a process that takes none.
-void add_deliveries(Metrics& metrics, const Webhook* webhook) {
+void add_deliveries(Metrics& metrics, const Webhook* webhook, Timestamp now) {
   const bool runs = webhook != nullptr;
   const Stats stats = runs ? webhook->stats : Stats();
   metrics.counter("visibility_cache_total", "Look-ups of a repository's runner groups.")
@@ -22,16 +22,22 @@ void add_deliveries(Metrics& metrics, const Webhook* webhook) {
       .add(stats.visibility_guesses);
   metrics.counter("overflows_total", "Jobs that went to another pool because their own was full.")
       .add(stats.overflows);
+  metrics.gauge("unplaced_jobs", "Queued jobs that this replica keeps until a pool can take them.")
+      .add(runs ? webhook->unplaced.size() : 0);
+  metrics
+      .gauge("unmatched_jobs",
+             "Those of them for self-hosted runners that nobody has started after 10 minutes.")
+      .add(runs ? webhook->unplaced.count_self_hosted(now - UnmatchedJob::patience) : 0);
   metrics.counter("recovered_deliveries_total", "Missed deliveries that were replayed.")
       .add(stats.recovered_deliveries);
   metrics.gauge("recovery_backlog", "Missed deliveries that await their replay.")
       .add(runs && webhook->recovery ? webhook->recovery->backlog() : 0);
 }
 
-void set(Metrics& metrics, std::string name, std::string_view help, Metrics::Labels labels,
+void set(Metrics& metrics, std::string name, std::string_view help, const Metrics::Labels& labels,
          std::optional<int> value) {
   if (value) {
-    metrics.foreign_gauge(std::move(name), help).add(*value, std::move(labels));
+    metrics.foreign_gauge(std::move(name), help).add(*value, labels);
   }
 }
 
@@ -81,9 +87,9 @@ void add_poll(Metrics& metrics, const Hra& hra, const Target& target, const Pull
 }  // namespace
 
 void HraModule::collect(Metrics& metrics) const {
-  add_deliveries(metrics, webhook_.get());
+  add_deliveries(metrics, webhook_.get(), manager_.loop().timestamp());
   metrics.counter("writes_total", "Successful writes to the API server.")
-      .add(events_ ? events_->writes() : 0, {{"kind", "event"}});
+      .add_up(events_ ? events_->writes() : 0, {{"kind", "event"}});
   metrics.counter("reverts_total", "Writes of ours that something else undid.")
       .add(events_ ? events_->reverts() : 0);
   metrics.counter("failed_polls_total", "Polls of a pool's metrics that gave no demand.")

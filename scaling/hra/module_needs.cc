@@ -20,9 +20,8 @@ k8s::Permission on_targets(const TargetKind& kind, k8s::Permission permission,
   return permission;
 }
 
-void add_for_autoscaler(const Settings& settings, const Targets& targets,
+void add_for_autoscaler(const Settings& settings, const Targets& targets, const k8s::Namespace& ns,
                         std::vector<k8s::Permission>& all) {
-  const k8s::Namespace& ns = settings.watch_namespace;
   all.push_back(allow({"patch"}, hra_resource, ns).on("status"));
   for (const TargetKind& kind : targets.kinds()) {
     all.push_back(on_targets(kind, allow({"get", "patch"}, kind.resource, ns), "cannot be scaled"));
@@ -55,8 +54,7 @@ std::vector<k8s::Definition> HraModule::definitions() const {
   return definitions;
 }
 
-std::vector<k8s::Permission> HraModule::permissions() const {
-  const k8s::Namespace& ns = settings_.watch_namespace;
+std::vector<k8s::Permission> HraModule::permissions(const k8s::Namespace& ns) const {
   std::vector<k8s::Permission> all;
   if (has_controllers()) {
     all.push_back(allow({"get", "list", "watch", "patch"}, hra_resource, ns));
@@ -73,7 +71,7 @@ std::vector<k8s::Permission> HraModule::permissions() const {
   }
   all.push_back(std::move(pods).or_else("a reservation cannot follow its job's runner"));
   if (settings_.runs(arc::autoscaler_controller)) {
-    add_for_autoscaler(settings_, cluster_.targets(), all);
+    add_for_autoscaler(settings_, cluster_.targets(), ns, all);
   }
   return all;
 }

@@ -75,8 +75,10 @@ std::optional<RunningJob> Pools::job_on(const TargetRef& target,
   return std::nullopt;
 }
 
-bool Pools::has_finished(github::JobId job) const {
-  return jobs_.finished_in(job).has_value();
+bool Pools::has_finished(const k8s::Namespace& ns, github::JobId job) const {
+  return std::ranges::any_of(jobs_.copies(job), [&](const JobCopy& copy) {
+    return copy.standing == Standing::finished && copy.pool.ns == ns;
+  });
 }
 
 void Pools::settle(const k8s::ObjectKey& pool, std::optional<int> replicas) {
@@ -98,10 +100,34 @@ const PoolState* Pools::find(const k8s::ObjectKey& key) const {
 
 std::optional<Pools::Held> Pools::find_held(github::JobId job) const {
   const auto copies = jobs_.copies(job);
-  const PoolState* state = copies.empty() ? nullptr : find(copies.front().pool);
+  return copies.empty() ? std::nullopt : held_in(copies.front().pool, job);
+}
+
+std::optional<Pools::Held> Pools::find_held(const github::Job& job) const {
+  const auto found = copies(job);
+  return found.empty() ? std::nullopt : held_in(found.front().pool, job.id);
+}
+
+std::vector<JobCopy> Pools::copies(const github::Job& job) const {
+  auto found = jobs_.copies(job.id);
+  std::erase_if(found, [&](const JobCopy& copy) { return !may_serve(copy.pool, job); });
+  return found;
+}
+
+bool Pools::may_serve(const k8s::ObjectKey& pool, const github::Job& job) const {
+  const PoolState* state = find(pool);
+  return state != nullptr && state->pool && state->pool->may_serve(job);
+}
+
+std::optional<Pools::Held> Pools::held_in(const k8s::ObjectKey& pool, github::JobId job) const {
+  const PoolState* state = find(pool);
   const Ledger::Entry* entry = state != nullptr ? state->ledger.find(job) : nullptr;
   return entry != nullptr && entry->job ? std::optional(Held{state, entry, &*entry->job})
                                         : std::nullopt;
+}
+
+bool Pools::knows(const k8s::ObjectKey& pool, github::JobId job) const {
+  return std::ranges::count(jobs_.copies(job), pool, &JobCopy::pool) > 0;
 }
 
 Task<> Pools::watch() {
@@ -111,13 +137,15 @@ Task<> Pools::watch() {
     log_new_problems(state, {});
     notify(key);
   }
-  log::info("ready", {{"pools", std::to_string(states_.size())}});
 }
 
 void Pools::on_hra_change(const k8s::ObjectKey& key) {
   PoolState& state = states_[key];
-  const auto before = std::exchange(state.hra, cluster_.hras().find(key));
-  const auto after = state.hra;
+  const auto after = cluster_.hras().find(key);
+  if (state.hra && (!after || after->uid != state.hra->uid)) {
+    abandons_jobs.emit(state);
+  }
+  const auto before = std::exchange(state.hra, after);
 
   StoredLedger stored = after ? read_ledger(*after) : StoredLedger();
   const auto losing = jobs_.update(key, state.ledger, stored.ledger);
@@ -171,12 +199,11 @@ void Pools::reassess_claimants(const TargetRef& target) {
   for (const k8s::ObjectKey& key : claimants_.at(target)) {
     PoolState& state = states_.at(key);
     follow_target(state);
-    Assessment assessment =
-        object || !state.target
-            ? assess(*state.hra, object.get(), owner->hra->key, settings_.common_labels,
-                     settings_.scope_grants)
-            : assess_without_target(*state.hra, *state.target, owner->hra->key,
-                                    settings_.common_labels, settings_.scope_grants);
+    Assessment assessment = object || !state.target
+                                ? assess(*state.hra, object.get(), owner->hra->key,
+                                         settings_.common_labels, settings_.tenancy)
+                                : assess_without_target(*state.hra, *state.target, owner->hra->key,
+                                                        settings_.common_labels, settings_.tenancy);
     state.drives_target = assessment.drives_target;
     set_pool(state, std::move(assessment.pool));
     read_schedules(state, assessment.problems);
@@ -202,6 +229,9 @@ void Pools::follow_target(PoolState& state) {
   constexpr Duration patience = 1min;
   const k8s::ObjectKey key = state.hra->key;
   if (auto target = cluster_.target_of(*state.hra)) {
+    state.unheeded_since = target->count_is_heeded
+                               ? std::nullopt
+                               : std::optional(state.unheeded_since.value_or(loop_.now()));
     state.target = std::move(target);
     awaiting_target_.erase(key);
   } else if (!state.target) {
@@ -219,6 +249,11 @@ void Pools::set_pool(PoolState& state, std::optional<Pool> pool) {
   // Most changes are to the ledger or the replicas, and leave routing as it is.
   if (state.pool && pool == *state.pool) {
     return;
+  }
+  if (state.hra && state.pool &&
+      (!pool || pool->scope != state.pool->scope ||
+       pool->scope_forbidden != state.pool->scope_forbidden)) {
+    abandons_jobs.emit(state);
   }
   if (const PoolPtr old = std::exchange(state.pool, nullptr)) {
     index_.remove(*old);

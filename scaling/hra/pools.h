@@ -10,6 +10,7 @@
 #include "scaling/hra/cluster.h"
 #include "scaling/hra/rules/job_index.h"
 #include "scaling/hra/rules/routing/pool_index.h"
+#include "scaling/reports/pool_report.h"
 #include "scaling/rules/pool_id.h"
 #include "scaling/settings.h"
 
@@ -18,6 +19,10 @@ namespace autoscaler::scaling::hra {
 inline PoolId id_of(const k8s::ObjectKey& hra) {
   return {hra_resource.kind, hra};
 }
+
+// As Hra::annotation() takes it.
+inline constexpr std::string_view verdict_annotation =
+    std::string_view(health_annotation).substr(k8s::annotation_prefix.size());
 
 inline constexpr std::string_view full_ledger_problem =
     "it holds as many reservations as Kubernetes can store, so new jobs are refused";
@@ -38,7 +43,8 @@ struct PoolState {
   PoolPtr pool;                          // Null when it is not in the index.
   std::shared_ptr<const Target> target;  // It stays for a moment after it has gone.
   bool drives_target = false;
-  std::optional<int> replicas;  // The count that this process has settled on.
+  std::optional<int> replicas;             // The count that this process has settled on.
+  std::optional<MonoTime> unheeded_since;  // While its target's status lags behind its count.
   TimeZone zone;
   std::string ledger_problem;
   std::vector<std::string> reported_problems;
@@ -60,6 +66,10 @@ class Pools final : public TargetDriver {
   // From then on, it is emitted for each pool that may need work, or is gone.
   Signal<k8s::ObjectKey> changed;
 
+  // Emitted with a pool as it last was, when it can no longer serve the jobs that it holds: its HRA
+  // or its target has gone, or its scope has changed.
+  Signal<PoolState> abandons_jobs;
+
   // Null if there is no such HRA. The pointer does not last across a wait.
   const PoolState* find(const k8s::ObjectKey& key) const;
 
@@ -69,8 +79,16 @@ class Pools final : public TargetDriver {
     const Ledger::Entry* entry;
     const JobRecord* record;
   };
-  // The pointers do not last across a wait.
+  // The pointers do not last across a wait. The first believes any ledger, and the second only
+  // those of pools that may serve the job.
   std::optional<Held> find_held(github::JobId job) const;
+  std::optional<Held> find_held(const github::Job& job) const;
+  std::optional<Held> held_in(const k8s::ObjectKey& pool, github::JobId job) const;
+  // Whether it holds the job now, or remembers its end. A write's answer may be older.
+  bool knows(const k8s::ObjectKey& pool, github::JobId job) const;
+  // In the pools that may serve the job. The prevailing copy comes first.
+  std::vector<JobCopy> copies(const github::Job& job) const;
+  bool may_serve(const k8s::ObjectKey& pool, const github::Job& job) const;
 
   // The HRA that owns the target; null if none names it.
   const PoolState* owner_of(const TargetRef& target) const;
@@ -78,7 +96,7 @@ class Pools final : public TargetDriver {
   std::optional<Load> load_on(const TargetRef& target) const override;
   std::optional<RunningJob> job_on(const TargetRef& target,
                                    const github::RunnerName& runner) const override;
-  bool has_finished(github::JobId job) const override;
+  bool has_finished(const k8s::Namespace& ns, github::JobId job) const override;
 
   // Tells the target its count, so that it need not believe whoever else writes one.
   void settle(const k8s::ObjectKey& pool, std::optional<int> replicas);

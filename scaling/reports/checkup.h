@@ -35,6 +35,8 @@ struct Checkup {
     findings.push_back(
         {Severity::error, check, std::move(subject), std::move(message), std::move(fix)});
   }
+  // What someone should know, though nothing is wrong.
+  void note(std::string message) { passed.push_back({check, std::move(message)}); }
   // It counts only if the check has found nothing.
   void pass(std::string message) {
     if (findings.size() == findings_before) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "github/types.h"
+#include "scaling/health/trouble.h"
 #include "scaling/rules/job_counts.h"
 #include "scaling/rules/pool_id.h"
 
@@ -41,6 +42,8 @@ struct Explanation {
   std::optional<Held> held;
   std::vector<Candidate> candidates;
   std::vector<std::string> notes;
+  std::vector<std::string> hints;  // About its pods. They are shown unless a trouble says more.
+  std::vector<Trouble> troubles;   // Of the chosen pool.
 };
 
 }  // namespace autoscaler::scaling

@@ -18,7 +18,8 @@ void Journal::decided(const github::DeliveryId& delivery, std::string_view actio
         .delivery = delivery.str(),
         .job = job.display_name(),
         .pool = decision.pool ? decision.pool->str() : "",
-        .reason = decision.summary()});
+        .reason = decision.summary(),
+        .is_self_hosted = std::ranges::count(job.labels, github::Label("self-hosted")) > 0});
 }
 
 void Journal::corrected(std::string_view what, std::string_view job, const k8s::ObjectKey& pool,
@@ -34,7 +35,8 @@ void Journal::keep(Entry entry) {
   entry.sequence = ++sequence_;
   entry.at = clock_ != nullptr ? clock_->wall_now() : WallTime();
   entry.reason = printable(entry.reason, max_reason_bytes);
-  auto& entries = entry.pool.empty() ? others_ : about_pools_;
+  auto& without_pool = entry.is_self_hosted ? self_hosted_ : others_;
+  auto& entries = entry.pool.empty() ? without_pool : about_pools_;
   if (entries.size() == max_entries_of_each_kind) {
     entries.pop_front();
   }
@@ -43,7 +45,7 @@ void Journal::keep(Entry entry) {
 
 std::vector<const Journal::Entry*> Journal::recent() const {
   std::vector<const Entry*> entries;
-  for (const auto* kept : {&about_pools_, &others_}) {
+  for (const auto* kept : {&about_pools_, &self_hosted_, &others_}) {
     for (const Entry& entry : *kept) {
       entries.push_back(&entry);
     }

@@ -22,6 +22,7 @@ class Journal {
     std::string job;  // "owner/repo#id"; empty for a change of replicas.
     std::string pool;
     std::string reason;
+    bool is_self_hosted = false;
   };
 
   // Without a clock, entries have no time.
@@ -45,6 +46,7 @@ class Journal {
   std::uint64_t sequence_ = 0;
   // Apart, because the many jobs for GitHub's own runners would push out the ones that matter.
   std::deque<Entry> about_pools_;
+  std::deque<Entry> self_hosted_;
   std::deque<Entry> others_;
 };
 

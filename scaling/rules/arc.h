@@ -14,4 +14,10 @@ inline constexpr std::string_view legacy_api = "/apis/actions.summerwind.dev/v1a
 inline const ControllerName autoscaler_controller("autoscaler");
 inline const ControllerName runners_controller("runners");
 
+inline constexpr std::string_view no_pod_maker =
+    "nothing makes this pool's pods: this service did, and now runs without the controller runners";
+inline constexpr std::string_view no_pod_maker_fix =
+    "add runners to --controllers, or to the chart's controllers; to leave them to ARC, start its "
+    "manager and run handback";
+
 }  // namespace autoscaler::scaling::arc

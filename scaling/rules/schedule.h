@@ -16,6 +16,7 @@ struct ScheduledOverride {
   std::optional<int> min_replicas;
   std::string frequency;
   std::optional<Timestamp> until;
+  std::chrono::seconds start_offset{};  // From UTC, as `start` was written.
 };
 
 struct ScheduleState {

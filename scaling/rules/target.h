@@ -19,14 +19,17 @@ struct Target : k8s::Object {
   std::string replicas_manager;  // Who set them, if that is on record and was not this program.
   std::optional<Timestamp> effective_time;
   bool ephemeral = true;
+  bool pods_were_ours = false;   // This program has made them, and has not handed them back.
+  bool count_is_heeded = false;  // Its status shows that whatever makes them has seen `replicas`.
   // These are as the user wrote them; routing gives them meaning.
   std::string enterprise;
   std::string organization;
   std::string repository;
   std::string group;
   std::vector<std::string> labels;
-  std::string node_os;  // From the nodeSelector, as is the architecture.
-  std::string node_architecture;
+  // Those that its pods' nodes may have, the commonest first. They are empty if it does not say.
+  std::vector<std::string> node_systems;
+  std::vector<std::string> node_architectures;
   bool names_its_runners = false;  // It sets RUNNER_NAME, so a runner's name may not be its pod's.
   std::string pod_name_pattern;    // With '?' for each random character.
 };

@@ -8,6 +8,7 @@ image=$2
 cmake --install "$1" --prefix "$image/usr" --component program --strip
 # ARC's chart runs it by this path.
 ln -s usr/bin/runner-autoscaler "$image/github-webhook-server"
+ln -s usr/bin/runner-autoscaler "$image/manager"
 
 mapfile -t libraries < <(ldd "$image/usr/bin/runner-autoscaler" | grep -o '/[^ ]*')
 cp --parents --dereference "${libraries[@]}" /etc/ssl/certs/ca-certificates.crt "$image"

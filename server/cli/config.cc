@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scaling/rivals.h"
 #include "server/cli/webhook_secrets.h"
 
 namespace autoscaler::server {
@@ -51,6 +52,16 @@ Result<> read_listeners(const Flags& flags, Config& config) {
     }
     config.metrics_address = *metrics;
   }
+  const auto status_open = flags["status-open"].as_switch();
+  if (!status_open) {
+    return status_open.error();
+  }
+  config.status_open = *status_open;
+  const auto by_repository = flags["metrics-by-repository"].as_switch();
+  if (!by_repository) {
+    return by_repository.error();
+  }
+  config.scaling.metrics_by_repository = *by_repository;
   config.tls_certificate_file = flags["tls-cert-file"].value;
   config.tls_key_file = flags["tls-private-key-file"].value;
   if (config.tls_certificate_file.empty() != config.tls_key_file.empty()) {
@@ -64,6 +75,14 @@ Result<> read_listeners(const Flags& flags, Config& config) {
     return flags["idle-timeout"].blame({"it must be above 0, and above your load balancer's"});
   }
   return read_duration(flags["shutdown-delay"], config.shutdown_delay);
+}
+
+void add_needs(const scaling::ModuleType::Controller& controller, Config& config) {
+  config.registers_runners |= controller.borrows_credentials;
+  config.uses_own_credentials |= !controller.brings_credentials;
+  for (const auto& [name, access] : controller.app_needs) {
+    config.app_needs[name] = std::max(config.app_needs[name], access);
+  }
 }
 
 Result<> read_controllers(const Flags& flags, ModuleTypes modules, Config& config) {
@@ -93,6 +112,11 @@ Result<> read_controllers(const Flags& flags, ModuleTypes modules, Config& confi
     auto factory = module.configure(flags);
     if (!factory) {
       return factory.error();
+    }
+    for (const auto& each : module.controllers) {
+      if (runs(each.name)) {
+        add_needs(each, config);
+      }
     }
     if (std::ranges::any_of(module.controllers, runs, &scaling::ModuleType::Controller::name) ||
         std::ranges::any_of(module.needed_by, runs)) {
@@ -132,12 +156,6 @@ Result<> read_secrets(const Flags& flags, Config& config) {
 
 Result<> read_scaling(const Flags& flags, Config& config) {
   scaling::Settings& settings = config.scaling;
-  const std::string ns(trim(flags["watch-namespace"].value));
-  if (ns.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-    return flags["watch-namespace"].blame(
-        {"it must be one namespace, in lower-case letters, digits and '-'; omit it to watch all"});
-  }
-  settings.watch_namespace = k8s::Namespace(ns);
   for (std::string& label : split(flags["common-runner-labels"].value, ',')) {
     settings.common_labels.emplace_back(std::move(label));
   }
@@ -168,14 +186,41 @@ Result<> read_scaling(const Flags& flags, Config& config) {
   return Ok{};
 }
 
-Result<> read_tenancy(const Flags& flags, Config& config) {
-  for (const std::string& text : split(flags["allow-scope"].value, ',')) {
-    auto grant = scaling::ScopeGrant::parse(text);
-    if (!grant) {
-      return flags["allow-scope"].blame(grant.error());
-    }
-    config.scaling.scope_grants.push_back(std::move(*grant));
+Result<> read_namespaces(const Flags& flags, Config& config) {
+  // Each costs a watch for every kind.
+  constexpr std::size_t max_namespaces = 100;
+  const Setting& setting = flags["watch-namespace"];
+  const std::vector<std::string> names = split(setting.value, ',');
+  if (!std::ranges::all_of(names, k8s::is_valid_namespace) ||
+      (names.empty() && !trim(setting.value).empty())) {
+    return setting.blame(
+        {"it must be namespaces, in lower-case letters, digits and '-'; omit it to watch all"});
   }
+  if (names.size() > max_namespaces) {
+    return setting.blame(
+        failure("it may name at most {} namespaces; for more, omit it and use --allow-scope",
+                max_namespaces));
+  }
+  config.scaling.namespaces =
+      k8s::NamespaceSet(std::set<k8s::Namespace>(names.begin(), names.end()));
+  return Ok{};
+}
+
+// A list that is given and empty allows nothing, so that no slip turns the guard off.
+Result<> read_tenancy(const Flags& flags, Config& config) {
+  const Setting& setting = flags["allow-scope"];
+  if (setting.value.empty() && setting.given.empty()) {
+    return Ok{};
+  }
+  std::vector<scaling::ScopeGrant> grants;
+  for (const std::string& text : split(setting.value, ',')) {
+    if (auto grant = scaling::ScopeGrant::parse(text)) {
+      grants.push_back(std::move(*grant));
+    } else if (!equal_caseless(text, "none")) {
+      return setting.blame(grant.error());
+    }
+  }
+  config.scaling.tenancy = scaling::Tenancy(std::move(grants));
   return Ok{};
 }
 
@@ -197,17 +242,11 @@ Result<> read_leases(const Flags& flags, Config& config) {
   }
   config.scaling.leader_lease = *elects ? std::optional(leader) : std::nullopt;
 
-  const std::string_view arc = trim(flags["arc-lease"].value);
-  const auto parts = split(arc, '/');
-  if (arc.empty()) {
-    config.scaling.arc_lease = {.name = k8s::ObjectName("actions-runner-controller")};
-  } else if (parts.size() == 2 && k8s::is_valid_namespace(parts[0]) &&
-             k8s::is_valid_name(parts[1])) {
-    config.scaling.arc_lease = {k8s::Namespace(parts[0]), k8s::ObjectName(parts[1])};
-  } else if (arc != "none") {
-    return flags["arc-lease"].blame(
-        {"it must be NAMESPACE/NAME or none; omit it to have the Lease looked for"});
+  const auto arc = scaling::read_lease_flag(flags["arc-lease"], "actions-runner-controller");
+  if (!arc) {
+    return arc.error();
   }
+  config.scaling.arc_lease = *arc;
   return Ok{};
 }
 
@@ -254,13 +293,25 @@ Result<> require_secret(const Config& config) {
   return Ok{};
 }
 
+Result<> require_tenancy(const Config& config) {
+  if (config.registers_runners && config.github && !config.scaling.lends_credentials()) {
+    return Error{std::string(scaling::credentials_not_lent)};
+  }
+  return Ok{};
+}
+
 k8s::Namespace own_namespace(const Config& config, const k8s::Config& cluster) {
-  const k8s::Namespace& ns = cluster.ns.empty() ? config.scaling.watch_namespace : cluster.ns;
+  const k8s::Namespace& ns =
+      cluster.ns.empty() ? *config.scaling.namespaces.each().begin() : cluster.ns;
   return ns.empty() ? k8s::Namespace("default") : ns;
 }
 
-Result<Config> make_config(const Flags& flags, const Environment& environment,
-                           ModuleTypes modules) {
+Result<Config> make_config(Flags flags, const Environment& environment, ModuleTypes modules) {
+  for (const scaling::ModuleType& module : modules) {
+    if (module.translate != nullptr) {
+      module.translate(flags);
+    }
+  }
   Config config{.unknown_variables = flags.unknown_variables,
                 .kubernetes = {.kubeconfig = flags["kubeconfig"].value,
                                .context = flags["context"].value,
@@ -268,11 +319,15 @@ Result<Config> make_config(const Flags& flags, const Environment& environment,
   if (const auto done = read_controllers(flags, modules, config); !done) {
     return done.error();
   }
-  for (const auto read : {read_logging, read_listeners, read_mode, read_scaling, read_tenancy,
-                          read_leases, read_secrets, read_github}) {
+  for (const auto read : {read_logging, read_listeners, read_mode, read_scaling, read_namespaces,
+                          read_tenancy, read_leases, read_secrets, read_github}) {
     if (const auto done = read(flags, config); !done) {
       return done.error();
     }
+  }
+  if (const auto chosen = require_tenancy(config);
+      !chosen && flags.subcommand.empty() && !config.scaling.dry_run) {
+    return chosen.error();
   }
   // As in ARC, where a zone that cannot be loaded means UTC.
   const std::string_view zone = value_of(environment, "TZ");

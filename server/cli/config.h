@@ -24,6 +24,7 @@ struct GitHubSettings {
 struct Config {
   ListenAddress webhook_address;
   std::optional<ListenAddress> metrics_address;
+  bool status_open = false;
   std::string tls_certificate_file;  // Empty for plain HTTP, as is the key.
   std::string tls_key_file;
   std::vector<Secret> webhook_secrets;
@@ -41,20 +42,26 @@ struct Config {
   std::vector<std::string> github_files;
   std::function<Result<GitHubSettings>()> read_github;
   scaling::Settings scaling;
+  bool registers_runners = false;  // A controller would, with the credentials above.
+  bool uses_own_credentials = false;
+  github::Grants app_needs;
   std::vector<scaling::ModuleFactory> modules;  // Those that the controllers need.
 };
 
 using ModuleTypes = std::span<const scaling::ModuleType>;
 
 // Each error names the flag or variable, the cause and the fix. They block to read keys.
-Result<Config> make_config(const Flags& flags, const Environment& environment, ModuleTypes modules);
+Result<Config> make_config(Flags flags, const Environment& environment, ModuleTypes modules);
 Result<GitHubSettings> make_github_settings(const Flags& flags);
 std::vector<std::string> github_files_of(const Flags& flags);
 
 // Fails if the service would take deliveries from anyone, and has not been told that it may.
 Result<> require_secret(const Config& config);
 
-// The pod's or the context's, else the one that is watched, else "default".
+// The same if it would register runners for anyone.
+Result<> require_tenancy(const Config& config);
+
+// The pod's or the context's, else the first that is watched, else "default".
 k8s::Namespace own_namespace(const Config& config, const k8s::Config& cluster);
 
 // The certificates in the file that a flag names; "" if it names none. It blocks.

@@ -3,6 +3,7 @@
 
 #include "common/files.h"
 #include "common/formats/pem.h"
+#include "common/http/hosts.h"
 #include "github/api_url.h"
 #include "github/auth/credentials.h"
 #include "server/cli/config.h"
@@ -116,18 +117,11 @@ Result<github::Site> make_github_site(const Flags& flags) {
   github::Site site{*root, *authorities};
   site.runner_url = github::runner_url(*root, trim(flags["runner-github-url"].value),
                                        !trim(flags["github-enterprise-url"].value).empty());
-  for (const std::string& host : split(flags["allowed-github-hosts"].value, ',')) {
-    auto url = Url::parse(host.find("://") == std::string::npos ? "https://" + host : host);
-    if (!url || url->host.find('*') != std::string::npos) {
-      return flags["allowed-github-hosts"].blame(
-          {"each must be HOST or HOST:PORT, such as ghe.example.com"});
-    }
-    // Parsing drops a default port, but one that was written rules out the others.
-    if (to_lower(host).find(url->host + ':') != std::string::npos) {
-      url->port = url->effective_port();
-    }
-    site.other_hosts.push_back(*url);
+  const auto hosts = http::parse_hosts(flags["allowed-github-hosts"].value);
+  if (!hosts) {
+    return flags["allowed-github-hosts"].blame(hosts.error());
   }
+  site.other_hosts = *hosts;
   return site;
 }
 

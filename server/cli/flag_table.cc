@@ -10,6 +10,9 @@ std::vector<Flag> shared_flags() {
       {"Serving", "webhook-addr", "ADDRESS", ":8000", "Where to take deliveries"},
       {"Serving", "metrics-addr", "ADDRESS", ":8080",
        "Where to serve /metrics and /status; 0 for nowhere"},
+      {"Serving", "status-open", "", "false", "Serve /status to all, and ask for no token"},
+      {"Serving", "metrics-by-repository", "", "false",
+       "Name repositories in the metrics, which anyone may read"},
       {"Serving", "tls-cert-file", "FILE", "", "Serve HTTPS with this PEM certificate chain"},
       {"Serving", "tls-private-key-file", "FILE", "", "The certificate's key"},
       {"Serving", "github-webhook-secret-token", "SECRET", "", "The webhook's secret",
@@ -25,9 +28,9 @@ std::vector<Flag> shared_flags() {
 
       {"Kubernetes", "kubeconfig", "FILE", "", "Else KUBECONFIG, in-cluster, then ~/.kube/config"},
       {"Kubernetes", "context", "NAME", "", "The kubeconfig's context to use"},
-      {"Kubernetes", "watch-namespace", "NAME", "", "Handle the pools of this namespace only"},
+      {"Kubernetes", "watch-namespace", "LIST", "", "Handle the pools of these namespaces only"},
       {"Kubernetes", "allow-scope", "LIST", "",
-       "NAMESPACE=SCOPE; once given, a namespace serves only its scopes"},
+       "NAMESPACE=SCOPE[:GROUP] or none; a namespace then serves only its scopes"},
       {"Kubernetes", "enable-leader-election", "", "false",
        "Let one replica at a time scale and recover"},
       {"Kubernetes", "leader-election-id", "NAME", "runner-autoscaler",
@@ -96,9 +99,14 @@ std::vector<Flag> service_flags(std::span<const scaling::ModuleType> modules) {
   std::vector<Flag> flags = shared_flags();
   std::vector<std::string> controllers;
   for (const scaling::ModuleType& module : modules) {
-    std::ranges::copy(module.flags, std::back_inserter(flags));
-    for (const auto& [name, does] : module.controllers) {
-      controllers.push_back(fmt::format("{} {}", name.str(), does));
+    // Modules may share some.
+    for (const Flag& flag : module.flags) {
+      if (std::ranges::count(flags, flag.name, &Flag::name) == 0) {
+        flags.push_back(flag);
+      }
+    }
+    for (const auto& each : module.controllers) {
+      controllers.push_back(fmt::format("{} {}", each.name.str(), each.does));
     }
   }
   std::ranges::find(flags, "controllers", &Flag::name)->help = join(controllers, "; ");
@@ -109,12 +117,32 @@ const std::vector<Subcommand>& subcommands() {
   static const std::vector<Subcommand> all{
       {"explain",
        "JOB_URL",
-       "Show which pool gets a job, or what a held job waits for",
+       "Show which pool gets a job and what it waits for, or one pool's health",
        {repo, labels, is_public, own("job", "ID", "The job's id"),
+        own("tags", "LIST", "The tags of a GitLab job, in place of all those; \"\" for none"),
+        own("pool", "NAME", "In place of a job, the pool to show: NAME or NAMESPACE/NAME"),
         own("payload", "FILE", "Take the job from a saved workflow_job payload"),
         own("filename", "PATH", "Read pools from these manifests, not a cluster; also -f"), as,
         output}},
       {"doctor", "", "Check the cluster, permissions, GitHub and every pool", {as, output}},
+      {"setup",
+       "",
+       "Create a GitHub App, and store its credentials in the cluster",
+       {own("org", "ORG", "The organization that is to own the App"),
+        own("url", "URL", "Where GitHub is to send the App's webhook; else it has none"),
+        own("name", "NAME", "The App's name to suggest, if not ORG-runners"),
+        own("repository-pools", "", "Also ask for what a single repository's pool needs", "false"),
+        own("secret", "NAMESPACE/NAME", "The Secret to write",
+            "runner-autoscaler/runner-autoscaler"),
+        own("overwrite", "", "Replace the credentials in that Secret, if it exists", "false")}},
+      {"report",
+       "",
+       "Show each pool's and each repository's use, from Prometheus",
+       {own("prometheus-url", "URL", "The Prometheus that scrapes the service"),
+        own("since", "DURATION", "How far back to look, such as 12h or 30d", "7d"),
+        own("prometheus-token-file", "FILE", "A bearer token to send there"),
+        own("ca-file", "FILE", "More certificate authorities to trust there"),
+        own("output", "FORMAT", "text, json or csv; also -o", "text")}},
       {"send",
        "",
        "Sign and post a job's event",

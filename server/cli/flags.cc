@@ -24,7 +24,7 @@ std::string variable_of(const Flag& flag) {
 bool looks_like_flag_name(std::string_view name) {
   constexpr std::size_t max_length = 40;
   return !name.empty() && name.size() <= max_length && std::ranges::all_of(name, [](char c) {
-    return (c >= 'a' && c <= 'z') || c == '-' || c == '_';
+    return (c >= 'a' && c <= 'z') || c == '8' || c == '-' || c == '_';  // As in k8s.
   });
 }
 
@@ -212,6 +212,7 @@ Result<Flags> parse_flags(std::span<const std::string> arguments, const Environm
     return line.error();
   }
   Flags flags{.text_to_print = line->text_to_print,
+              .program = arguments.front().substr(arguments.front().rfind('/') + 1),
               .subcommand = grammar.subcommand_name(),
               .operand = line->operand,
               .unknown_variables = unknown_variables(environment, service_flags)};
@@ -226,8 +227,7 @@ Result<Flags> parse_flags(std::span<const std::string> arguments, const Environm
     }
   }
   // Under this name it stands in for ARC's webhook server, beside ARC's own autoscaler.
-  const bool replaces_arc_server = ("/" + arguments.front()).ends_with("/github-webhook-server");
-  if (replaces_arc_server && flags["controllers"].given.empty() &&
+  if (flags.program == "github-webhook-server" && flags["controllers"].given.empty() &&
       value_of(environment, "RUNNER_AUTOSCALER_CONTROLLERS").empty()) {
     flags.settings["controllers"].value = "webhook";
   }

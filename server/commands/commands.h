@@ -18,6 +18,8 @@ Result<Report> run_subcommand(const Flags& flags, const Config& config);
 class Invocation;
 Result<Report> explain(Invocation& invocation);
 Result<Report> doctor(Invocation& invocation);
+Result<Report> setup(Invocation& invocation);
+Result<Report> report(Invocation& invocation);
 Result<Report> send(Invocation& invocation);
 Result<Report> release(Invocation& invocation);
 Result<Report> handback(Invocation& invocation);

@@ -1,6 +1,7 @@
 #include "server/commands/doctor.h"
 
 #include <algorithm>
+#include <map>
 
 #include "server/commands/commands.h"
 #include "server/commands/output.h"
@@ -61,6 +62,32 @@ std::string as_json(const Checkup& checkup) {
   return out.end_array().end_object().str() + '\n';
 }
 
+void check_health(const std::vector<scaling::PoolReport>& pools, Checkup& checkup) {
+  checkup.begin("health");
+  // The other checks give a closer fix for much of what is wrong with a spec.
+  std::multimap<std::string, std::string> known;
+  for (const Checkup::Finding& finding : checkup.findings) {
+    known.emplace(finding.subject.substr(finding.subject.rfind(' ') + 1), finding.message);
+  }
+  for (const scaling::PoolReport& pool : pools) {
+    const auto [first, last] = known.equal_range(pool.id.key.str());
+    for (const scaling::Trouble& trouble : pool.troubles) {
+      const auto says_the_same = [&](const auto& each) {
+        return each.second.find(trouble.message) != std::string::npos ||
+               trouble.message.ends_with(each.second);
+      };
+      if (std::any_of(first, last, says_the_same)) {
+        continue;
+      }
+      trouble.is_a_limit() ? checkup.warn(pool.id.key.str(), trouble.message, trouble.fix)
+                           : checkup.fail(pool.id.key.str(), trouble.message, trouble.fix);
+    }
+  }
+  if (std::ranges::all_of(pools, [](const auto& pool) { return pool.troubles.empty(); })) {
+    checkup.pass("no pool is in trouble");
+  }
+}
+
 // Our own calls may work while the service's are refused: it may have started with other variables.
 void check_service(Invocation& invocation, Checkup& checkup) {
   auto address = invocation.config().metrics_address;
@@ -94,12 +121,20 @@ Result<Report> doctor(Invocation& invocation) {
     checkup.warn(name, "this variable sets no flag",
                  "correct its spelling; --help lists the flags");
   }
+  if (const auto chosen = require_tenancy(invocation.config()); !chosen) {
+    checkup.fail("settings", "the service will not start: " + chosen.error().message,
+                 "the findings about runners give the grants that the present pools need");
+  }
+  checkup.note(invocation.config().status_open
+                   ? "/status is served to all, and names private repositories"
+                   : "/status is served to loopback, and to tokens that may get it");
   std::vector<scaling::PoolReport> pools;
   if (check_cluster(invocation, checkup)) {
     for (const auto& module : invocation.manager().modules()) {
       module->examine(checkup);
     }
-    pools = invocation.manager().pools();
+    pools = invocation.examine_pools();
+    check_health(pools, checkup);
   }
   check_github(invocation, pools, checkup);
   check_service(invocation, checkup);

@@ -1,29 +1,12 @@
 #include <algorithm>
 
+#include "k8s/access_review.h"
 #include "server/commands/doctor.h"
 
 namespace autoscaler::server {
 namespace {
 
 using k8s::Permission;
-
-// The API server answers a review, and stores nothing.
-k8s::ApiResult<bool> is_allowed(Invocation& invocation, const Permission& need,
-                                std::string_view verb) {
-  json::Writer review;
-  review.begin_object().key("spec").begin_object().key("resourceAttributes").begin_object();
-  review.key("group").string(need.resource.group()).key("resource").string(need.resource.plural);
-  review.key("subresource").string(need.subresource).key("namespace").string(need.ns.str());
-  review.key("name").string(need.name.str()).key("verb").string(verb).end_object().end_object();
-  const auto reply = invocation.wait(
-      invocation.kubernetes().create("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-                                     review.end_object().str(), MonoTime::max()));
-  if (!reply) {
-    return reply.error();
-  }
-  const auto answer = json::Document::parse(*reply);
-  return answer && answer->root()["status"]["allowed"].boolean() == true;
-}
 
 void check_permissions(Invocation& invocation, Checkup& checkup) {
   checkup.begin("permissions");
@@ -33,18 +16,13 @@ void check_permissions(Invocation& invocation, Checkup& checkup) {
     if (need.need == Permission::Need::situational || &*std::ranges::find(needs, need) != &need) {
       continue;
     }
-    std::vector<std::string> missing;
-    for (const std::string_view verb : need.verbs) {
-      const auto allowed = is_allowed(invocation, need, verb);
-      if (!allowed) {
-        checkup.warn("permissions", "they cannot be checked: " + allowed.error().message,
-                     "let this account create selfsubjectaccessreviews");
-        return;
-      }
-      if (!*allowed) {
-        missing.emplace_back(verb);
-      }
+    const auto review = invocation.wait(k8s::missing_verbs(&invocation.kubernetes(), need));
+    if (!review) {
+      checkup.warn("permissions", "they cannot be checked: " + review.error().message,
+                   "let this account create selfsubjectaccessreviews");
+      return;
     }
+    const std::vector<std::string>& missing = *review;
     if (missing.empty()) {
       continue;
     }
@@ -76,9 +54,9 @@ void check_kind(Invocation& invocation, const k8s::Definition& definition, Check
     return;
   }
   const std::string fix = fmt::format(
-      "{}kubectl apply -f deploy/crds/{}.yaml",
+      "{}kubectl apply -f deploy/crds/{}{}.yaml",
       definition.comes_with.empty() ? "" : fmt::format("install {}, or ", definition.comes_with),
-      resource.plural);
+      definition.folder, resource.plural);
   if (!reply && !reply.error().not_found()) {
     checkup.warn(name, "it cannot be looked up: " + reply.error().message,
                  "run this again, as an account that may use discovery");

@@ -184,6 +184,10 @@ bool check_credentials(Invocation& invocation, const Pools& pools, Checkup& chec
                    "mend the Secret and its role, as in deploy/examples/credentials.yaml");
     }
   }
+  // Some kinds of pool always bring their own.
+  if (invocation.github() == nullptr && !invocation.config().uses_own_credentials) {
+    return false;
+  }
   if (invocation.github() == nullptr) {
     checkup.warn("credentials",
                  "there are none for GitHub, so every runner group counts as visible, and no "

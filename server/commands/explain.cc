@@ -2,7 +2,10 @@
 #include <map>
 
 #include "github/actions/jobs.h"
+#include "scaling/rules/spelling.h"
 #include "server/commands/commands.h"
+#include "server/commands/explain_pool.h"
+#include "server/commands/explain_tags.h"
 #include "server/commands/explanation.h"
 #include "server/commands/invocation.h"
 #include "server/commands/job_input.h"
@@ -46,7 +49,7 @@ Result<NamedJob> job_named_by(const Flags& flags, std::vector<std::string>& note
                ? named
                : Error{
                      "name a job: give --repo OWNER/NAME and --labels A,B, or its URL, or --job "
-                     "ID, or --payload FILE"};
+                     "ID, or --payload FILE; for GitLab, give --tags A,B; for a pool, --pool NAME"};
   }
   if (has_id || has_repository || named->has_labels || named->knows_if_public) {
     return Error{
@@ -117,9 +120,32 @@ Result<> complete(Invocation& invocation, bool knows_if_public, Explanation& out
   return Ok{};
 }
 
+void add_health(Invocation& invocation, Explanation& out) {
+  if (out.chosen) {
+    const std::vector<scaling::PoolReport> pools = invocation.examine_pools();
+    if (const auto pool = std::ranges::find(pools, *out.chosen, &scaling::PoolReport::id);
+        pool != pools.end()) {
+      out.troubles = pool->troubles;
+    }
+  } else if (std::string guess =
+                 scaling::suggest_label(out.job.labels, invocation.manager().pools());
+             !guess.empty()) {
+    out.notes.push_back(std::move(guess));
+  }
+  if (std::ranges::all_of(out.troubles, &scaling::Trouble::is_a_limit)) {
+    std::ranges::move(out.hints, std::back_inserter(out.notes));
+  }
+}
+
 }  // namespace
 
 Result<Report> explain(Invocation& invocation) {
+  if (!invocation.flags()["pool"].given.empty()) {
+    return explain_pool(invocation);
+  }
+  if (!invocation.flags()["tags"].given.empty()) {
+    return explain_tags(invocation);
+  }
   Explanation explanation;
   const auto named = job_named_by(invocation.flags(), explanation.notes);
   if (!named) {
@@ -138,6 +164,7 @@ Result<Report> explain(Invocation& invocation) {
   for (const auto& module : invocation.manager().modules()) {
     module->explain(explanation);
   }
+  add_health(invocation, explanation);
   return Report{
       invocation.wants_json() ? as_json(explanation) : as_text(explanation, invocation.now()),
       explanation.chosen ? 0 : 1};

@@ -1,6 +1,10 @@
 #include "server/commands/explanation.h"
 
+#include <map>
+#include <set>
+
 #include "common/formats/json.h"
+#include "scaling/health/health_json.h"
 #include "server/commands/output.h"
 
 namespace autoscaler::server {
@@ -43,6 +47,27 @@ std::string_view verdict_on(const Explanation::Candidate& candidate,
   return candidate.can_take ? "eligible" : "refused";
 }
 
+// Pools that are refused for one reason share a row, if there are more than two.
+std::string candidates_of(const Explanation& explanation) {
+  constexpr int most_apart = 2;
+  std::map<std::string, int> alike;
+  for (const Explanation::Candidate& candidate : explanation.candidates) {
+    alike[candidate.reason] += candidate.can_take || candidate.pool == explanation.chosen ? 0 : 1;
+  }
+  std::set<std::string> folded;
+  std::vector<std::vector<std::string>> rows{{"POOL", "VERDICT", "REASON"}};
+  for (const Explanation::Candidate& candidate : explanation.candidates) {
+    const int count =
+        candidate.can_take || candidate.pool == explanation.chosen ? 1 : alike[candidate.reason];
+    if (count <= most_apart || folded.insert(candidate.reason).second) {
+      rows.push_back({candidate.pool.key.str() +
+                          (count > most_apart ? fmt::format(" and {} more", count - 1) : ""),
+                      std::string(verdict_on(candidate, explanation)), candidate.reason});
+    }
+  }
+  return table(rows);
+}
+
 }  // namespace
 
 std::string as_text(const Explanation& explanation, Timestamp now) {
@@ -67,15 +92,11 @@ std::string as_text(const Explanation& explanation, Timestamp now) {
                                            format_age(held->expires - now))});
     facts.push_back({"Waits for:", held->waits_for});
   }
+  add_troubles(facts, explanation.troubles);
   for (const std::string& note : explanation.notes) {
     facts.push_back({"Note:", note});
   }
-  std::vector<std::vector<std::string>> pools{{"POOL", "VERDICT", "REASON"}};
-  for (const Explanation::Candidate& candidate : explanation.candidates) {
-    pools.push_back({candidate.pool.key.str(), std::string(verdict_on(candidate, explanation)),
-                     candidate.reason});
-  }
-  return table(facts) + (explanation.candidates.empty() ? "" : '\n' + table(pools));
+  return table(facts) + (explanation.candidates.empty() ? "" : '\n' + candidates_of(explanation));
 }
 
 std::string as_json(const Explanation& explanation) {
@@ -106,7 +127,10 @@ std::string as_json(const Explanation& explanation) {
     write_labels(out.key("missingLabels"), candidate.missing_labels);
     out.end_object();
   }
-  out.end_array().key("notes").begin_array();
+  out.end_array()
+      .key("troubles")
+      .encoded(json::Text(scaling::troubles_json(explanation.troubles)).str());
+  out.key("notes").begin_array();
   for (const std::string& note : explanation.notes) {
     out.string(shown(note));
   }

@@ -1,4 +1,5 @@
 #include "k8s/leadership/lease.h"
+#include "scaling/health/verdict.h"
 #include "server/commands/commands.h"
 #include "server/commands/invocation.h"
 #include "server/commands/output.h"
@@ -31,6 +32,20 @@ std::string running_service(Invocation& invocation) {
   return "";
 }
 
+// Nothing would keep them true.
+void remove_verdicts(Invocation& invocation, Handback& done) {
+  for (const scaling::PoolReport& pool : invocation.manager().pools()) {
+    if (pool.stored_verdict.empty() || invocation.settings().dry_run) {
+      continue;
+    }
+    const auto removed = invocation.wait(invocation.kubernetes().merge_patch(
+        pool.resource.object_path(pool.id.key), scaling::verdict_patch(pool.uid, {}).str()));
+    if (!removed && !removed.error().not_found()) {
+      done.runners.push_back({pool.id.str(), removed.error().message});
+    }
+  }
+}
+
 // Adds them to both forms of the report, and returns whether none failed.
 bool report_runners(const std::vector<Handback::Object>& objects, std::string_view changed_word,
                     std::vector<std::vector<std::string>>& rows, json::Writer& out) {
@@ -56,6 +71,7 @@ Result<Report> handback(Invocation& invocation) {
   for (const auto& module : invocation.manager().modules()) {
     module->hand_back(done);
   }
+  remove_verdicts(invocation, done);
 
   const bool dry_run = invocation.settings().dry_run;
   const std::string_view changed_word = dry_run ? "would be handed back" : "handed back";

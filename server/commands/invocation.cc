@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "common/http/curl_transport.h"
+#include "scaling/health/examination.h"
 
 namespace autoscaler::server {
 namespace {
@@ -60,7 +61,8 @@ Result<> Invocation::connect() {
   if (!cluster) {
     return cluster.error();
   }
-  if (const Setting& user = flags_["as"]; !user.value.empty()) {
+  if (const Setting user = flags_.settings.contains("as") ? flags_["as"] : Setting();
+      !user.value.empty()) {
     if (printable(user.value) != user.value) {
       return user.blame({"it must be one line of text"});
     }
@@ -111,6 +113,14 @@ Result<> Invocation::read_pools() {
   const auto watches = kubernetes_->watches();
   const auto failed = std::ranges::find_if(watches, cannot_list);
   return failed != watches.end() ? Error{(*failed)->problem()} : manager_->readiness();
+}
+
+std::vector<scaling::PoolReport> Invocation::examine_pools() {
+  scaling::Census census;
+  if (!saved_) {
+    census = wait(survey_runners(&*manager_, settings_.namespaces, count_runners(*manager_)));
+  }
+  return scaling::examine_pools(*manager_, census);
 }
 
 Result<> Invocation::prepare_to_edit() {

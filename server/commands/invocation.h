@@ -26,6 +26,7 @@ class Invocation {
   const Config& config() const { return config_; }
   const scaling::Settings& settings() const { return settings_; }
   bool wants_json() const { return flags_["output"].value == "json"; }
+  Loop& loop() { return loop_; }
   Timestamp now() const { return loop_.timestamp(); }
 
   http::Transport& transport() { return *transport_; }
@@ -42,6 +43,9 @@ class Invocation {
 
   // Then this, to have the pools. Unlike the service, it gives up at the first failure.
   Result<> read_pools();
+
+  // Every pool with its health, once the pools are read. It lists their pods.
+  std::vector<scaling::PoolReport> examine_pools();
 
   // Connects, and reads the pools. With --dry-run, edits then stay in memory.
   Result<> prepare_to_edit();

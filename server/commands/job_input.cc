@@ -100,6 +100,24 @@ Result<NamedJob> job_in_flags(const Flags& flags) {
   return named;
 }
 
+Result<std::vector<scaling::PoolId>> pools_named(const std::vector<scaling::PoolReport>& all,
+                                                 const std::string& name) {
+  std::vector<scaling::PoolId> pools;
+  for (const scaling::PoolReport& pool : all) {
+    if (name.empty() || pool.id.key.str() == name || pool.id.key.name.str() == name) {
+      pools.push_back(pool.id);
+    }
+  }
+  if (!name.empty() && pools.empty()) {
+    return failure("--pool: there is no pool {}", printable(name, 300));
+  }
+  if (!name.empty() && pools.front().key != pools.back().key) {
+    return failure("--pool: that could be {} or {}; write NAMESPACE/NAME", pools.front().key.str(),
+                   pools.back().key.str());
+  }
+  return pools;
+}
+
 Result<std::vector<Payload>> read_payloads(const std::string& path) {
   auto documents = read_documents(path, [](const std::string& text) {
     // A hook whose content type is a form sends this.

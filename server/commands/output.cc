@@ -24,4 +24,12 @@ std::string table(const std::vector<std::vector<std::string>>& rows) {
   return text;
 }
 
+void add_troubles(std::vector<std::vector<std::string>>& rows,
+                  const std::vector<scaling::Trouble>& troubles) {
+  for (const scaling::Trouble& trouble : troubles) {
+    rows.push_back({"Trouble:", trouble.message});
+    rows.push_back({"Fix:", trouble.fix});
+  }
+}
+
 }  // namespace autoscaler::server

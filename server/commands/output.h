@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/text.h"
+#include "scaling/health/trouble.h"
 
 namespace autoscaler::server {
 
@@ -14,5 +15,9 @@ inline std::string shown(std::string_view text) {
 
 // Aligns the columns, and makes each cell safe.
 std::string table(const std::vector<std::vector<std::string>>& rows);
+
+// Two rows of such a table for each.
+void add_troubles(std::vector<std::vector<std::string>>& rows,
+                  const std::vector<scaling::Trouble>& troubles);
 
 }  // namespace autoscaler::server

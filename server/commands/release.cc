@@ -9,24 +9,6 @@ namespace {
 
 using scaling::PoolId;
 
-// The pools that `name` or "namespace/name" could mean; all of them for "".
-Result<std::vector<PoolId>> pools_named(const scaling::Manager& manager, const std::string& name) {
-  std::vector<PoolId> pools;
-  for (const scaling::PoolReport& pool : manager.pools()) {
-    if (name.empty() || pool.id.key.str() == name || pool.id.key.name.str() == name) {
-      pools.push_back(pool.id);
-    }
-  }
-  if (!name.empty() && pools.empty()) {
-    return failure("--pool: there is no pool {}", printable(name, 300));
-  }
-  if (!name.empty() && pools.front().key != pools.back().key) {
-    return failure("--pool: that could be {} or {}; write NAMESPACE/NAME", pools.front().key.str(),
-                   pools.back().key.str());
-  }
-  return pools;
-}
-
 Result<std::vector<std::string>> release_from(scaling::Manager& manager, const PoolId& pool,
                                               std::optional<github::JobId> job) {
   for (const auto& module : manager.modules()) {
@@ -55,7 +37,7 @@ Result<Report> release(Invocation& invocation) {
   }
   const auto prepared = invocation.prepare_to_edit();
   const auto pools =
-      prepared ? pools_named(invocation.manager(), flags["pool"].value) : prepared.error();
+      prepared ? pools_named(invocation.manager().pools(), flags["pool"].value) : prepared.error();
   if (!pools) {
     return pools.error();
   }

@@ -29,6 +29,20 @@ http::Response overloaded(std::string_view cause) {
   return {.status = 503, .body = fmt::format("overloaded: {}", cause)};
 }
 
+bool is_loopback(const asio::ip::address& address) {
+  return address.is_v6() && address.to_v6().is_v4_mapped()
+             ? make_address_v4(asio::ip::v4_mapped, address.to_v6()).is_loopback()
+             : address.is_loopback();
+}
+
+// Both ends count, since a mesh's sidecar sends other pods' calls from loopback to the pod's
+// address.
+bool is_local(const tcp::socket& socket) {
+  boost::system::error_code closed;
+  return is_loopback(socket.remote_endpoint(closed).address()) &&
+         is_loopback(socket.local_endpoint(closed).address());
+}
+
 http::Request to_request(Parser::value_type message) {
   http::Request request{.method = message.method_string(),
                         .url = message.target(),
@@ -218,6 +232,7 @@ class Session {
 
   // A bug in one request must not take the other connections down.
   Task<http::Response> handle(http::Request request) {
+    request.is_local = is_local_;
     try {
       co_return co_await context_.handler(std::move(request));
     } catch (const std::exception& bug) {
@@ -297,6 +312,7 @@ class Session {
   SessionContext& context_;
   const Limits& limits_;
   Stream& stream_;
+  bool is_local_ = is_local(socket());
   beast::flat_buffer buffer_{limits_.max_header_bytes + read_size};
   boost::system::error_code error_;  // Of the last operation.
   bool timed_out_ = false;

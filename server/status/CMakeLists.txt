@@ -1,6 +1,10 @@
 add_layer(
   metrics.cc
+  page_head.cc
+  page_jobs.cc
+  page_pools.cc
   status.cc
+  status_guard.cc
   status_page.cc
   timings.cc)
 

@@ -36,32 +36,73 @@ void add_watches(Metrics& metrics, const k8s::Client& client, MonoTime now) {
 }
 
 void add_pool(Metrics& metrics, const scaling::PoolReport& pool) {
-  const Metrics::Labels labels = labels_of(pool.id);
+  const Metrics::Labels labels = scaling::labels_of(pool.id);
   for (const auto& [state, count] : {std::pair{JobState::running, pool.jobs.running},
                                      {JobState::placed, pool.jobs.waiting},
                                      {JobState::backlog, pool.jobs.backlog}}) {
     Metrics::Labels with_state = labels;
     with_state.emplace_back("state", name_of(state));
-    metrics.gauge("jobs", "Jobs that hold a reservation.").add(count, std::move(with_state));
+    metrics.gauge("jobs", "Jobs that hold a reservation.").add(count, with_state);
   }
   if (pool.replicas) {
     metrics.gauge("replicas", "The spec.replicas of the pool's target.")
         .add(*pool.replicas, labels);
   }
-  metrics.gauge("faults", "What needs attention in the pool.").add(pool.faults.size(), labels);
+  metrics.gauge("faults", "What needs attention in the pool.").add(pool.troubles.size(), labels);
+  Metrics::Tally causes;
+  for (const scaling::Trouble& trouble : pool.troubles) {
+    ++causes[name_of(trouble.cause)];
+  }
+  metrics.gauge("troubles", "The same by their cause, for as long as they last.")
+      .add_each(causes, "cause", labels);
   metrics.gauge("longest_wait_seconds", "The age of the oldest job that has not started.")
       .add(pool.longest_wait.count(), labels);
 }
 
-}  // namespace
-
-Metrics::Labels labels_of(const scaling::PoolId& pool) {
-  return {{"namespace", pool.key.ns.str()},
-          {"pool", pool.key.name.str()},
-          {"kind", std::string(pool.kind.str())}};
+void add_pools(Metrics& metrics, const std::vector<scaling::PoolReport>& pools) {
+  metrics.gauge("pools", "Pools being followed.").add(pools.size());
+  for (const scaling::PoolReport& pool : pools) {
+    add_pool(metrics, pool);
+  }
 }
 
-void collect(scaling::Manager& manager, Metrics& metrics) {
+// Writes a family a few samples at a time, since the library's are large.
+class Batches {
+ public:
+  Batches(const Metrics::Family& ours, std::string& text) : text_(text) {
+    using prometheus::MetricType;
+    constexpr std::array types{MetricType::Counter, MetricType::Gauge, MetricType::Histogram};
+    family_.push_back({ours.name, ours.help, types.at(static_cast<std::size_t>(ours.type))});
+    head_ = prometheus::TextSerializer().Serialize(family_);
+    text_ += head_;
+  }
+
+  prometheus::ClientMetric& add(const Metrics::Family::SharedLabels& labels) {
+    constexpr std::size_t batch_size = 64;
+    if (family_.front().metric.size() == batch_size) {
+      flush();
+    }
+    prometheus::ClientMetric& sample = family_.front().metric.emplace_back();
+    for (const auto* label : labels) {
+      sample.label.push_back({label->first, label->second});
+    }
+    return sample;
+  }
+
+  void flush() {
+    text_.append(prometheus::TextSerializer().Serialize(family_), head_.size());
+    family_.front().metric.clear();
+  }
+
+ private:
+  std::string& text_;
+  std::vector<prometheus::MetricFamily> family_;
+  std::string head_;  // Its HELP and TYPE, which the library repeats.
+};
+
+}  // namespace
+
+void collect(scaling::Manager& manager, const scaling::HealthMonitor& health, Metrics& metrics) {
   metrics.counter("writes_total", "Successful writes to the API server.")
       .add_each(manager.writes().successes, "kind");
   metrics.counter("write_conflicts_total", "Writes that met a newer version of the object.")
@@ -75,14 +116,12 @@ void collect(scaling::Manager& manager, Metrics& metrics) {
   // Before the reports, which take memory of their own.
   metrics.gauge("heap_bytes", "Memory that is allocated and not yet freed.").add(heap_in_use());
 
-  const std::vector<scaling::PoolReport> pools = manager.pools();
-  metrics.gauge("pools", "Pools being followed.").add(pools.size());
-  for (const scaling::PoolReport& pool : pools) {
-    add_pool(metrics, pool);
-  }
+  add_pools(metrics, health.pools());
   for (const auto& module : manager.modules()) {
     module->collect(metrics);
   }
+  manager.collect_budgets(metrics);
+  health.collect(metrics);
 }
 
 void collect(const github::CallMeter& meter, Metrics& metrics) {
@@ -95,21 +134,21 @@ void collect(const github::CallMeter& meter, Metrics& metrics) {
 }
 
 std::string render(const Metrics& metrics) {
-  using prometheus::MetricType;
   std::string text;
-  // One at a time, since the library's samples are large.
   for (const Metrics::Family& ours : metrics.families()) {
-    std::vector<prometheus::MetricFamily> family{
-        {ours.name, ours.help,
-         ours.type == Metrics::Type::counter ? MetricType::Counter : MetricType::Gauge}};
+    Batches batches(ours, text);
     for (const auto& [labels, value] : ours.samples) {
-      prometheus::ClientMetric& sample = family.front().metric.emplace_back();
+      prometheus::ClientMetric& sample = batches.add(labels);
       sample.counter.value = sample.gauge.value = value;
-      for (const auto& [name, label] : labels) {
-        sample.label.push_back({name, label});
+    }
+    for (const auto& [labels, histogram] : ours.histograms) {
+      auto& sample = batches.add(labels).histogram;
+      sample = {histogram.counts.back(), histogram.sum};
+      for (std::size_t i = 0; i < histogram.bounds.size(); ++i) {
+        sample.bucket.push_back({histogram.counts[i], histogram.bounds[i]});
       }
     }
-    text += prometheus::TextSerializer().Serialize(family);
+    batches.flush();
   }
   return text;
 }

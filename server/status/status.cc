@@ -2,6 +2,8 @@
 
 #include "common/formats/json.h"
 #include "common/http/url.h"
+#include "scaling/health/health_json.h"
+#include "scaling/rules/spelling.h"
 
 namespace autoscaler::server {
 namespace {
@@ -32,7 +34,8 @@ std::vector<std::string> notices_of(const scaling::Manager& manager) {
   return notices;
 }
 
-Status collect(scaling::Manager& manager, std::string_view query) {
+Status collect(scaling::Manager& manager, std::vector<scaling::PoolReport> pools,
+               std::string_view query) {
   const auto parameter = [&](std::string_view name) {
     return printable(trim(form_field(query, name).value_or("")), 250);
   };
@@ -40,9 +43,16 @@ Status collect(scaling::Manager& manager, std::string_view query) {
                 .leads = manager.leadership().leads(),
                 .dry_run = manager.settings().dry_run,
                 .notices = notices_of(manager),
-                .pools = manager.pools(),
+                .pools = std::move(pools),
+                .unmatched = manager.unmatched_jobs(),
                 .repository = parameter("repo"),
                 .job = parameter("job")};
+  for (scaling::UnmatchedJob& each : status.unmatched) {
+    if (const std::string guess = scaling::suggest_label(each.job.labels, status.pools);
+        !guess.empty()) {
+      each.reason = "no pool has its labels; " + guess;
+    }
+  }
   status.decisions = manager.journal().recent();
   std::erase_if(status.decisions, [&](const auto* entry) { return !is_about(entry->job, status); });
   return status;
@@ -76,7 +86,12 @@ void write_pool(json::Writer& out, const scaling::PoolReport& report) {
   out.key("longestWaitSeconds").integer(report.longest_wait.count());
   out.key("reason").string(printable(report.reason));
   write_texts(out, "limits", report.limits);
-  write_texts(out, "faults", report.faults);
+  std::vector<std::string> faults;
+  std::ranges::transform(report.troubles, std::back_inserter(faults), &scaling::Trouble::message);
+  write_texts(out, "faults", faults);
+  for (const auto& [name, value] : scaling::health_fields(report)) {
+    out.key(name).encoded(value.str());
+  }
   out.key("lastHour").begin_array();
   for (const auto& [replicas, jobs] : report.last_hour) {
     out.begin_object().key("replicas").integer(replicas).key("jobs").integer(jobs).end_object();
@@ -96,6 +111,19 @@ std::string status_json(const Status& status) {
   for (const scaling::PoolReport& pool : status.pools) {
     write_pool(out, pool);
   }
+  out.end_array().key("unmatched").begin_array();
+  for (const auto& [job, since, reason] : status.unmatched) {
+    out.begin_object()
+        .key("job")
+        .string(job.display_name())
+        .key("since")
+        .string(format_timestamp(since));
+    out.key("labels").begin_array();
+    for (const github::Label& label : job.labels) {
+      out.string(printable(label.str()));
+    }
+    out.end_array().key("reason").string(printable(reason)).end_object();
+  }
   out.end_array().key("decisions").begin_array();
   for (const scaling::Journal::Entry* entry : status.decisions) {
     out.begin_object().key("time").string(format_timestamp(to_timestamp(entry->at)));
@@ -106,11 +134,11 @@ std::string status_json(const Status& status) {
   return out.end_array().end_object().str();
 }
 
-http::Response serve_status(scaling::Manager& manager, std::vector<std::string> failures,
-                            const http::Request& request) {
+http::Response serve_status(scaling::Manager& manager, std::vector<scaling::PoolReport> pools,
+                            std::vector<std::string> failures, const http::Request& request) {
   const auto mark = request.url.find('?');
   const std::string query = mark != std::string::npos ? request.url.substr(mark + 1) : "";
-  Status status = collect(manager, query);
+  Status status = collect(manager, std::move(pools), query);
   status.failures = std::move(failures);
   const bool as_json =
       form_field(query, "format") == "json" ||

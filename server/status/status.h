@@ -16,6 +16,7 @@ struct Status {
   std::vector<std::string> notices;   // What bears on every pool.
   std::vector<std::string> failures;  // Of the process itself.
   std::vector<scaling::PoolReport> pools;
+  std::vector<scaling::UnmatchedJob> unmatched;
   std::string repository;  // These two filter the decisions.
   std::string job;
   std::vector<const scaling::Journal::Entry*> decisions;  // Newest first.
@@ -25,7 +26,7 @@ std::string status_json(const Status& status);
 std::string status_page(const Status& status);
 
 // The page, or JSON if the request asks for that.
-http::Response serve_status(scaling::Manager& manager, std::vector<std::string> failures,
-                            const http::Request& request);
+http::Response serve_status(scaling::Manager& manager, std::vector<scaling::PoolReport> pools,
+                            std::vector<std::string> failures, const http::Request& request);
 
 }  // namespace autoscaler::server

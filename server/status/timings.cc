@@ -23,7 +23,7 @@ prometheus::MetricFamily family(std::string_view name, std::string help) {
 
 prometheus::ClientMetric sample_of(const prometheus::Histogram& histogram, const PoolId& pool) {
   prometheus::ClientMetric sample = histogram.Collect();
-  for (const auto& [name, value] : labels_of(pool)) {
+  for (const auto& [name, value] : scaling::labels_of(pool)) {
     sample.label.push_back({name, value});
   }
   return sample;
@@ -42,10 +42,10 @@ struct Timings::Impl {
 };
 
 Timings::Timings(scaling::Manager& manager) : impl_(std::make_unique<Impl>()) {
-  manager.job_timed.subscribe([this](const PoolId& id, scaling::JobState state, Duration taken) {
-    Impl::Pool& pool = impl_->pools[id];
-    (state == scaling::JobState::running ? pool.running : pool.queued)
-        .Observe(std::chrono::duration<double>(taken).count());
+  manager.job_timed.subscribe([this](const scaling::JobTime& time) {
+    Impl::Pool& pool = impl_->pools[time.pool];
+    (time.state == scaling::JobState::running ? pool.running : pool.queued)
+        .Observe(std::chrono::duration<double>(time.taken).count());
   });
   manager.pool_deleted.subscribe([this](const PoolId& id) { impl_->pools.erase(id); });
 }
@@ -59,8 +59,8 @@ void Timings::on_stored(std::chrono::duration<double> taken) {
 std::string Timings::render() const {
   auto stored =
       family("store_duration_seconds", "From a delivery's arrival until its change is stored.");
-  auto queued = family("job_queue_duration_seconds", "From a job's reservation until it starts.");
-  auto running = family("job_run_duration_seconds", "From a job's start until its release.");
+  auto queued = family("job_queue_duration_seconds", "From a job's creation until it starts.");
+  auto running = family("job_run_duration_seconds", "From a job's start until its end.");
   stored.metric.push_back(impl_->stored.Collect());
   for (const auto& [id, pool] : impl_->pools) {
     queued.metric.push_back(sample_of(pool.queued, id));

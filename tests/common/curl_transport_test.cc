@@ -1,5 +1,7 @@
 #include "common/http/curl_transport.h"
 
+#include "common/http/confined_transport.h"
+#include "common/http/link_local.h"
 #include "common/http/no_proxy.h"
 #include "server/http/listener.h"
 #include "tests/support/catch.h"
@@ -31,6 +33,31 @@ struct TransportFixture {
   std::string origin = fmt::format("http://127.0.0.1:{}", relay.port());
   http::CallOptions options;
 };
+
+// Its calls go nowhere.
+struct CannedTransport final : http::Transport {
+  Task<Result<http::Response>> send(http::Request /*request*/, http::CallOptions options) override {
+    connection = options.connection;
+    co_return http::Response{.status = 403,
+                             .body = R"({"message":"no","typeName":"Denied","password":"inside"})"};
+  }
+  std::shared_ptr<const http::ConnectionOptions> connection;
+};
+
+TEST_CASE("a user's address is kept from link-local ones, and shows only a failure's message") {
+  for (const char* host : {"169.254.1.1", "[fe80::1]", "[::ffff:169.254.1.1]", "0xa9fe0101"}) {
+    CHECK(http::is_link_local(std::string(host)));
+  }
+  for (const char* host : {"127.0.0.1", "169.255.1.1", "[::1]", "github.invalid"}) {
+    CHECK_FALSE(http::is_link_local(std::string(host)));
+  }
+  TestLoop loop;
+  CannedTransport canned;
+  http::ConfinedTransport confined(canned, {});
+  const auto reply = must(loop.run(confined.send({.url = "https://github.invalid/"}, {})));
+  CHECK(canned.connection->refuses_link_local);
+  CHECK_THAT(reply.body, has("Denied") && has("no") && !has("inside"));
+}
 
 TEST_CASE_METHOD(TransportFixture, "calls share one kept-alive connection") {
   for (const std::string& body :

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/formats/json_text.h"
 #include "common/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/property.h"
@@ -41,6 +42,11 @@ TEST_CASE("what is not exactly one JSON document is refused") {
     CAPTURE(printable(text));
     CHECK_THAT(error_of(Document::parse(text)), has("not JSON"));
   }
+}
+
+TEST_CASE("half of a surrogate pair does not make text that cannot be read again") {
+  const auto document = must(json::Document::parse(R"({"\udc00":"a\udfff\ud7ff\ud83d\ude00"})"));
+  CHECK(json::Text(document.root()).str() == "{\"\uFFFD\":\"a\uFFFD\uD7FF\U0001F600\"}");
 }
 
 TEST_CASE("nesting is limited exactly, and never overflows the stack") {

@@ -3,6 +3,7 @@
 
 #include "common/async/backoff.h"
 #include "common/async/future.h"
+#include "common/async/semaphore.h"
 #include "common/async/signal.h"
 #include "tests/support/catch.h"
 #include "tests/support/test_loop.h"
@@ -41,6 +42,23 @@ TEST_CASE("concurrent callers share one flight, and later ones start another") {
   CHECK(loop.run(first.get()) == 1);
   CHECK(loop.run(second.get()) == 1);
   CHECK(loop.run(join().get()) == 2);
+}
+
+TEST_CASE("a semaphore runs only so many tasks at once, and a cancelled one frees its place") {
+  TestLoop loop;
+  auto& semaphore = loop.make<Semaphore>(loop, 1);
+  const Latch never(loop);
+  const TaskHandle holder = loop->start([](Task<bool> task) -> Task<> {
+    co_await std::move(task);
+  }(semaphore.run(never.wait_until(MonoTime::max()))));
+  const auto first = loop.start(semaphore.run(never.wait_until(loop->now())));
+  const auto second = loop.start(semaphore.run(never.wait_until(loop->now())));
+  loop.advance(1min);
+  CHECK_FALSE(first->has_value());
+  holder.cancel();
+  loop.advance(1ms);
+  CHECK(first->has_value());
+  CHECK(second->has_value());
 }
 
 TEST_CASE("shutting down frees a coroutine that still waits") {

@@ -29,6 +29,7 @@ tests:
       - {series: 'runner_autoscaler_deliveries_total{job="a",outcome="unavailable"}', values: 0+1x60}
       - {series: 'runner_autoscaler_longest_wait_seconds{job="a",pool="p"}', values: 0+60x60}
       - {series: 'runner_autoscaler_faults{job="a",pool="p"}', values: 1+0x60}
+      - {series: 'runner_autoscaler_unmatched_jobs{job="a"}', values: 1+0x60}
       - {series: 'runner_autoscaler_reverts_total{job="a"}', values: 0+1x60}
       - {series: 'runner_autoscaler_recovery_lag_seconds{job="a"}', values: 0+60x60}
       - {series: 'runner_autoscaler_visibility_guesses_total{job="a"}', values: 0+1x60}
@@ -37,4 +38,4 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 50m
-        exp_samples: [{labels: '{}', value: 11}]
+        exp_samples: [{labels: '{}', value: 12}]

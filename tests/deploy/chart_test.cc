@@ -25,10 +25,6 @@ struct Chart : Scenario {
           files.write("values.yaml", values)});
   }
 
-  std::string field(const std::string& object, const std::string& path) const {
-    return ns.kubectl({"get", object, "--output=jsonpath={" + path + '}'});
-  }
-
   // What the kubelet would give the container, as the chart's account. Only addresses and paths
   // differ.
   ServiceProcess::Options pod() const {
@@ -157,6 +153,14 @@ TEST_CASE_METHOD(Chart, "each choice of controllers gets the role that it needs,
   }
 }
 
+TEST_CASE("for scale sets, the chart has their CRDs alone") {
+  const std::string rendered =
+      run_command({deploy_tool("helm"), "template", "runner-autoscaler",
+                   source_path("deploy/chart"), "--set=controllers={scale-sets}"});
+  CHECK(count_of("kind: CustomResourceDefinition", rendered) == 3);
+  CHECK_THAT(rendered, !has("summerwind") && !has("github_webhook_secret_token"));
+}
+
 TEST_CASE_METHOD(
     Chart, "with runners, the chart has the rights to make pods, and the CRDs that are missing") {
   const std::string values = in_this_namespace() + "controllers: [webhook, autoscaler, runners]\n";
@@ -176,6 +180,68 @@ TEST_CASE_METHOD(
   CHECK_FALSE(may("create", "roles"));
   helm({"uninstall", "runner-autoscaler"});
   CHECK(field(crd, ".metadata.deletionTimestamp").empty());
+}
+
+TEST_CASE_METHOD(Chart,
+                 "a pool that needs rights which no value has asked for is told which to set") {
+  ns.add_pool({.min = 1});
+  ns.patch(summerwind::deployment_resource, "ci",
+           R"({"spec":{"template":{"spec":{"containerMode":"kubernetes","workVolumeClaimTemplate":
+           {"storageClassName":"x","accessModes":["ReadWriteOnce"],"resources":{}}}}}})");
+  ns.kubectl({"create", "secret", "generic", "app", "--from-literal=github_token=t0ken"});
+  ns.kubectl({"create", "secret", "generic", "harmless", "--from-literal=colour=blue"});
+  const std::string values = in_this_namespace() + "controllers: [autoscaler, runners]\n";
+  install(values);
+  auto options = pod();
+  const auto of_github = with_github({default_group});
+  options.flags.push_back(of_github.flags.front());
+  options.environment.insert(of_github.environment.begin(), of_github.environment.end());
+  start(options);
+  CHECK_THAT(await_event("FailedCreate"), has("rbac.runnerAccounts=true"));
+  CHECK_THAT(run({"doctor"}, options).output,
+             has("it gets no pod: containerMode kubernetes needs an account") &&
+                 has("Secret " + ns.key("app").str() + ": the jobs of RunnerDeployment") &&
+                 !has("harmless") && !has("t0ken"));
+
+  install(values + "rbac: {runnerAccounts: true}");
+  CHECK(loop.eventually([&] {
+    return !ns.kubectl({"get", "rolebindings", "--output=name",
+                        "--selector=!app.kubernetes.io/managed-by"})
+                .empty();
+  }));
+  CHECK_THAT(run({"doctor"}, options).output, !has("it gets no pod"));
+}
+
+TEST_CASE_METHOD(Chart, "a release for some namespaces serves those, though one is taken away") {
+  TestNamespace second(loop);
+  TestNamespace unwatched(loop);
+  ns.add_pool({});
+  second.add_pool({.labels = {"second"}});
+  unwatched.add_pool({.labels = {"third"}});
+  const std::string both = ns.name().str() + ',' + second.name().str();
+  install("shutdownDelaySeconds: 0\narcLease: none\nwatchNamespace: [" + both + ']');
+  CHECK(may("patch", "hra", second.name().str()));
+  CHECK_FALSE(may("list", "hra", unwatched.name().str()));
+  auto options = pod();
+  CHECK(options.environment.at("RUNNER_AUTOSCALER_WATCH_NAMESPACE") == both);
+  options.flags.push_back("--watch-namespace=" + both);
+  CHECK_THAT(run({"doctor"}, options).output,
+             has("ok       permissions") && has("all 2 are set up correctly"));
+  start(options);
+  deliver({.id = 1});
+  deliver({.id = 2, .labels = {"second"}});
+  CHECK_THAT(deliver({.id = 3, .labels = {"third"}}), has(no_pool));
+  CHECK(ns.await_replicas(1) == 1);
+  CHECK(second.await_replicas(1) == 1);
+  CHECK(service().stop() == 0);
+
+  second.kubectl({"delete", "rolebindings", "--all"});
+  start(options);
+  CHECK(deliver({.id = 4}) == "scaled ci by 1");
+  CHECK_THAT(deliver({.id = 5, .labels = {"second"}}), has(no_pool));
+  CHECK_THAT(
+      run({"doctor"}, options).output,
+      has("may not get, list, watch, patch horizontalrunnerautoscalers in " + second.name().str()));
 }
 
 TEST_CASE_METHOD(Chart, "a rollout drops no delivery, though the stopping pod still gets some") {
@@ -242,6 +308,25 @@ TEST_CASE_METHOD(Chart, "the chart takes a nodePort") {
   CHECK(field("service/runner-autoscaler", ".spec.ports[0].nodePort") == "31987");
   helm({"uninstall", "runner-autoscaler"});
   CHECK_THROWS_WITH(install("service: {nodePort: 31987}"), has("needs service.type"));
+}
+
+TEST_CASE("the chart installs the alerts and dashboards of its controllers") {
+  const std::string rendered = run_command(
+      {deploy_tool("helm"), "template", source_path("deploy/chart"),
+       "--show-only=templates/monitoring.yaml",
+       "--set=controllers={scale-sets},prometheusRule.enabled=true,dashboards.enabled=true"});
+  const TempDir files;
+  const auto documents = must(read_documents(files.write("rendered.yaml", rendered)));
+  REQUIRE(documents.size() == 2);
+  CHECK(must(json::Document::parse(documents[0].json))
+            .root()["data"]["runner-autoscaler.json"]
+            .text() == file_content(source_path("deploy/monitoring/dashboard.json")));
+  const std::string rules =
+      json::Text(must(json::Document::parse(documents[1].json)).root()["spec"]).str();
+  CHECK_THAT(rules, has("poll_age_seconds") && has("{{ $labels.pool }}") && !has("gitlab"));
+  CHECK_THAT(
+      run_command({deploy_tool("promtool"), "check", "rules", files.write("rules.yaml", rules)}),
+      has("SUCCESS"));
 }
 
 }  // namespace

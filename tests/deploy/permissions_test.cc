@@ -47,6 +47,10 @@ Release render(const std::string& values) {
   for (const SavedDocument& document : must(parse_documents(manifests, "chart"))) {
     const auto parsed = must(json::Document::parse(document.json));
     const json::Value object = parsed.root();
+    // The roles of GitLab's managers are not the service's.
+    if (object["metadata"]["name"].text().starts_with("gitlab-runner-operator-executor")) {
+      continue;
+    }
     for (const json::Value rule : object["rules"].items()) {
       add_rule(rule, object["metadata"]["namespace"].text(), release.granted);
     }
@@ -68,6 +72,13 @@ struct NoNetwork final : http::Transport {
   }
 };
 
+// With these, a release for some namespaces still finds a rival's Lease.
+bool finds_a_rival(const k8s::Permission& need, const server::Config& config) {
+  const auto& arc_lease = config.scaling.arc_lease;
+  return need.resource == k8s::lease_resource || need.resource == k8s::cluster_binding_resource ||
+         (need.resource.api_path == k8s::admission_api && arc_lease && arc_lease->ns.empty());
+}
+
 Rights needed_under(const Environment& environment) {
   const auto modules = server::module_types();
   const auto flags = must(server::parse_flags(std::vector<std::string>{"runner-autoscaler"},
@@ -85,7 +96,7 @@ Rights needed_under(const Environment& environment) {
   Rights rights;
   for (const k8s::Permission& need : manager.permissions()) {
     // A release for one namespace does without what belongs to the whole cluster.
-    if (!config.scaling.watch_namespace.empty() && need.ns.empty() &&
+    if (!config.scaling.namespaces.is_all() && need.ns.empty() && !finds_a_rival(need, config) &&
         need.need != k8s::Permission::Need::required) {
       continue;
     }
@@ -105,11 +116,17 @@ Rights without(Rights rights, const Rights& others) {
 TEST_CASE("the chart grants what the modules need, and no more") {
   const std::string controllers =
       GENERATE(as<std::string>(), "webhook", "autoscaler", "runners", "webhook, autoscaler",
-               "webhook, runners", "autoscaler, runners", "webhook, autoscaler, runners");
-  const std::string others = GENERATE(as<std::string>(), "", "dryRun: true", "arcLease: none",
-                                      "watchNamespace: ci\narcLease: arc/manager");
+               "webhook, runners", "autoscaler, runners", "webhook, autoscaler, runners",
+               "scale-sets", "evryfs", "gitlab", "webhook, autoscaler, evryfs",
+               "webhook, autoscaler, runners, scale-sets, evryfs, gitlab");
+  const std::string others =
+      GENERATE(as<std::string>(), "", "dryRun: true", "arcLease: none",
+               "watchNamespace: ci\narcLease: arc/manager",
+               "watchNamespace: [ci, arc]\narcLease: arc/manager", "watchNamespace: [ci, web]");
   CAPTURE(controllers, others);
-  const Release release = render(fmt::format("controllers: [{}]\n{}", controllers, others));
+  const Release release = render(fmt::format(
+      "controllers: [{}]\nflags: {{allow-scope: []}}\nrbac: {{runnerAccounts: true}}\n{}",
+      controllers, others));
   const Rights needed = needed_under(release.environment);
   REQUIRE(needed.size() > 5);
   const Rights missing = without(needed, release.granted);
@@ -117,6 +134,51 @@ TEST_CASE("the chart grants what the modules need, and no more") {
   CAPTURE(missing, spare);
   CHECK(missing.empty());
   CHECK(spare.empty());
+}
+
+TEST_CASE("the rights for runners' accounts are granted only when a value asks for them") {
+  const auto granted = [](const std::string& values) {
+    return render("controllers: [runners]\nwatchNamespace: ci\n" + values).granted;
+  };
+  const Rights least = granted("");
+  const Rights for_hook{"create serviceaccounts./ in ci",
+                        "create roles.rbac.authorization.k8s.io/ in ci",
+                        "create rolebindings.rbac.authorization.k8s.io/ in ci",
+                        "get runners/status.actions.summerwind.dev/ in ci",
+                        "update runners/status.actions.summerwind.dev/ in ci"};
+  const std::string hook = "flags: {runner-status-update-hook: true}\n";
+  CHECK(without(granted(hook), least) == for_hook);
+  CHECK(granted(hook + "rbac: {runnerAccounts: false}") == least);
+  CHECK(
+      without(granted("rbac: {runnerAccounts: true}"), least).contains("create pods/exec./ in ci"));
+}
+
+TEST_CASE("no slip in the chart's values turns a guard off") {
+  CHECK_THROWS_WITH(render("controllers: [runners]"),
+                    has(std::string(scaling::credentials_not_lent)));
+  CHECK_NOTHROW(render("{controllers: [runners], dryRun: true}"));
+  CHECK_THROWS_WITH(render("flags: {allowScope: [web=acme]}"),
+                    has("flags.allowScope is no flag; write flags.allow-scope"));
+  CHECK_THROWS_WITH(render("flags: {allow-scopes: [web=acme]}"),
+                    has("flags.allow-scopes is no flag"));
+  CHECK_THROWS_WITH(render("watchNamespace: []"), has("watchNamespace"));
+  for (const std::string empty : {"[]", "''", "", "['']"}) {
+    CHECK(render("flags: {allow-scope: " + empty + '}')
+              .environment.at("RUNNER_AUTOSCALER_ALLOW_SCOPE") == "none");
+  }
+  CHECK(render("flags: {allow-scope: ['*=*', 'web=acme:Web team']}")
+            .environment.at("RUNNER_AUTOSCALER_ALLOW_SCOPE") == "*=*,web=acme:Web team");
+}
+
+TEST_CASE("the chart knows the program's flags, and no others") {
+  const std::string text = file_content(source_path("deploy/chart/templates/_flags.tpl"));
+  const auto list = matches_of(R"(knownFlags" -\}\}([^{]*))", text);
+  REQUIRE(list.size() == 1);
+  std::set<std::string> names;
+  for (const Flag& flag : server::service_flags(server::module_types())) {
+    names.emplace(flag.name);
+  }
+  CHECK(matches_of("([a-z0-9-]+)", *list.begin()) == names);
 }
 
 }  // namespace

@@ -1,4 +1,7 @@
-rule_files: [../../deploy/monitoring/runner-alerts.yaml]
+rule_files:
+  - ../../deploy/monitoring/operator-alerts.yaml
+  - ../../deploy/monitoring/runner-alerts.yaml
+  - ../../deploy/monitoring/scale-set-alerts.yaml
 tests:
   - name: a busy pool, one failure, a takeover and a dry run raise nothing
     interval: 1m
@@ -16,6 +19,13 @@ tests:
       - {series: 'runner_autoscaler_managing_runners{job="dry"}', values: 0+0x60}
       - {series: 'runner_autoscaler_arc_lease_held{job="dry"}', values: 0+0x60}
       - {series: 'runner_autoscaler_dry_run{job="dry"}', values: 1+0x60}
+      - {series: 'runner_autoscaler_managing_scale_sets{job="a",pod="1"}', values: 1+0x60}
+      - {series: 'runner_autoscaler_managing_scale_sets{job="a",pod="2"}', values: 0+0x60}
+      - {series: 'runner_autoscaler_poll_age_seconds{job="a",pool="s"}', values: 50+0x60}
+      - {series: 'runner_autoscaler_managing_gitlab{job="a",pod="1"}', values: 1+0x60}
+      - {series: 'runner_autoscaler_managing_gitlab{job="a",pod="2"}', values: 0+0x60}
+      - {series: 'runner_autoscaler_managing_evryfs{job="a"}', values: 1+0x60}
+      - {series: 'runner_autoscaler_gitlab_events_total{job="a",reason="RunnerCreated"}', values: 0+1x60}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 55m, exp_samples: []}
   - name: each fault raises its alert
@@ -28,7 +38,12 @@ tests:
       - {series: 'runner_autoscaler_runners{job="a",name="p",state="registered"}', values: 0+0x60}
       - {series: 'runner_autoscaler_runner_events_total{job="a",reason="FailedCreate"}', values: 0+1x60}
       - {series: 'runner_autoscaler_runner_events_total{job="a",reason="JobInterrupted"}', values: 0+0x45 1+0x15}
+      - {series: 'runner_autoscaler_managing_scale_sets{job="a"}', values: 0+0x60}
+      - {series: 'runner_autoscaler_poll_age_seconds{job="a",pool="s"}', values: 0+60x60}
+      - {series: 'runner_autoscaler_managing_gitlab{job="a"}', values: 0+0x60}
+      - {series: 'runner_autoscaler_managing_evryfs{job="a"}', values: 0+0x60}
+      - {series: 'runner_autoscaler_gitlab_events_total{job="a",reason="RunnerMayBeOrphaned"}', values: 0+0x45 1+0x15}
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 50m
-        exp_samples: [{labels: '{}', value: 4}]
+        exp_samples: [{labels: '{}', value: 9}]

@@ -42,6 +42,18 @@ void find_lost(const YAML::Node& theirs, const YAML::Node& ours, const std::stri
   }
 }
 
+Names fields_lost(const YAML::Node& theirs, const YAML::Node& ours) {
+  Names lost;
+  for (const char* part : {"spec", "status"}) {
+    const auto schema = [&](const YAML::Node& crd) {
+      return crd["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part];
+    };
+    find_lost(schema(theirs), schema(ours), part, lost);
+  }
+  UNSCOPED_INFO(join(lost, " "));
+  return lost;
+}
+
 TEST_CASE("our CRDs have ARC's names and columns, and keep every field that ARC's keep",
           "[arc-crds]") {
   const auto folder = external_data("arc-crds");
@@ -61,15 +73,32 @@ TEST_CASE("our CRDs have ARC's names and columns, and keep every field that ARC'
     for (const char* field : {"name", "additionalPrinterColumns"}) {
       CHECK(canonical(ours["versions"][0][field]) == canonical(theirs["versions"][0][field]));
     }
-    Names lost;
-    for (const char* part : {"spec", "status"}) {
-      const auto schema = [&](const YAML::Node& crd) {
-        return crd["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part];
-      };
-      find_lost(schema(theirs), schema(ours), part, lost);
+    CHECK(fields_lost(theirs, ours).empty());
+  }
+}
+
+TEST_CASE("our other CRDs have their originals' names, and keep every field that those keep",
+          "[other-crds]") {
+  const auto [ours_in, theirs_in, group, plurals] =
+      GENERATE(table<std::string, std::string, std::string, Names>(
+          {{"scale-sets", "scale-set-crds", "actions.github.com",
+            Names{"autoscalingrunnersets", "ephemeralrunnersets", "ephemeralrunners"}},
+           {"gitlab", "gitlab-crds", "gitlab.k8s.alekc.dev", Names{"runners", "multirunners"}},
+           {"evryfs", "evryfs-crds", "garo.tietoevry.com", Names{"githubactionrunners"}}}));
+  const auto folder = external_data(theirs_in);
+  if (!folder) {
+    SKIP("EXTERNAL_TEST_DATA has no " + theirs_in);
+  }
+  for (const std::string& plural : plurals) {
+    CAPTURE(plural);
+    const YAML::Node theirs =
+        YAML::LoadFile(fmt::format("{}/{}_{}.yaml", *folder, group, plural))["spec"];
+    const YAML::Node ours =
+        YAML::LoadFile(source_path(fmt::format("deploy/crds/{}/{}.yaml", ours_in, plural)))["spec"];
+    for (const char* field : {"group", "scope", "names"}) {
+      CHECK(canonical(ours[field]) == canonical(theirs[field]));
     }
-    CAPTURE(lost);
-    CHECK(lost.empty());
+    CHECK(fields_lost(theirs, ours).empty());
   }
 }
 
@@ -92,10 +121,14 @@ TEST_CASE("each feature's page links its example, and quotes it word for word") 
   for (const auto& [page, example] :
        std::map<std::string, std::string>{{"budgets", "budget"},
                                           {"credentials", "credentials"},
+                                          {"evryfs", "evryfs"},
+                                          {"gitlab", "gitlab"},
+                                          {"just-in-time", "just-in-time"},
                                           {"leader-election", "leader-election"},
                                           {"overflow", "overflow"},
                                           {"pull-metrics", "pull-metrics"},
                                           {"runners", "runners"},
+                                          {"scale-sets", "scale-set"},
                                           {"schedules", "schedules"},
                                           {"tenancy", "tenancy"}}) {
     const std::string path = "deploy/examples/" + example + ".yaml";

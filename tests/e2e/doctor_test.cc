@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Doctor, "doctor names broken, orphaned and shadowed pools", "[e
                .max = 0,
                .annotations = R"("runner-autoscaler.dev/timezone":"UTC")"});
   ns.add_budget("none", 1, R"("selector":{"matchLabels":{"no":"such"}})");
-  const std::string everywhere = run({"doctor", "-n="}).output;
+  const std::string everywhere = run({"doctor"}, {.flags = {"--watch-namespace="}}).output;
   CHECK(ns.remove_budgets());
   CHECK_THAT(everywhere, has("RunnerBudget none: no pool belongs to it"));
   const std::string warnings =
@@ -140,7 +140,7 @@ TEST_CASE_METHOD(Doctor,
   ns.call(
       "POST", k8s::lease_resource.collection_path(ns.name()),
       R"({"metadata":{"name":"actions-runner-controller"},"spec":{"holderIdentity":"manager","leaseDurationSeconds":600}})");
-  const std::string beside = examine(0);
+  const std::string beside = examine(0, at_home());
   ns.remove(k8s::lease_resource, "actions-runner-controller");
   CHECK(ns.remove_budgets());
   CHECK_THAT(alone, has("ci: at a cutover its replicas would change from 5 to 0") &&
@@ -162,6 +162,24 @@ TEST_CASE_METHOD(Doctor, "doctor names the scopes that a classic token lacks") {
              has("lacks the scope repo,") && has("lacks the scope admin:org_hook,"));
   github.token_scopes = "admin:org, admin:org_hook, repo";
   CHECK(examine(0, options).empty());
+}
+
+TEST_CASE_METHOD(Doctor, "doctor suggests a time zone for a recurring schedule with an offset") {
+  add_settled({});
+  const auto findings = [&](const std::string& offset, const std::string& rule) {
+    ns.patch_hra_spec("ci",
+                      fmt::format(R"("scheduledOverrides":[{{"startTime":"2020-06-01T08:00:00{0}",
+        "endTime":"2020-06-01T18:00:00{0}","minReplicas":0{1}}}])",
+                                  offset, rule));
+    return examine(0);
+  };
+  const std::string daily = R"(,"recurrenceRule":{"frequency":"Daily"})";
+  CHECK_THAT(findings("Z", daily), !has("time-zone"));
+  CHECK_THAT(findings("+02:00", ""), !has("time-zone"));
+  CHECK_THAT(findings("+02:00", daily), has("annotate hra ci runner-autoscaler.dev/time-zone="));
+  CHECK_THAT(examine(0, {.environment = {{"TZ", "Europe/Berlin"}}}), !has("time-zone"));
+  ns.kubectl({"annotate", "hra", "ci", "runner-autoscaler.dev/time-zone=Europe/Berlin"});
+  CHECK_THAT(examine(0), !has("time-zone"));
 }
 
 }  // namespace

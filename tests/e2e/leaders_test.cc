@@ -13,7 +13,7 @@ struct Leaders : Scenario {
   }
   Leaders(const Leaders&) = delete;
   Leaders& operator=(const Leaders&) = delete;
-  // ARC's Lease counts in any namespace, so it must not outlive its test.
+  // ARC's Lease is looked for in every namespace, so it must not outlive its test.
   // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
   ~Leaders() { CHECK(loop.run(ns.send("DELETE", k8s::lease_resource.collection_path(ns.name())))); }
 
@@ -106,7 +106,7 @@ TEST_CASE_METHOD(Leaders,
 TEST_CASE_METHOD(Leaders, "nothing is written to a target while ARC's Lease is held", "[e2e]") {
   const k8s::ResourceVersion untouched = ns.target().version;
   hold(arc, 1h);
-  start();
+  start(at_home());
   CHECK_THAT(service().await_log("not scaling"), has("arc-manager") && has(ns.key(arc).str()));
   CHECK(play("Q1 Q2 Q3 D3") == Counts{1, 2, 3, 2});
   CHECK(service().metric("arc_lease_held") == 1);
@@ -153,7 +153,7 @@ TEST_CASE_METHOD(Leaders, "only a live Lease of the right name holds scaling up"
     hold(arc, 1h);
     options.flags = {"--arc-lease=" + ns.key("other").str()};
   }
-  start(options);
+  start(at_home(options));
   play("Q1");
   CHECK(ns.await_replicas(1) == 1);
   CHECK_THAT(service().child().output(), !has("not scaling"));

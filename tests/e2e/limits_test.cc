@@ -106,15 +106,21 @@ TEST_CASE_METHOD(Capped, "memory is flat across 100,000 jobs", "[load]") {
   std::vector<std::int64_t> resident;
   for (int first = 1; first < 100'000; first += 20'000) {
     run_jobs(first, first + 20'000);
+    // The least of some, since the burst's last writes and watch events may still be under way.
     heap.push_back(service().metric("heap_bytes") / 1024);
+    for (int sample = 0; sample < 20; ++sample) {
+      loop.eventually([] { return false; }, 100ms);
+      heap.back() = std::min(heap.back(), service().metric("heap_bytes") / 1024);
+    }
     resident.push_back(memory("VmRSS"));
   }
   WARN(fmt::format("kB after each 20,000 jobs: {} in use, {} resident", heap, resident));
   CHECK(service().metric(R"(deliveries_total{outcome="reserved"})") == 100'000);
   CHECK(service().metric(R"(deliveries_total{outcome="released"})") == 100'000);
-  // The smallest leak, of one 32-byte block a job, would add 2,500 kB.
+  // A sample can be megabytes high with no leak, so the least of the last three counts. The
+  // smallest leak, of one 32-byte block a job, would add at least 1,250 kB to that.
   CHECK(heap.front() > 0);
-  CHECK(heap.back() - heap.front() < 1'000);
+  CHECK(*std::min_element(heap.begin() + 2, heap.end()) - heap.front() < 1'000);
   // This follows the highest burst so far, which varies by a tenth. It bounds fragmentation.
   CHECK(resident.back() < resident.front() * 5 / 4);
 }

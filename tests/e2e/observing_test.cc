@@ -13,12 +13,7 @@ struct Observing : Scenario {
   // The page as a browser has it, after any script has run.
   std::string in_browser(const std::string& path) {
     const TempDir profile;
-    Child browser(
-        {"sh", "-c", R"(exec "$@" 2>/dev/null)", "sh", "chromium", "--headless", "--no-sandbox",
-         "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync", "--no-proxy-server",
-         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-         "--user-data-dir=" + profile.path(), "--dump-dom", service().metrics_url() + path});
+    Child browser(browser_command(profile, service().metrics_url() + path));
     REQUIRE(browser.wait(2min) == 0);
     return browser.output();
   }
@@ -75,10 +70,14 @@ TEST_CASE_METHOD(
     CHECK_THAT(manual, has('`' + name));
   }
   for (const std::string file : {"alerts.yaml", "dashboard.json"}) {
-    const auto used =
-        matches_of("((?:runner_autoscaler|github|horizontalrunnerautoscaler)_[a-z_]+)",
-                   file_content(source_path("deploy/monitoring/" + file)));
+    auto used = matches_of("((?:runner_autoscaler|github|horizontalrunnerautoscaler)_[a-z_]+)",
+                           file_content(source_path("deploy/monitoring/" + file)));
     CHECK(used.size() > 10);
+    // The tests of health and usage make these appear.
+    std::erase_if(used, [](const std::string& name) {
+      return std::regex_search(name,
+                               std::regex("_(budget_|troubles|runner_seconds|interrupted_jobs)"));
+    });
     for (const std::string& name : used) {
       CAPTURE(file, name);
       CHECK(samples.contains(name));
@@ -93,7 +92,7 @@ TEST_CASE("promtool accepts the alerts, and sees each one fire") {
   const std::string promtool = deploy_tool("promtool");
   CHECK_THAT(
       run_command({promtool, "check", "rules", source_path("deploy/monitoring/alerts.yaml")}),
-      has("11 rules found"));
+      has("12 rules found"));
   CHECK_THAT(run_command(
                  {promtool, "check", "rules", source_path("deploy/monitoring/runner-alerts.yaml")}),
              has("4 rules found"));
@@ -111,8 +110,8 @@ TEST_CASE("promtool parses the dashboards' queries") {
   int queries = 0;
   for (const json::Value panel : dashboard.root()["panels"].items()) {
     for (const json::Value target : panel["targets"].items()) {
-      const std::string query =
-          std::regex_replace(target["expr"].text(), std::regex(R"(\$__rate_interval)"), "5m");
+      const std::string query = std::regex_replace(
+          target["expr"].text(), std::regex(R"(\$__(rate_interval|range))"), "5m");
       rules += fmt::format("  - {{record: q{}, expr: {}}}\n", ++queries,
                            json::Writer().string(query).str());
     }

@@ -272,7 +272,7 @@ TEST_CASE_METHOD(Polling, "a repository that cannot be read is named, and the ot
   await_event("the jobs of acme/other cannot be read");
   CHECK(ns.target().replicas == 6);
   CHECK_THAT(run({"doctor"}, options).output,
-             has("the jobs of acme/other cannot be read") && !has("are sound"));
+             has("the jobs of acme/other cannot be read") && !has("are set up correctly"));
 
   status = 0;
   CHECK(ns.await_replicas(3) == 3);

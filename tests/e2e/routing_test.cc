@@ -94,7 +94,7 @@ TEST_CASE_METHOD(Scenario, "a job that names only a group needs an opted-in pool
              has(no_pool) && has("the job has no labels, and 2 pools are visible"));
   ns.add_pool({.name = "c", .annotations = R"("runner-autoscaler.dev/accept-unlabelled":"true")"});
   REQUIRE(ns.await_replicas(0, "c") == 0);
-  CHECK(deliver({.labels = {}}) == "scaled c by 1");
+  CHECK(deliver({.id = 2, .labels = {}}) == "scaled c by 1");
 }
 
 TEST_CASE_METHOD(Scenario, "GitHub is asked only what can change the outcome", "[e2e]") {
@@ -165,7 +165,7 @@ TEST_CASE_METHOD(Scenario, "a broken HRA is logged once and affects no other", "
   CHECK(log.find("already scales its target") == log.rfind("already scales its target"));
 
   ns.remove(hra::hra_resource, "ci");
-  CHECK(ns.await_replicas(5, "rival") == 5);
+  CHECK(ns.await_replicas(6, "rival") == 6);  // It takes the job over, with the target.
   ns.add_target({.name = "a-orphan", .labels = {"late"}});
   REQUIRE(ns.await_replicas(0, "a-orphan") == 0);
   CHECK(deliver({.id = 2, .labels = {"late"}}) == "scaled a-orphan by 1");

@@ -68,6 +68,33 @@ struct Scenario {
                       files.write("stock", file_content(cluster.file("service.kubeconfig")))}};
   }
 
+  // Makes this namespace the service's own, so that a Lease of ARC's counts here.
+  ServiceProcess::Options at_home(ServiceProcess::Options options = {}) const {
+    options.flags.push_back(cluster_at(files, "127.0.0.1", cluster_port(), ns.name().str()));
+    return options;
+  }
+
+  // Renders a chart for this namespace, and applies that.
+  void install(const std::string& release, const std::string& chart,
+               const std::vector<std::string>& flags) const;
+  // Gives this namespace's account "runner-autoscaler" the roles that our chart has for it alone,
+  // under these values.
+  void install_roles(const std::string& values) const;
+  // The flag that signs in as an account of this namespace, which is then the service's own.
+  std::string signed_in_here(const std::string& account = "runner-autoscaler") const;
+
+  void apply(const std::string& yaml) const;
+  std::string field(const std::string& object, const std::string& path) const;
+  // Waits for a field to have that value, and returns the value that it has.
+  std::string await_field(const std::string& object, const std::string& path,
+                          const std::string& wanted);
+  // It must come to hold. If not, the service's log is shown.
+  void await(const std::function<bool()>& condition);
+  std::string metrics() { return service().get(service().metrics_url() + "/metrics").body; }
+  std::string status() {
+    return service().get(service().metrics_url() + "/status?format=json").body;
+  }
+
   struct Ran {
     json::Value json() const { return document->root(); }
 
@@ -79,8 +106,8 @@ struct Scenario {
   // Runs a subcommand, with the settings that start() would give the service.
   Ran run(std::vector<std::string> arguments, ServiceProcess::Options options = {}) {
     arguments.insert(arguments.begin() + 1,
-                     {"--kubeconfig=" + LocalCluster::instance().file("service.kubeconfig"),
-                      "--watch-namespace=" + ns.name().str()});
+                     "--kubeconfig=" + LocalCluster::instance().file("service.kubeconfig"));
+    watch_by_default(options, ns.name());
     arguments.insert(arguments.end(), options.flags.begin(), options.flags.end());
     arguments.insert(arguments.begin(), service_binary());
     options.environment.try_emplace("GITHUB_WEBHOOK_SECRET_TOKEN", webhook_secret);

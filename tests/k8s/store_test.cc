@@ -75,7 +75,8 @@ struct StoreFixture {
   Tap& tap = loop.make<Tap>(loop, ns.transport());
   k8s::Store<hra::Hra>& store = loop.make<k8s::Store<hra::Hra>>(
       loop, connect(cluster.config()),
-      k8s::WatchOptions{.resource = hra::hra_resource, .ns = ns.name(), .page_size = 2}, read_hra);
+      k8s::WatchOptions{.resource = hra::hra_resource, .namespaces = ns.name(), .page_size = 2},
+      read_hra);
 };
 
 TEST_CASE_METHOD(StoreFixture, "a kind is listed in pages, then followed") {
@@ -396,7 +397,7 @@ TEST_CASE_METHOD(StoreFixture, "a watch of metadata brings only the selected pod
   auto& pods =
       loop.make<k8s::Store<k8s::Object>>(loop, connect(cluster.config("service")),
                                          k8s::WatchOptions{.resource = k8s::pod_resource,
-                                                           .ns = ns.name(),
+                                                           .namespaces = ns.name(),
                                                            .label_selector = "runnerset-name",
                                                            .metadata_only = true},
                                          k8s::with_metadata<k8s::Object>);

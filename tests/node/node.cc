@@ -23,12 +23,12 @@ std::string kubectl_path() {
 
 }  // namespace
 
-Node& Node::instance() {
-  static Node node;
+Node& Node::instance(Chart chart) {
+  static Node node(chart);
   return node;
 }
 
-Node::Node() : transport_(loop.keep(http::make_curl_transport(loop))) {
+Node::Node(Chart chart) : transport_(loop.keep(http::make_curl_transport(loop))) {
   const std::string kubectl = kubectl_path();
   github.organizations["acme"].groups = {{.name = "Default", .is_default = true}};
   github.accepted_authorizations = {"Bearer t"};
@@ -37,8 +37,12 @@ Node::Node() : transport_(loop.keep(http::make_curl_transport(loop))) {
     must(loop.make<server::Listener>(loop, server::Limits(), std::bind_front(&Node::handle, this))
              .listen(address));
   }
-  run({source_path("tests/node/install.sh"), std::filesystem::path(service_binary()).parent_path(),
-       "http://10.88.0.1:8000", std::string(webhook_secret)});
+  run({source_path("tests/node/add-images.sh"),
+       std::filesystem::path(service_binary()).parent_path()});
+  if (chart == Chart::none) {
+    return;
+  }
+  run({source_path("tests/node/install.sh"), "http://10.88.0.1:8000", std::string(webhook_secret)});
   webhook_url_ = "http://" +
                  run({kubectl, "get", "service", "runner-autoscaler",
                       "--namespace=runner-autoscaler", "--output=jsonpath={.spec.clusterIP}"}) +
@@ -69,6 +73,12 @@ std::string Node::run(Names command) {
   return child.output();
 }
 
+std::string Node::shell(const std::string& commands, const TempDir& folder) {
+  return run({"bash", "-ec",
+              fmt::format("export KUBECONFIG=$NODE/kubeconfig PATH=$NODE:{}:$PATH; cd {}\n{}",
+                          deploy_tool(""), folder.path(), commands)});
+}
+
 Task<http::Response> Node::handle(http::Request request) {
   const Url url = *Url::parse("http://node" + request.url);
   if (url.path == "/slow" || url.path.starts_with("/v2/")) {
@@ -92,6 +102,9 @@ http::Response Node::serve_runner(const std::string& call, const std::string& qu
                         given("ephemeral") == "true", [] {}},
                        given("token"));
     return {.status = is_admitted ? 200 : 401};
+  }
+  if (call == "connect") {
+    return {.status = actions.connect(given("config"), [] {}) == name ? 200 : 401};
   }
   if (call == "stop") {
     actions.disconnect(name);

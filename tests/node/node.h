@@ -2,6 +2,7 @@
 
 #include "tests/support/catch.h"
 #include "tests/support/fake_actions.h"
+#include "tests/support/fake_scale_sets.h"
 #include "tests/support/system.h"
 #include "tests/support/test_loop.h"
 
@@ -13,11 +14,15 @@ using Names = std::vector<std::string>;
 // stand-in that the service and the runners' containers talk to. It is shared by the whole run.
 class Node {
  public:
-  static Node& instance();
+  // Only the first call decides whether the chart is installed.
+  enum class Chart : std::uint8_t { installed, none };
+  static Node& instance(Chart chart = Chart::installed);
 
   // The stand-in keeps serving while these run. The first must succeed, and returns its output.
   std::string run(Names command);
   int await_exit(Child& child);
+  // With kubectl and helm set up for this cluster.
+  std::string shell(const std::string& commands, const TempDir& folder);
 
   // A job ends only when its runner's own process next calls, so one that was killed never does.
   void let_finish(std::int64_t job) { may_finish_.insert(job); }
@@ -30,11 +35,12 @@ class Node {
   TestLoop loop{TestLoop::Time::flowing};
   FakeGitHub& github = loop.make<FakeGitHub>(loop, "");
   FakeActions& actions = loop.make<FakeActions>(loop, github);
+  FakeScaleSets& sets = loop.make<FakeScaleSets>(loop, github, actions);
   int undelivered = 0;
   Names failed_deliveries;  // As at GitHub, each gets one try.
 
  private:
-  Node();
+  explicit Node(Chart chart);
   Task<http::Response> handle(http::Request request);
   http::Response serve_runner(const std::string& call, const std::string& query);
   Task<> deliver(JobPayload event);

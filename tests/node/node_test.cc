@@ -20,6 +20,30 @@ TEST_CASE_METHOD(OnNode, "a webhook brings a pod, which runs its job and goes") 
              has("No resources"));
 }
 
+TEST_CASE_METHOD(OnNode, "a scale set's job runs in a pod, which no eviction takes, and goes") {
+  kubectl({"create", "secret", "generic", "github", "--from-literal=github_token=t"});
+  apply(
+      R"({apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, metadata: {name: set},
+    spec: {githubConfigUrl: "http://10.88.0.1:8000/acme", githubConfigSecret: github,
+      template: {spec: {containers: [{name: runner, image: "localhost/runner:test"}]}}}})");
+  const std::int64_t job = queue_job("set");
+  const std::string runner = runner_of(job);
+  await_field("pod/" + runner, busy_label + "}{.status.phase", "trueRunning");
+  const std::string eviction = files.write(
+      "eviction.json",
+      R"({"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":")" + runner + "\"}}");
+  CHECK_THROWS_WITH(kubectl({"create", "--filename", eviction, "--raw",
+                             fmt::format("/api/v1/namespaces/{}/pods/{}/eviction", ns, runner)}),
+                    has("disruption budget"));
+
+  kubectl({"delete", "autoscalingrunnerset", "set", "--wait=false"});
+  await_event(runner + " is busy, and is left to finish");
+  finish(job);
+  await_field("pods,ephemeralrunners,autoscalingrunnersets", ".items", "[]");
+  await_field("secrets", ".items[*].metadata.name", "github");
+  CHECK(node.sets.sets.empty());
+}
+
 TEST_CASE_METHOD(OnNode,
                  "a pod that its kubelet shows as unstarted keeps its job through any change") {
   const std::string cause = GENERATE(as<std::string>(), "pull", "hook");
@@ -66,6 +90,32 @@ TEST_CASE_METHOD(OnNode,
   }
   node.is_slow = false;
   await_field("pods", ".items[*].metadata.labels.runner-deployment-name", "rollout-" + cause);
+}
+
+TEST_CASE_METHOD(
+    OnNode, "an evryfs pool replaces a pod whose runner restarts, and goes only after its job") {
+  apply(
+      R"({apiVersion: garo.tietoevry.com/v1alpha1, kind: GithubActionRunner, metadata: {name: garo},
+    spec: {organization: acme, maxRunners: 2, podTemplateSpec: {spec: {containers: [{name: main,
+      image: "localhost/runner:test", envFrom: [{secretRef: {name: garo-regtoken}}],
+      env: [{name: GH_ORG, value: acme}, {name: GH_API_ENDPOINT, value: "http://10.88.0.1:8000"},
+        {name: ACTIONS_RUNNER_INPUT_LABELS, value: garo}]}]}}}})");
+  await_field("gar/garo", ".status.currentSize", "1");
+  const std::string first = field("pods", ".items[0].metadata.name");
+  await([&] { return node.actions.listing(first) != nullptr; });
+  kubectl({"exec", first, "--", "sh", "-c", "kill 1"});
+  await_output({"get", "pods"},
+               [&](const std::string& pods) { return pods.find(first) == std::string::npos; });
+
+  const std::int64_t job = queue_job("garo");
+  const std::string runner = runner_of(job);
+  await_field("pod/" + runner, busy_label, "true");
+  await_field("gar/garo", ".status.currentSize", "2");
+  kubectl({"delete", "gar", "garo", "--wait=false"});
+  await_event(runner + " is busy, and is left to finish");
+  finish(job);
+  await_field("pods,gar,secrets", ".items", "[]");
+  CHECK(node.actions.listing(runner) == nullptr);
 }
 
 TEST_CASE_METHOD(OnNode, "a drain waits for the job, and idle runners move") {
@@ -152,6 +202,63 @@ TEST_CASE_METHOD(OnNode, "a rolling restart of the service loses no delivery and
   CHECK(field("pod/" + runner, ".metadata.uid}{.metadata.deletionTimestamp") == uid);
   finish(long_job);
   await_field("pods", ".items", "[]");
+}
+
+TEST_CASE_METHOD(OnNode,
+                 "the guide to upgrading restarts no runner, and /status is closed to pods") {
+  add_deployment("ci", 1);
+  const std::int64_t job = queue_job("ci");
+  runner_of(job);
+
+  const auto shell = [&](const std::string& commands) { return node.shell(commands, files); };
+  const Names steps = commands_in("upgrading.md", {{"REGISTRY", "localhost"},
+                                                   {"VERSION", "test"},
+                                                   {"deploy/chart", source_path("deploy/chart")}});
+  REQUIRE(steps.size() == 3);
+  CHECK_THAT(shell(steps[0]), has("ok       permissions") && has("Errors: 0."));
+  CHECK_THAT(shell(steps[1]),
+             has("REVISION: 2") && has("ok       runners") && has("ok       service"));
+  CHECK_THAT(shell(steps[2]), has("Rollback was a success"));
+  finish(job);
+
+  const std::string get =
+      "curl --silent --noproxy '*' --output /dev/null --write-out '%{http_code}' http://$(kubectl "
+      "-n runner-autoscaler get "
+      "service runner-autoscaler-metrics -o jsonpath='{.spec.clusterIP}'):8080";
+  CHECK(shell(get + "/metrics") == "200");
+  CHECK(shell(get + "/status") == "401");
+  const std::string with_token =
+      get + "/status -H \"Authorization: Bearer $(kubectl create token default -n " + ns + ")\"";
+  CHECK(shell(with_token) == "403");
+  kubectl({"create", "clusterrole", "status", "--verb=get", "--non-resource-url=/status"});
+  kubectl({"create", "clusterrolebinding", "status", "--clusterrole=status",
+           "--serviceaccount=" + ns + ":default"});
+  await([&] { return shell(with_token) == "200"; });
+}
+
+// It is hidden from the usual run, whose cluster has the chart.
+TEST_CASE("the quickstart goes from an empty cluster to a first job", "[.quickstart]") {
+  Node& node = Node::instance(Node::Chart::none);
+  OnNode cluster;
+  const Names steps =
+      commands_in("quickstart.md",
+                  {{"REGISTRY/runner-autoscaler", "localhost/runner-autoscaler,image.tag=test"},
+                   {"deploy/chart", source_path("deploy/chart")},
+                   {"TOKEN", "t"},
+                   {"https://github.com/ORG", "http://10.88.0.1:8000/acme"},
+                   {"ghcr.io/actions/actions-runner:latest", "localhost/runner:test"},
+                   {"/home/runner/run.sh", "/bin/runner"}});
+  REQUIRE(steps.size() == 4);
+  for (const std::string& step : std::span(steps).first(3)) {
+    node.shell(step, cluster.files);
+  }
+  const std::int64_t job = cluster.queue_job("first");
+  cluster.runner_of(job);
+  cluster.await([&] {
+    return node.shell(steps[3], cluster.files).find("0 starting, 0 idle, 1 busy") !=
+           std::string::npos;
+  });
+  cluster.finish(job);
 }
 
 }  // namespace

@@ -10,29 +10,51 @@ std::string audit_log() {
   return LocalCluster::instance().file("audit.log");
 }
 
-void prepare_cluster() {
-  static const Child controllers = [] {
+// A run on ARC's CRDs has those for scale sets too. Only ARC has the listener's.
+void install_set_crds(const TestNamespace& ns, const TempDir& files) {
+  if (!install_crds(LocalCluster::instance(), "scale-sets", "scale-set-crds")) {
+    ns.kubectl({"apply", "--filename", files.write("listeners.yaml", R"(
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: autoscalinglisteners.actions.github.com}
+spec:
+  group: actions.github.com
+  scope: Namespaced
+  names: {kind: AutoscalingListener, plural: autoscalinglisteners}
+  versions: [{name: v1alpha1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+)")});
+  }
+  ns.kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+}
+
+void prepare_cluster(const TestNamespace& ns) {
+  static const Child controllers = [&] {
     const LocalCluster& cluster = LocalCluster::instance();
     allow_runners();
-    Child install({source_path("scripts/install-cluster-tools"), "kube-controller-manager"},
-                  process_environment());
-    if (install.wait(10min) != 0) {
-      throw std::runtime_error(install.output());
-    }
-    const std::string wanted =
+    const TempDir files;
+    // The garbage collector would take 30 s to find them later.
+    install_set_crds(ns, files);
+    install_crds(cluster, "evryfs", "evryfs-crds");
+    const std::string with_accounts = run_command(
+        {deploy_tool("helm"), "template", "runner-autoscaler", source_path("deploy/chart"),
+         "--namespace=runner-autoscaler", "--show-only=templates/rbac.yaml",
+         "--set=controllers={webhook,autoscaler,runners},flags.allow-scope=none",
+         "--set=rbac.runnerAccounts=true"});
+    run_command({cluster.file("kubectl"), "apply", "--server-side", "--filename",
+                 files.write("rbac.yaml", with_accounts)});
+    return start_controllers(
         "disruption,garbagecollector,namespace,persistentvolume-binder,pvc-protection,"
-        "resourcequota,statefulset";
-    return Child({split(trim(install.output()), '\n').back() + "/kube-controller-manager",
-                  "--kubeconfig=" + cluster.file("admin.kubeconfig"), "--secure-port=0",
-                  "--leader-elect=false", "--kube-api-qps=500", "--pvclaimbinder-sync-period=1s",
-                  "--controllers=" + wanted});
+        "resourcequota,statefulset");
   }();
 }
 
 }  // namespace
 
-Fleet::Fleet() : audited_bytes_(std::filesystem::file_size(audit_log())) {
-  prepare_cluster();
+Fleet::Fleet(const std::string& pod_label)
+    : kubelet(loop.make<FakeKubelet>(loop, ns.client(), ns.name(), actions, pod_label)),
+      audited_bytes_(std::filesystem::file_size(audit_log())) {
+  prepare_cluster(ns);
   actions.on_event = [this](const JobPayload& job) {
     ++undelivered_;
     loop->spawn(send(job));
@@ -103,10 +125,6 @@ ServiceProcess& Fleet::launch(const Names& flags) {
   return replica;
 }
 
-void Fleet::apply(const std::string& yaml) const {
-  ns.kubectl({"apply", "--filename", files.write("manifest.yaml", yaml)});
-}
-
 void Fleet::add_deployment(const std::string& name, int replicas, const std::string& spec) const {
   apply(fmt::format(R"(apiVersion: actions.summerwind.dev/v1alpha1
 kind: RunnerDeployment
@@ -170,21 +188,6 @@ metadata: {{name: {}-{}}}
 spec: {{storageClassName: {}, persistentVolumeReclaimPolicy: Retain, accessModes: [ReadWriteOnce],
   capacity: {{storage: 10Gi}}, hostPath: {{path: /cache}}}})",
                     ns.name().str(), name, storage_class));
-}
-
-std::string Fleet::field(const std::string& object, const std::string& path) const {
-  return ns.kubectl({"get", object, "--output=jsonpath={" + path + '}'});
-}
-
-std::string Fleet::await_field(const std::string& object, const std::string& path,
-                               const std::string& wanted) {
-  std::string value;
-  loop.eventually([&] {
-    // The stand-ins stand still while kubectl runs, so it must leave them time.
-    loop.eventually([] { return false; }, 50ms);
-    return (value = field(object, path)) == wanted;
-  });
-  return value;
 }
 
 Names Fleet::await_runners(std::size_t count) {

@@ -12,7 +12,8 @@ inline const std::vector every_kind{kinds::deployment, kinds::runner_set,
 // A Scenario in which the service makes pods, as the chart's account. kube-controller-manager runs
 // beside it, and stand-ins start the pods and give them jobs.
 struct Fleet : Scenario {
-  Fleet();
+  // The kubelet runs the pods that have `pod_label`.
+  explicit Fleet(const std::string& pod_label = "actions-runner");
   // Every scenario also checks that no registration token was logged, and that no right was
   // missing.
   ~Fleet();
@@ -23,7 +24,6 @@ struct Fleet : Scenario {
   // Starts a replica. Unless it takes part in an election, this waits until it manages runners.
   ServiceProcess& launch(const Names& flags = {});
 
-  void apply(const std::string& yaml) const;
   // `spec` is the members of a YAML flow mapping, beside the scope and the label "ci".
   void add_deployment(const std::string& name, int replicas, const std::string& spec = "") const;
   // One runner of any kind, named "ci". It returns the object as kubectl names it.
@@ -34,10 +34,6 @@ struct Fleet : Scenario {
   // A volume that is kept after its claim.
   void add_volume(const std::string& name, const std::string& storage_class) const;
 
-  std::string field(const std::string& object, const std::string& path) const;
-  // Waits for a field to have that value, and returns the value that it has.
-  std::string await_field(const std::string& object, const std::string& path,
-                          const std::string& wanted);
   // Waits for exactly that many pods, all registered, and returns their names.
   Names await_runners(std::size_t count);
   // Waits until another is the only runner, here and at GitHub, and returns its name.
@@ -54,7 +50,7 @@ struct Fleet : Scenario {
   std::set<std::string> take_missing_rights();
 
   FakeActions& actions = loop.make<FakeActions>(loop, github);
-  FakeKubelet& kubelet = loop.make<FakeKubelet>(loop, ns.client(), ns.name(), actions);
+  FakeKubelet& kubelet;
   bool holds_deliveries = false;
 
  private:

@@ -194,6 +194,39 @@ TEST_CASE_METHOD(OneLife, "an exit with 0 is judged by what happened at GitHub")
   CHECK(ending({.was_working = true}) == Ending::crashed);
 }
 
+TEST_CASE_METHOD(
+    OneLife, "a restarted runner is given time to register, and its pod is held until it stops") {
+  own->started = leaving_since = t0;
+  own->restarts = own->exits = 1;
+  read(Listed::offline);
+  CHECK(departure().step == Step::list);
+  read(Listed::idle, 5s);
+  CHECK(departure().step == Step::remove);
+  own->marks.unregistered = marks.unregistered = true;
+  CHECK(departure().may_delete);
+  CHECK(departure().step == Step::wait);
+}
+
+TEST_CASE_METHOD(OneLife,
+                 "a runner that may have another name is not taken for one that never registered") {
+  own->name_is_unsure = true;
+  read(Listed::absent);
+  CHECK(ailment() == Ailment::unlisted);
+  read(Listed::offline, 5s);
+  CHECK(ailment() == Ailment::never_registered);
+}
+
+TEST_CASE_METHOD(
+    OneLife, "a pod that has just got its node is given time to register, whatever its status") {
+  own->started.reset();
+  own->bound = leaving_since = t0;
+  read(Listed::absent);
+  read(Listed::absent, 5s);
+  CHECK_FALSE(departure().may_delete);
+  read(Listed::absent, 15s);
+  CHECK(departure().may_delete);
+}
+
 TEST_CASE("the pause after failures doubles up to five minutes") {
   CHECK(pause_after(2) == 0s);
   CHECK(pause_after(3) == 1s);

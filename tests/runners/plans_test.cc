@@ -1,6 +1,6 @@
 #include <random>
 
-#include "runners/summerwind/rules/quota.h"
+#include "runners/lifecycle/rules/quota.h"
 #include "runners/summerwind/rules/runner_plan.h"
 #include "runners/summerwind/rules/status_plan.h"
 #include "tests/support/builders.h"
@@ -132,6 +132,20 @@ struct OneRunner : RunnerSnapshot {
 
   std::shared_ptr<Pod> own = std::make_shared<Pod>();
 };
+
+TEST_CASE_METHOD(OneRunner, "a runner gives up a used volume that keeps it from every node") {
+  auto claim = std::make_shared<VolumeClaim>();
+  claim->volume = k8s::ObjectName("local");
+  claims = {claim};
+  own->started.reset();
+  own->trouble = "Unschedulable: 0/3 nodes are available: 3 Insufficient cpu.";
+  CHECK(at(t0 + 1h) == Action::wait);
+  own->trouble = "Unschedulable: 2 node(s) didn't match PersistentVolume's node affinity.";
+  CHECK(at(t0 + 179s) == Action::wait);
+  CHECK(at(t0 + 180s) == Action::give_up_volumes);
+  claim->retained_for = k8s::ObjectName("ci");
+  CHECK(at(t0 + 1h) == Action::wait);
+}
 
 TEST_CASE_METHOD(OneRunner, "a runner is marked, then unregistered, and only then deleted") {
   CHECK(at(t0) == Action::wait);

@@ -1,8 +1,9 @@
 #include "runners/summerwind/render/pod.h"
 
 #include "common/formats/documents.h"
+#include "runners/lifecycle/content.h"
 #include "runners/summerwind/codec.h"
-#include "runners/summerwind/render/content.h"
+#include "runners/summerwind/render/just_in_time.h"
 #include "runners/summerwind/render/manifests.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
@@ -16,11 +17,17 @@ using Names = std::vector<std::string>;
 const PodDefaults stock{
     .runner_image = "runner:stock", .docker_image = "docker:dind", .docker_gid = "1001"};
 
-// `spec` is the members of a YAML flow mapping.
-Workload pool_of(const std::string& spec, Kind kind = kinds::deployment) {
+// `spec` is the members of a YAML flow mapping. `registration` is the value of that annotation.
+Workload pool_of(const std::string& spec, Kind kind = kinds::deployment,
+                 const char* registration = nullptr) {
+  const std::string metadata = registration == nullptr
+                                   ? ""
+                                   : fmt::format("metadata: {{annotations: {{{}: '{}'}}}}\n",
+                                                 annotation::registration, registration);
   const std::string members = "{organization: acme, " + spec + '}';
   const auto documents = must(parse_documents(
-      "spec: " + (kind == kinds::deployment ? "{template: {spec: " + members + "}}" : members),
+      metadata +
+          "spec: " + (kind == kinds::deployment ? "{template: {spec: " + members + "}}" : members),
       "test"));
   return decode_workload(must(json::Document::parse(documents.at(0).json)).root(), kind, {});
 }
@@ -28,9 +35,9 @@ Workload pool_of(const std::string& spec, Kind kind = kinds::deployment) {
 class Rendered {
  public:
   explicit Rendered(const std::string& spec, const PodDefaults& defaults = stock,
-                    Kind kind = kinds::deployment)
+                    Kind kind = kinds::deployment, const char* registration = nullptr)
       : rendering(
-            render_pod(pool_of(spec, kind).source,
+            render_pod(pool_of(spec, kind, registration).source,
                        {key_named("ci-1"),
                         {kind == kinds::deployment ? kinds::runner : kind, k8s::ObjectName("ci")},
                         "https://github.com/"},
@@ -267,7 +274,7 @@ TEST_CASE("templates are compared by content, however they are written") {
 TEST_CASE("odd objects cost little, and reach nothing that is not theirs") {
   CHECK_THAT(pool_of("x: " + std::string(300'000, 'x')).source.fault, has("larger than"));
   const auto deep = must(json::Document::parse(R"({")" + std::string(50'000, 'k') + R"(":[1]})"));
-  CHECK(content_of(deep.root(), Lists::by_position).begin()->size() < 250);
+  CHECK(content_of(deep.root(), runners::Lists::by_position).begin()->size() < 250);
 
   const auto pod =
       must(json::Document::parse(fmt::format(R"x({{"spec":{{"containers":[{{"name":"runner","env":[
@@ -317,6 +324,94 @@ TEST_CASE("the Docker settings that ARC ignored are known") {
   CHECK(ignored(settings + ", containers: [{name: runner}]") == Names{"dockerEnv"});
   CHECK(ignored(settings + ", containers: [{name: runner}, {name: docker}]").empty());
   CHECK(ignored(settings).empty());
+}
+
+Template jit_template(const std::string& spec, const char* value = "jit") {
+  return pool_of(spec, kinds::deployment, value).source;
+}
+
+Rendered jit_pod(const std::string& spec, const char* default_image = stock_runner_image) {
+  PodDefaults defaults = stock;
+  defaults.runner_image = default_image;
+  defaults.status_update_hook = true;
+  return Rendered(spec, defaults, kinds::deployment, "jit");
+}
+
+TEST_CASE("the way of registering is part of a template, however it is spelt", "[jit]") {
+  CHECK(jit_template("", " JIT ").registers == Registers::just_in_time);
+  CHECK(jit_template("", " JIT ").hash == jit_template("").hash);
+  CHECK(jit_template("").hash != pool_of("").source.hash);
+  const json::Document set =
+      replica_set_manifest(k8s::ObjectName("ci-1"), pool_of("", kinds::deployment, "jit"), 1)
+          .parsed();
+  const Template passed = decode_workload(set.root(), kinds::replica_set, {}).source;
+  CHECK(passed.registers == Registers::just_in_time);
+  CHECK(passed.hash == jit_template("").hash);
+}
+
+TEST_CASE("what cannot be registered just in time is a fault", "[jit]") {
+  CHECK_THAT(jit_template("", "jti").fault, has("is 'jti', and can only be jit"));
+  CHECK_THAT(jit_template("", "").fault, has("can only be jit"));
+  for (const auto& [spec, fault] : std::map<std::string, std::string>{
+           {"ephemeral: false", "always ephemeral"},
+           {"env: [{name: RUNNER_NAME, value: a}]", "it sets RUNNER_NAME"},
+           {"containers: [{name: runner, env: [{name: RUNNER_TOKEN, value: a}]}]",
+            "it sets RUNNER_TOKEN"},
+           {"initContainers: 1", "must be a list"},
+           {"nodeSelector: {kubernetes.io/os: windows}", "on Windows needs a command"},
+           {"dockerdWithinRunnerContainer: true", "starts no Docker"}}) {
+    CHECK_THAT(jit_template(spec).fault, has(fault));
+  }
+  CHECK(jit_template("env: [{name: RUNNER_NAME, value: ''}]").fault.empty());
+  CHECK(
+      jit_template("dockerdWithinRunnerContainer: true, containers: [{name: runner, command: [x]}]")
+          .fault.empty());
+}
+
+TEST_CASE("a just-in-time pod runs GitHub's image from its config, with no token", "[jit]") {
+  const Rendered pod = jit_pod("dockerEnabled: false");
+  CHECK(pod.container()["image"].text() == "ghcr.io/actions/actions-runner:latest");
+  CHECK(Rendered::text(pod.container()["command"]) == R"(["/home/runner/run.sh"])");
+  CHECK(Rendered::text(Rendered::named(pod.container()["env"], jit_variable)["valueFrom"]) ==
+        R"({"secretKeyRef":{"key":"jitconfig","name":"ci-1-registration"}})");
+  CHECK_FALSE(pod.variable("RUNNER_TOKEN"));
+  CHECK_FALSE(pod.rendering.needs_token);
+  CHECK_FALSE(pod.metadata()["labels"][label::inject_token].present());
+  CHECK(pod.rendering.companions.empty());
+  CHECK(Rendered::text(pod.container()["volumeMounts"]) ==
+        R"([{"mountPath":"/home/runner/_work","name":"work"}])");
+
+  CHECK(jit_pod("", "flag:1").container()["image"].text() == "flag:1");
+  const Rendered own = jit_pod("image: 'own:1', containers: [{name: runner, command: [go]}]");
+  CHECK(own.container()["image"].text() == "own:1");
+  CHECK(Rendered::text(own.container()["command"]) == R"(["go"])");
+}
+
+TEST_CASE("a just-in-time pod's jobs get containers as GitHub's image expects", "[jit]") {
+  const Rendered pod = jit_pod("initContainers: [{name: own}], resources: {limits: {cpu: 1}}");
+  CHECK(pod.variable("DOCKER_GROUP_GID", "docker") == "123");
+  CHECK(pod.variable("RUNNER_WAIT_FOR_DOCKER_IN_SECONDS") == "120");
+  CHECK(Rendered::names(pod.container("docker")["volumeMounts"]) ==
+        Names{"runner-externals", "work", "var-run"});
+  REQUIRE(Rendered::names(pod.spec()["initContainers"]) == Names{"own", "copy-externals"});
+  const json::Value copier = Rendered::named(pod.spec()["initContainers"], "copy-externals");
+  CHECK(copier["image"].text() == pod.container()["image"].text());
+  CHECK(copier["resources"]["limits"]["cpu"].integer() == 1);
+
+  const Rendered hooked =
+      jit_pod("containerMode: kubernetes, workVolumeClaimTemplate: {accessModes: [ReadWriteOnce]}");
+  CHECK(hooked.variable("ACTIONS_RUNNER_CONTAINER_HOOKS") == "/home/runner/k8s/index.js");
+  CHECK(hooked.spec()["securityContext"]["fsGroup"].integer() == 1001);
+  CHECK(Rendered::names(hooked.spec()["volumes"]) == Names{"work"});
+}
+
+TEST_CASE("a just-in-time runner gets the labels that routing assumes", "[jit]") {
+  const auto labels = [](const std::string& spec) {
+    return github::format_labels(jit_profile_of(jit_template(spec)).labels);
+  };
+  CHECK(labels("labels: ['a, b', a]") == "[a, b, linux, self-hosted, x64]");
+  CHECK(labels("nodeSelector: {kubernetes.io/arch: arm64}") == "[arm64, linux, self-hosted]");
+  CHECK(labels("labels: [ARM64, Windows]") == "[ARM64, self-hosted, Windows]");
 }
 
 TEST_CASE("runners of one template share one copy of it") {

@@ -52,7 +52,7 @@ TEST_CASE_METHOD(Fleet, "stale watches and lost replies double no runner") {
                     scaling::Settings{.controllers = {scaling::webhook_controller,
                                                       scaling::arc::autoscaler_controller,
                                                       scaling::arc::runners_controller},
-                                      .watch_namespace = ns.name()},
+                                      .namespaces = ns.name()},
                     summerwind::Settings{{.runner_image = "runner", .docker_image = "docker"}});
 
   REQUIRE(loop.eventually([&] { return blind.repeats >= 9; }));

@@ -133,9 +133,9 @@ TEST_CASE_METHOD(Fleet, "no pod is made while ARC's manager holds its Lease, whi
       "POST", k8s::lease_resource.collection_path(ns.name()),
       R"({"metadata":{"name":"actions-runner-controller"},"spec":{"holderIdentity":"arc","leaseDurationSeconds":600}})");
   add_deployment("ci", 1);
-  start(settings()).await_log("not scaling");
+  start(at_home(settings())).await_log("not scaling");
   CHECK(service().metric("managing_runners") == 0);
-  CHECK_THAT(run({"doctor"}, settings()).output, has("no pod is made here meanwhile"));
+  CHECK_THAT(run({"doctor"}, at_home(settings())).output, has("no pod is made here meanwhile"));
   CHECK(field("rrs", ".items") == "[]");
 
   ns.patch(k8s::lease_resource, "actions-runner-controller", R"({"spec":{"holderIdentity":""}})");

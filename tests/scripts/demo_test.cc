@@ -40,7 +40,8 @@ struct DemoFixture {
 TEST_CASE_METHOD(DemoFixture, "the demo runs to its end and cleans up", "[demo]") {
   const int exit_code = start({}).wait(10min);
   CHECK_THAT(demo->output(), has("replicas: web=2 payments=1 models=1") && has("pods:     web-") &&
-                                 has("pods:     none") && has("counts were right"));
+                                 has("pods:     none") && has("its runner has gone") &&
+                                 has("counts were right"));
   CHECK(exit_code == 0);
   CHECK(left_nothing());
 }

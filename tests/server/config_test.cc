@@ -107,7 +107,7 @@ TEST_CASE("flags take Go's syntax") {
                       "-common-runner-labels=z", "--runner-github-url=https://github.com"}));
   CHECK(config.webhook_address.host == "::1");
   CHECK_FALSE(config.metrics_address);
-  CHECK(config.scaling.watch_namespace.empty());
+  CHECK(config.scaling.namespaces.is_all());
   CHECK(config.log_format == log::Format::json);
   CHECK(config.log_level == log::Level::debug);
   CHECK(config.kubernetes.context == "b=c");
@@ -256,11 +256,13 @@ TEST_CASE("bad configuration names its source and its fix, and never a secret") 
       {{"--log-level=loud"}, "debug, info, warn, error"},
       {{"--log-format=xml"}, "text or json"},
       {{"--controllers=webhook,runner"}, "no controller \"runner\""},
-      {{"--controllers="}, "choose among webhook, autoscaler and runners"},
+      {{"--controllers="},
+       "choose among webhook, autoscaler, runners, scale-sets, evryfs and gitlab"},
       {{"--runner-image="}, "must name an image"},
       {{"--docker-gid=docker"}, "a group's number"},
       {{"--runner-registration-timeout=0s"}, "above 0"},
-      {{"--watch-namespace=a,b"}, "one namespace"},
+      {{"--watch-namespace=a,B"}, "it must be namespaces"},
+      {{"--watch-namespace=,"}, "it must be namespaces"},
       {{"--queue-limit=many"}, "whole number"},
       {{"--default-scale-down-delay=1d"}, "as in 1h30m"},
       {{"--runner-group-cache-ttl=-1s"}, "must not be negative"},
@@ -300,7 +302,9 @@ TEST_CASE("leases, scopes, hosts and the zone reach the settings") {
           .scaling;
   CHECK(settings.leader_lease.value().str() == "runner-autoscaler");
   CHECK(settings.arc_lease.value().str() == "arc/mine");
-  CHECK(settings.scope_grants.size() == 3);
+  CHECK(settings.tenancy.allows_any_group(k8s::Namespace("a"), github::Owner("acme")));
+  CHECK(settings.tenancy.allows_any_group(k8s::Namespace("a"), github::Owner("globex")));
+  CHECK_FALSE(settings.tenancy.allows_any_group(k8s::Namespace("b"), github::Owner("acme")));
   CHECK(settings.github_site.other_hosts.at(1).port == "8443");
   const auto may_name = [&](const std::string& url) {
     return static_cast<bool>(github::config_from_secret(
@@ -420,6 +424,26 @@ TEST_CASE("a watched file applies once it has settled, and a bad one leaves the 
     }));
   }
   CHECK(offered.front() == "first");
+}
+
+TEST_CASE("the service's credentials register runners only for namespaces that were chosen") {
+  const std::string runners = "--controllers=runners";
+  const std::string token = "--github-token=t";
+  CHECK(error_of(configure({runners, token})) == scaling::credentials_not_lent);
+  CHECK(error_of(configure({runners, token, "--watch-namespace="})) ==
+        scaling::credentials_not_lent);
+  for (const char* choice : {"--allow-scope=*=*", "--watch-namespace=a,b", "--dry-run"}) {
+    CHECK(configure({runners, token, choice}));
+  }
+  CHECK(configure({runners}));
+  CHECK(configure({token}));
+  for (const char* nothing : {"--allow-scope=", "--allow-scope=,", "--allow-scope=None"}) {
+    CHECK_FALSE(must(configure({runners, token, nothing}))
+                    .scaling.tenancy.allows_any_group(k8s::Namespace("a"), github::Owner("acme")));
+  }
+  CHECK(must(configure({"--watch-namespace=a, b", "--watch-namespace=c,a"}))
+            .scaling.namespaces.each()
+            .size() == 3);
 }
 
 }  // namespace

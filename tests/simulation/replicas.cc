@@ -8,7 +8,7 @@ namespace autoscaler::test {
 namespace {
 
 scaling::Settings placed(scaling::Settings settings, int writer) {
-  settings.watch_namespace = settings.own_namespace = k8s::Namespace("sim");
+  settings.namespaces = settings.own_namespace = k8s::Namespace("sim");
   settings.identity = k8s::HolderIdentity(std::to_string(writer));
   return settings;
 }
@@ -17,7 +17,13 @@ scaling::Settings placed(scaling::Settings settings, int writer) {
 
 Task<Result<http::Response>> GitHubLink::send(http::Request request, http::CallOptions options) {
   co_await loop.sleep(loop.jitter(latency));
-  auto response = co_await github.send(std::move(request), std::move(options));
+  // A poll is held here, since a replica may be killed while it waits.
+  const MonoTime limit = loop.now() + 50s;
+  auto response = co_await github.send(request, options);
+  while (response && response->status == 202 && loop.now() < limit) {
+    co_await loop.sleep(500ms);
+    response = co_await github.send(request, options);
+  }
   co_await loop.sleep(loop.jitter(latency));
   co_return response;
 }
@@ -30,7 +36,7 @@ Replica::Replica(Surroundings around, std::uint32_t seed, int writer, scaling::S
       api(loop, github,
           {*github::api_root("https://github.invalid"), "",
            github::FixedCredentials{Secret("Bearer t")}}),
-      engine(loop, kubernetes, &api, placed(std::move(settings), writer)) {}
+      engine(loop, kubernetes, &api, placed(std::move(settings), writer), {}, &github) {}
 
 Task<scaling::Decision> Replica::take(JobPayload event) {
   const auto parsed = github::parse_workflow_job(json::Document::parse(event.json())->root());

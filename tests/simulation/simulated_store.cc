@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/formats/base64.h"
 #include "common/http/url.h"
 #include "scaling/budgets/budget.h"
 
@@ -53,6 +54,11 @@ void SimulatedStore::create(const k8s::Resource& resource, const std::string& na
       resource.plural != k8s::node_resource.plural) {
     value["metadata"]["namespace"] = "sim";
   }
+  const json plain = value.value("stringData", json::object());
+  for (const auto& [key, text] : plain.items()) {
+    value["data"][key] = encode_base64(text.get<std::string>());
+  }
+  value.erase("stringData");
   record(std::string(resource.plural), name, "ADDED", value.dump(), writer);
 }
 
@@ -166,9 +172,15 @@ void SimulatedStore::save(const Key& key, const std::string& object, int writer)
   }
   objects_.erase(key);
   record(key.first, key.second, "DELETED", object, writer);
-  for (const auto& [other, text] : std::map(objects_)) {
-    if (other.first != "events" && objects_.contains(other) &&
-        text.find(R"("uid":)" + metadata["uid"].dump()) != std::string::npos) {
+  const std::string reference = R"("uid":)" + metadata["uid"].dump();
+  std::vector<Key> owned;
+  for (const auto& [other, text] : objects_) {
+    if (other.first != "events" && text.find(reference) != std::string::npos) {
+      owned.push_back(other);
+    }
+  }
+  for (const Key& other : owned) {
+    if (objects_.contains(other)) {
       begin_deletion(other, "{}", writer);
     }
   }

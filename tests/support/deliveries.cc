@@ -6,17 +6,24 @@
 namespace autoscaler::test {
 
 std::string JobPayload::json() const {
-  const bool completed = action == "completed";
+  const bool is_over = action == "completed";
   const auto slash = repository.find('/');
   json::Writer out;
   out.begin_object().key("action").string(action);
   out.key("workflow_job").begin_object().key("id").integer(id).key("run_id").integer(33714470481);
   out.key("status").string(action).key("conclusion");
-  completed ? out.string(conclusion) : out.null();
+  is_over ? out.string(conclusion) : out.null();
   out.key("runner_name");
-  completed || !runner.empty() ? out.string(runner) : out.null();
+  is_over || !runner.empty() ? out.string(runner) : out.null();
   out.key("runner_id");
-  completed || !runner.empty() ? out.integer(runner.empty() ? 0 : 7) : out.null();
+  is_over || !runner.empty() ? out.integer(runner.empty() ? 0 : 7) : out.null();
+  for (const auto& [name, time] : {std::pair{"created_at", created},
+                                   {"started_at", started},
+                                   {"completed_at", is_over ? completed : std::nullopt}}) {
+    if (time) {
+      out.key(name).string(format_timestamp(*time));
+    }
+  }
   out.key("steps").begin_array().end_array().key("labels").begin_array();
   for (const std::string& label : labels) {
     out.string(label);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/http/message.h"
+#include "common/time.h"
 
 namespace autoscaler::test {
 
@@ -21,6 +22,10 @@ struct JobPayload {
   std::string enterprise;
 
   int padding = 80;  // Unread fields. This many make it about as large as GitHub's.
+  // Each is left out if it is absent.
+  std::optional<Timestamp> created;
+  std::optional<Timestamp> started;
+  std::optional<Timestamp> completed;
 
   std::string json() const;
 };

@@ -1,16 +1,24 @@
 #pragma once
 
+#include "runners/scale_set/module.h"
+#include "runners/scale_set/names.h"
 #include "runners/summerwind/module.h"
 #include "scaling/hra/module.h"
 #include "tests/support/kinds.h"
 
 namespace autoscaler::test {
 
-// The service's modules inside the test's own process, started.
+// The service's modules inside the test's own process, started: those of one of ARC's two modes.
 struct Engine : scaling::Manager {
   Engine(Loop& on, k8s::Client& client, github::Client* api, scaling::Settings given,
-         summerwind::Settings for_runners = {})
-      : Manager(on, client, api, nullptr, std::move(given)) {
+         summerwind::Settings for_runners = {}, http::Transport* to_github = nullptr)
+      : Manager(on, client, api, to_github, std::move(given)) {
+    if (settings().runs(runners::scale_set::controller_name)) {
+      add(std::make_unique<runners::scale_set::ScaleSetModule>(
+          *this, runners::scale_set::Settings{.life = {.shares_lists = true}}));
+      start();
+      return;
+    }
     auto module = std::make_unique<hra::HraModule>(*this);
     hras = module.get();
     add(std::move(module));

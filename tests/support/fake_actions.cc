@@ -18,6 +18,39 @@ bool FakeActions::enroll(Applicant applicant, const std::string& token) {
   return true;
 }
 
+std::optional<FakeActions::Issued> FakeActions::issue(Applicant applicant) {
+  if (listing_of(applicant) != nullptr) {
+    return std::nullopt;
+  }
+  const std::int64_t id = ++last_runner_;
+  github_.runners[applicant.scope].push_back({.name = applicant.name, .id = id, .offline = true});
+  const std::string config = fmt::format("JITCONFIG{}", id);
+  issued_[config] = {std::move(applicant), id};
+  return Issued{id, config};
+}
+
+std::string FakeActions::connect(const std::string& config, std::function<void()> exit) {
+  auto issued = issued_.extract(config);
+  FakeGitHub::Runner* listing = issued ? listing_of(issued.mapped().first) : nullptr;
+  if (listing == nullptr || listing->id != issued.mapped().second) {
+    return "";
+  }
+  listing->offline = false;
+  const std::string name = listing->name;
+  issued.mapped().first.exit = std::move(exit);
+  sessions_[name] = {std::move(issued.mapped().first)};
+  on_enrolled(name);
+  dispatch();
+  return name;
+}
+
+void FakeActions::cancel(std::int64_t id) {
+  if (std::erase_if(queue_, [&](const auto& each) { return each.first == id; }) > 0) {
+    github_.jobs[id].conclusion = "cancelled";
+    announce(id, "completed");
+  }
+}
+
 void FakeActions::resume(Applicant applicant, std::int64_t id, std::int64_t job) {
   const std::string name = applicant.name;
   github_.runners[applicant.scope].push_back({.name = name, .busy = job != 0, .id = id});
@@ -99,6 +132,9 @@ FakeGitHub::Runner* FakeActions::listing(const std::string& name) {
 void FakeActions::dispatch() {
   for (auto& named : sessions_) {
     Session& session = named.second;
+    if (session.job != 0) {
+      continue;
+    }
     const auto next = std::ranges::find_if(
         queue_, [&](const auto& each) { return can_take(session, github_.jobs[each.first]); });
     if (next == queue_.end()) {
@@ -117,13 +153,14 @@ void FakeActions::dispatch() {
 }
 
 bool FakeActions::can_take(const Session& session, const JobPayload& job) {
-  return session.job == 0 &&
+  return may_take(session.scale_set, job.id) &&
          std::ranges::all_of(job.labels,
                              [&](const std::string& label) {
-                               return label == "self-hosted" ||
+                               return session.scale_set != 0 || label == "self-hosted" ||
                                       std::ranges::count(session.labels, label) > 0;
                              }) &&
          (session.scope == "repos/" + job.repository ||
+          session.scope == "enterprises/" + job.enterprise ||
           session.scope == "orgs/" + split(job.repository, '/').front()) &&
          listing_of(session) != nullptr;
 }
@@ -131,6 +168,7 @@ bool FakeActions::can_take(const Session& session, const JobPayload& job) {
 void FakeActions::announce(std::int64_t id, const std::string& action) {
   github_.jobs[id].action = action;
   on_event(github_.jobs[id]);
+  job_changed.emit(github_.jobs[id]);
 }
 
 Task<> FakeActions::finish_after(std::int64_t id, Duration length) {

@@ -46,7 +46,10 @@ Task<http::Response> FakeGitHub::handle(http::Request request) {
     co_await loop_.sleep(latency);
     --in_flight_;
   }
-  const auto injected = fault ? fault(request) : std::nullopt;
+  auto injected = fault ? fault(request) : std::nullopt;
+  if (!injected && actions_service) {
+    injected = co_await actions_service(request);
+  }
   http::Response response = injected ? *injected : respond(request);
   calls.unauthorized += response.status == 401 ? 1 : 0;
   if (token_scopes) {
@@ -203,6 +206,9 @@ http::Response FakeGitHub::change_runners(const http::Request& request, const Ta
     return {.status = 201,
             .body = fmt::format(R"({{"token":"{}","expires_at":"{}"}})", token,
                                 format_timestamp(expires))};
+  }
+  if (call == "POST actions/runners/generate-jitconfig" && issue) {
+    return generate_jit_config(scope, request.body);
   }
   std::vector<Runner>& listed = runners[scope];
   const auto runner = std::ranges::find_if(listed, [&](const Runner& each) {

@@ -43,6 +43,17 @@ class FakeGitHub final : public http::Transport {
     std::vector<JobPayload> jobs;
     std::optional<Timestamp> updated;  // Its jobs were created then, too.
   };
+  struct JitRequest {
+    std::string scope;
+    std::string name;
+    std::int64_t group = 0;  // Its place among its organization's, from 1.
+    std::vector<std::string> labels;
+    std::string work_folder;
+  };
+  struct JitConfig {
+    std::int64_t id = 0;
+    std::string config;
+  };
   struct Calls {
     int all = 0;
     int lookups = 0;
@@ -56,7 +67,8 @@ class FakeGitHub final : public http::Transport {
     std::vector<std::int64_t> runs_read;  // The run of each page of jobs.
     int most_at_once = 0;
     int registration_tokens = 0;
-    int removals = 0;  // Refused ones included.
+    std::vector<JitRequest> jit_configs;  // Refused ones included.
+    int removals = 0;                     // Refused ones included.
     std::set<std::string> authorizations;
     std::vector<std::int64_t> replayed;  // The job of each delivery that was fetched.
     int unauthorized = 0;
@@ -99,6 +111,11 @@ class FakeGitHub final : public http::Transport {
   Duration registration_token_life = 1h;
   // If it returns a response, that is the answer.
   std::function<std::optional<http::Response>(const http::Request&)> fault;
+  // Registers a runner just in time, or returns nothing if its name is taken. Until it is set, that
+  // route is not found.
+  std::function<std::optional<JitConfig>(const JitRequest&)> issue;
+  // The same for the Actions service, which may keep a request waiting.
+  std::function<Task<std::optional<http::Response>>(http::Request)> actions_service;
   Calls calls;
 
  private:
@@ -134,6 +151,7 @@ class FakeGitHub final : public http::Transport {
   http::Response list_attempts(const Target& target);
   std::optional<http::Response> list_activity(const Target& target);
   http::Response change_runners(const http::Request& request, const Target& target);
+  http::Response generate_jit_config(const std::string& scope, const std::string& body);
   // `items` are JSON.
   http::Response page_of(std::string_view field, const std::vector<std::string>& items,
                          const Target& target) const;

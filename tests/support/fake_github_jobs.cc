@@ -124,6 +124,33 @@ std::optional<http::Response> FakeGitHub::list_activity(const Target& target) {
   return std::nullopt;
 }
 
+http::Response FakeGitHub::generate_jit_config(const std::string& scope, const std::string& body) {
+  const auto document = json::Document::parse(body);
+  const json::Value fields = document ? document->root() : json::Value();
+  JitRequest request{.scope = scope,
+                     .name = fields["name"].text(),
+                     .group = fields["runner_group_id"].integer().value_or(0),
+                     .work_folder = fields["work_folder"].text()};
+  std::ranges::transform(fields["labels"].items(), std::back_inserter(request.labels),
+                         &json::Value::text);
+  calls.jit_configs.push_back(request);
+  if (request.name.empty() || request.group < 1 || request.labels.empty() ||
+      request.labels.size() > 100) {
+    return error(422, "Validation Failed");
+  }
+  if (request.group > 1 &&
+      request.group > std::ssize(organizations.at(split(scope, '/').at(1)).groups)) {
+    return error(404, "Not Found");
+  }
+  const auto issued = issue(request);
+  if (!issued) {
+    return error(409, "Already exists - A runner with the name *** already exists.");
+  }
+  return {.status = 201,
+          .body = fmt::format(R"({{"runner":{{"id":{}}},"encoded_jit_config":"{}"}})", issued->id,
+                              issued->config)};
+}
+
 http::Response FakeGitHub::list_attempts(const Target& target) {
   ++calls.log_pages;
   const auto number = [&](std::string_view name, std::size_t fallback) {

@@ -3,6 +3,7 @@
 #include "common/formats/base64.h"
 #include "common/formats/json_text.h"
 #include "k8s/codec.h"
+#include "k8s/referenced.h"
 #include "runners/summerwind/names.h"
 
 namespace autoscaler::test {
@@ -51,13 +52,13 @@ Object terminated(const char* container, int code, Timestamp started, Timestamp 
 }  // namespace
 
 FakeKubelet::FakeKubelet(Loop& loop, k8s::Client& client, const k8s::Namespace& ns,
-                         FakeActions& actions)
+                         FakeActions& actions, const std::string& label)
     : loop_(loop),
       client_(client),
       ns_(ns),
       actions_(actions),
       pods_(loop, client,
-            {.resource = k8s::pod_resource, .ns = ns, .label_selector = "actions-runner"}, decode),
+            {.resource = k8s::pod_resource, .namespaces = ns, .label_selector = label}, decode),
       queue_(loop, {"run a pod", 8}, std::bind_front(&FakeKubelet::step, this)) {
   pods_.changed.subscribe([this](const k8s::ObjectKey& key) { queue_.add(key); });
   pods_.start();
@@ -98,6 +99,14 @@ FakeKubelet::Process& FakeKubelet::running(const std::string& pod) {
 
 void FakeKubelet::exit(const std::string& pod, int code) {
   end(running(pod), code);
+}
+
+void FakeKubelet::restart(const std::string& pod, int code) {
+  Process& process = running(pod);
+  actions_.disconnect(process.variables["RUNNER_NAME"]);
+  ++process.restarts;
+  process.last_exit_code = code;
+  process.will_register = true;
 }
 
 void FakeKubelet::stop_docker(const std::string& pod) {
@@ -156,14 +165,22 @@ Task<FakeKubelet::Outcome> FakeKubelet::step(k8s::ObjectKey key) {
     co_return retry_unless(co_await pods_.remove(key, options.str(), MonoTime::max()));
   }
   if (!process.started && process.fate != Fate::stuck) {
-    co_return co_await start(*pod, &process);
+    // A runner goes on by itself, however many other pods wait for this stand-in.
+    if (Outcome outcome = co_await start(*pod, &process); !process.started) {
+      co_return outcome;
+    }
+    co_return co_await step(key);
   }
   if (std::string status = status_of(*pod, process); status != process.reported) {
+    if (!co_await report(key, std::move(status), &process)) {
+      co_return Later{retry_interval};
+    }
     // The reply may show a deletion, which a kubelet acts on long before a runner can register.
-    co_return Later{co_await report(key, std::move(status), &process) ? 0ms : retry_interval};
+    co_return co_await step(key);
   }
   if (!offline_ && std::exchange(process.will_register, false)) {
     enroll(key, process);
+    co_return Later{};  // It may have exited at once.
   }
   co_return Done{};
 }
@@ -233,6 +250,17 @@ Task<FakeKubelet::Outcome> FakeKubelet::start(Pod pod, Process* process) {
 
 Task<std::optional<FakeKubelet::Variables>> FakeKubelet::read_variables(Pod pod) {
   Variables variables;
+  for (const json::Value source : container_in(pod.document->root(), "runner")["envFrom"].items()) {
+    const auto secret = co_await k8s::read_referenced(
+        &client_, k8s::secret_resource,
+        {pod.key.ns, k8s::ObjectName(source["secretRef"]["name"].text())});
+    if (!secret) {
+      co_return std::nullopt;
+    }
+    for (const auto& [name, value] : k8s::decode_secret(secret->root())) {
+      variables[name] = value.reveal();
+    }
+  }
   for (const json::Value variable : container_in(pod.document->root(), "runner")["env"].items()) {
     std::string value = variable["value"].text();
     const json::Value source = variable["valueFrom"];
@@ -249,6 +277,16 @@ Task<std::optional<FakeKubelet::Variables>> FakeKubelet::read_variables(Pod pod)
                   .value_or("");
     }
     variables[variable["name"].text()] = std::move(value);
+  }
+  // evryfs's image has other names for the same, and registers under its host's.
+  if (variables.contains("GH_ORG")) {
+    const bool is_ephemeral = variables["RUNNER_ARGS"].find("--ephemeral") != std::string::npos;
+    const std::string& repository = variables["GH_REPO"];
+    variables.insert({{"RUNNER_NAME", pod.key.name.str()},
+                      {"RUNNER_LABELS", variables["ACTIONS_RUNNER_INPUT_LABELS"]},
+                      {"RUNNER_EPHEMERAL", is_ephemeral ? "true" : "false"},
+                      {repository.empty() ? "RUNNER_ORG" : "RUNNER_REPO",
+                       variables["GH_ORG"] + (repository.empty() ? "" : '/' + repository)}});
   }
   co_return variables;
 }
@@ -289,6 +327,18 @@ FakeActions::Applicant FakeKubelet::applicant_of(const k8s::ObjectKey& key, Vari
 // The image exits with 0 whatever has happened.
 void FakeKubelet::enroll(const k8s::ObjectKey& key, Process& process) {
   FakeActions::Applicant applicant = applicant_of(key, process.variables);
+  if (const auto config = process.variables.find("ACTIONS_RUNNER_INPUT_JITCONFIG");
+      config != process.variables.end()) {
+    // GitHub's own image, which exits with 7 if it is too old, and with 1 if it is refused.
+    const bool is_outdated = process.fate == Fate::outdated;
+    const std::string name = is_outdated ? "" : actions_.connect(config->second, applicant.exit);
+    process.variables["RUNNER_NAME"] = name;
+    if (name.empty()) {
+      refused_tokens += is_outdated ? 0 : 1;
+      end(process, is_outdated ? 7 : 1);
+    }
+    return;
+  }
   if (process.fate == Fate::outdated) {
     applicant.labels.clear();  // So that it gets no job.
   }
@@ -330,7 +380,12 @@ std::string FakeKubelet::status_of(const Pod& pod, const Process& process) {
   } else {
     const Object state{{"running", Object{{"startedAt", format_timestamp(since)}}}};
     status["phase"] = "Running";
-    containers.emplace_back(Object{{"name", "runner"}, {"state", state}});
+    Object runner{{"name", "runner"}, {"state", state}, {"restartCount", process.restarts}};
+    if (process.restarts > 0) {
+      runner["lastState"] =
+          terminated("runner", process.last_exit_code, since - 1min, since).at("state");
+    }
+    containers.emplace_back(runner);
     is_ready = process.has_docker;
   }
   if (!process.has_docker && container_in(object, "docker").present()) {

@@ -23,7 +23,9 @@ class FakeKubelet {
     outdated,  // It registers, and exits with 0.
   };
 
-  FakeKubelet(Loop& loop, k8s::Client& client, const k8s::Namespace& ns, FakeActions& actions);
+  // It runs the pods that have `label`.
+  FakeKubelet(Loop& loop, k8s::Client& client, const k8s::Namespace& ns, FakeActions& actions,
+              const std::string& label = "actions-runner");
 
   // It applies to every pod that has not yet started.
   void set_fate(Fate fate);
@@ -35,6 +37,7 @@ class FakeKubelet {
 
   // These are for a pod that runs.
   void exit(const std::string& pod, int code);
+  void restart(const std::string& pod, int code);  // In the same pod, after a minute's life.
   void stop_docker(const std::string& pod);
   void hang(const std::string& pod);  // Its runner will not exit after its job.
 
@@ -68,6 +71,8 @@ class FakeKubelet {
     bool has_docker = true;
     std::optional<int> exit_code;
     Timestamp exited;
+    int restarts = 0;
+    int last_exit_code = 0;
     std::string reported;  // The status that was last written.
   };
 

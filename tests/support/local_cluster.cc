@@ -37,6 +37,11 @@ LocalCluster& LocalCluster::instance() {
   return cluster;
 }
 
+LocalCluster& LocalCluster::second() {
+  static LocalCluster cluster;
+  return cluster;
+}
+
 LocalCluster::LocalCluster()
     : script_({source_path("scripts/local-cluster"), folder_.path(), crd_folder()},
               tool_settings()) {
@@ -76,14 +81,36 @@ k8s::Config LocalCluster::config(const std::string& user) const {
   return *k8s::load_kubeconfig({file(user + ".kubeconfig")}, "", {});
 }
 
+bool install_crds(const LocalCluster& cluster, const std::string& ours, const std::string& theirs) {
+  const auto originals =
+      value_of(process_environment(), "TEST_CRDS").empty() ? std::nullopt : external_data(theirs);
+  run_command({cluster.file("kubectl"), "apply", "--server-side", "--filename",
+               originals.value_or(source_path("deploy/crds/" + ours))});
+  run_command({cluster.file("kubectl"), "wait", "--for=condition=Established", "crd", "--all"});
+  return originals.has_value();
+}
+
+Child start_controllers(const std::string& controllers) {
+  Child install({source_path("scripts/install-cluster-tools"), "kube-controller-manager"},
+                process_environment());
+  if (install.wait(10min) != 0) {
+    throw std::runtime_error(install.output());
+  }
+  return Child({split(trim(install.output()), '\n').back() + "/kube-controller-manager",
+                "--kubeconfig=" + LocalCluster::instance().file("admin.kubeconfig"),
+                "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500",
+                "--pvclaimbinder-sync-period=1s", "--controllers=" + controllers});
+}
+
 void allow_runners() {
   run_command({LocalCluster::instance().file("kubectl"), "apply", "--server-side", "--filename",
                source_path("deploy/install-with-runners.yaml")});
 }
 
-TestNamespace::TestNamespace(TestLoop& loop)
+TestNamespace::TestNamespace(TestLoop& loop, const LocalCluster& cluster)
     : loop_(loop),
-      config_(LocalCluster::instance().config()),
+      cluster_(cluster),
+      config_(cluster.config()),
       identity_(*k8s::load_identity(config_)),
       transport_(loop.keep(http::make_curl_transport(loop))),
       client_(loop.make<k8s::Client>(loop, transport_, config_, identity_)) {
@@ -115,8 +142,7 @@ std::string TestNamespace::call(const std::string& method, const std::string& pa
 }
 
 std::string TestNamespace::kubectl(std::vector<std::string> arguments) const {
-  arguments.insert(arguments.begin(),
-                   {LocalCluster::instance().file("kubectl"), "--namespace", name_.str()});
+  arguments.insert(arguments.begin(), {cluster_.file("kubectl"), "--namespace", name_.str()});
   loop_.count_call();
   return run_command(arguments);
 }

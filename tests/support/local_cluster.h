@@ -18,6 +18,7 @@ namespace autoscaler::test {
 class LocalCluster {
  public:
   static LocalCluster& instance();
+  static LocalCluster& second();
 
   // A file that scripts/local-cluster made.
   std::string file(const std::string& name) const { return folder_ / name; }
@@ -37,6 +38,13 @@ class LocalCluster {
   TempDir folder_;
   Child script_;
 };
+
+// Installs a folder of deploy/crds. A run on ARC's CRDs takes the original's from the public test
+// data, if that has them, and then this returns true.
+bool install_crds(const LocalCluster& cluster, const std::string& ours, const std::string& theirs);
+
+// kube-controller-manager, with those of its controllers.
+Child start_controllers(const std::string& controllers);
 
 // Gives the service's account the rights that the chart does with the runners controller.
 void allow_runners();
@@ -60,7 +68,7 @@ struct PoolSpec {
 // A fresh namespace, seen as its administrator. Failures throw.
 class TestNamespace {
  public:
-  explicit TestNamespace(TestLoop& loop);
+  explicit TestNamespace(TestLoop& loop, const LocalCluster& cluster = LocalCluster::instance());
 
   const k8s::Namespace& name() const { return name_; }
   k8s::ObjectKey key(const std::string& object) const { return {name_, k8s::ObjectName(object)}; }
@@ -106,6 +114,7 @@ class TestNamespace {
 
  private:
   TestLoop& loop_;
+  const LocalCluster& cluster_;
   k8s::Namespace name_;
   k8s::Config config_;
   k8s::Identity identity_;

@@ -13,6 +13,14 @@ std::string service_binary() {
   return chosen.empty() ? SERVICE_BINARY : chosen;
 }
 
+void watch_by_default(ServiceProcess::Options& options, const k8s::Namespace& ns) {
+  if (std::ranges::none_of(options.flags, [](const std::string& flag) {
+        return flag.starts_with("--watch-namespace");
+      })) {
+    options.flags.push_back("--watch-namespace=" + ns.str());
+  }
+}
+
 ServiceProcess::ServiceProcess(TestLoop& loop, TestNamespace& ns, Options options)
     : loop_(loop), transport_(ns.transport()) {
   static const Certificate tls = make_certificate();
@@ -21,12 +29,12 @@ ServiceProcess::ServiceProcess(TestLoop& loop, TestNamespace& ns, Options option
   std::vector<std::string> command{
       options.program,
       "--kubeconfig=" + LocalCluster::instance().file("service.kubeconfig"),
-      "--watch-namespace=" + ns.name().str(),
       "--webhook-addr=127.0.0.1:0",
       "--metrics-addr=127.0.0.1:0",
       "--tls-cert-file=" + files_.write("tls.crt", tls.certificate),
       "--tls-private-key-file=" + files_.write("tls.key", tls.key),
       "--log-format=json"};
+  watch_by_default(options, ns.name());
   command.insert(command.begin(), options.wrapper.begin(), options.wrapper.end());
   command.insert(command.end(), options.flags.begin(), options.flags.end());
   options.environment.try_emplace("GITHUB_WEBHOOK_SECRET_TOKEN", webhook_secret);
@@ -108,15 +116,16 @@ ServiceProcess::Options serve_github(TestLoop& loop, FakeGitHub& github, const T
                       {"GITHUB_APP_PRIVATE_KEY", app_key().private_key}}};
 }
 
-std::string cluster_at(const TempDir& files, const std::string& host, std::uint16_t port) {
+std::string cluster_at(const TempDir& files, const std::string& host, std::uint16_t port,
+                       const std::string& own_namespace) {
   const auto& cluster = LocalCluster::instance();
   const std::string kubeconfig =
       fmt::format(R"(current-context: x
-contexts: [{{name: x, context: {{cluster: c, user: u}}}}]
+contexts: [{{name: x, context: {{cluster: c, user: u, namespace: {}}}}}]
 clusters: [{{name: c, cluster: {{server: "https://{}:{}", certificate-authority: {}}}}}]
 users: [{{name: u, user: {{tokenFile: {}}}}}]
 )",
-                  host, port, cluster.file("ca.crt"), cluster.file("service.token"));
+                  own_namespace, host, port, cluster.file("ca.crt"), cluster.file("service.token"));
   return "--kubeconfig=" + files.write("kubeconfig", kubeconfig);
 }
 

@@ -57,11 +57,15 @@ class ServiceProcess {
   std::string metrics_url_;
 };
 
+// Adds --watch-namespace, unless the options have it.
+void watch_by_default(ServiceProcess::Options& options, const k8s::Namespace& ns);
+
 // Serves `github` over HTTPS on loopback, and returns the settings that sign in there as the App.
 ServiceProcess::Options serve_github(TestLoop& loop, FakeGitHub& github, const TempDir& files);
 
 // The flag that makes the service reach the API server at another address.
-std::string cluster_at(const TempDir& files, const std::string& host, std::uint16_t port);
+std::string cluster_at(const TempDir& files, const std::string& host, std::uint16_t port,
+                       const std::string& own_namespace = "runner-autoscaler");
 std::uint16_t cluster_port();
 
 }  // namespace autoscaler::test

@@ -165,6 +165,43 @@ std::string deploy_tool(const std::string& name) {
   return folder + '/' + name;
 }
 
+std::vector<std::string> browser_command(const TempDir& profile, const std::string& url) {
+  return {"sh",
+          "-c",
+          R"(exec "$@" 2>/dev/null)",
+          "sh",
+          "chromium",
+          "--headless",
+          "--no-sandbox",
+          "--disable-gpu",
+          "--disable-quic",
+          "--no-first-run",
+          "--disable-background-networking",
+          "--disable-component-update",
+          "--disable-sync",
+          "--no-proxy-server",
+          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+          "--virtual-time-budget=10000",
+          "--user-data-dir=" + profile.path(),
+          "--dump-dom",
+          url};
+}
+
+std::vector<std::string> commands_in(const std::string& page,
+                                     const std::map<std::string, std::string>& placeholders) {
+  const std::string text = file_content(source_path("docs/" + page));
+  const std::string opening = "```sh\n";
+  std::vector<std::string> blocks;
+  for (auto at = text.find(opening); at != std::string::npos; at = text.find(opening, at)) {
+    at += opening.size();
+    std::string& block = blocks.emplace_back(text.substr(at, text.find("```", at) - at));
+    for (const auto& [placeholder, value] : placeholders) {
+      block = std::regex_replace(block, std::regex(placeholder), value);
+    }
+  }
+  return blocks;
+}
+
 std::size_t count_of(const std::string& part, const std::string& text) {
   std::size_t count = 0;
   for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -72,8 +73,15 @@ class Child {
 // Runs a command that must succeed, and returns its output.
 std::string run_command(std::vector<std::string> command);
 
-// The path of helm or promtool, which are installed on first use.
+// The path of helm, prometheus or promtool, which are installed on first use.
 std::string deploy_tool(const std::string& name);
+
+// Headless Chromium, which reaches only loopback, and prints the page at which it ends.
+std::vector<std::string> browser_command(const TempDir& profile, const std::string& url);
+
+// The blocks of shell commands in a page of docs/, with their placeholders filled in.
+std::vector<std::string> commands_in(const std::string& page,
+                                     const std::map<std::string, std::string>& placeholders);
 
 std::size_t count_of(const std::string& part, const std::string& text);
 // What the pattern's first group matches, anywhere in the text.

@@ -53,8 +53,12 @@ struct Upgrade : Fleet {
         lines.insert(fmt::format("{}: {} replicas, {} running, {} waiting, {} in the backlog\n",
                                  split(pool["pool"].text(), '/').back(), count("replicas"),
                                  count("running"), count("waiting"), count("backlog")));
-        for (const json::Value fault : pool["faults"].items()) {
-          lines.insert(fault.text());
+        // The scene has a budget at its cap, and a pod that has yet to start.
+        for (const json::Value trouble : pool["troubles"].items()) {
+          if (const std::string cause = trouble["cause"].text();
+              cause != "Budget" && cause != "NotStarting") {
+            lines.insert(trouble["message"].text());
+          }
         }
       }
       return (counts = join({lines.begin(), lines.end()}, "")) == wanted;

@@ -1,18 +1,18 @@
-{{- if and .Values.installCRDs (include "autoscaler.makesRunners" .) }}
-{{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
+{{- $evryfs := include "autoscaler.serves" (list . "evryfs") }}
+{{- range $folder, $wanted := dict
+    "definitions" (or (include "autoscaler.makesRunners" .) (and $evryfs (include "autoscaler.isLegacy" .)))
+    "definitions/scale-sets" (include "autoscaler.serves" (list . "scale-sets"))
+    "definitions/evryfs" $evryfs
+    "definitions/gitlab" (include "autoscaler.serves" (list . "gitlab")) }}
+{{- if and $.Values.installCRDs $wanted }}
+{{- range $path, $_ := $.Files.Glob (print $folder "/*.yaml") }}
 {{- $crd := $.Files.Get $path | fromYaml }}
-{{- $found := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}
-{{- $owner := dig "metadata" "annotations" dict $found }}
-{{- /* One that ARC or anything else installed serves as well, and is not ours to change. */}}
-{{- if or (not $found) (and (eq (get $owner "meta.helm.sh/release-name") $.Release.Name)
-    (eq (get $owner "meta.helm.sh/release-namespace") $.Release.Namespace)) }}
+{{- if include "autoscaler.mayInstall" (list $ $crd) }}
 {{- /* Deleting a CRD deletes every pool, and kills every job. */}}
-{{- $_ := set $crd.metadata "annotations" (dict
-    "helm.sh/resource-policy" "keep"
-    "argocd.argoproj.io/sync-options" "Delete=false,Prune=false"
-    "kustomize.toolkit.fluxcd.io/prune" "disabled") }}
+{{- $_ := set $crd.metadata "annotations" (include "autoscaler.keep" $ | fromYaml) }}
 ---
 {{ toYaml $crd }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -1,7 +1,8 @@
+{{- include "autoscaler.checkFlags" . -}}
 {{- $webhook := has "webhook" .Values.controllers -}}
 {{- $flags := dict
     "controllers" .Values.controllers
-    "watch-namespace" .Values.watchNamespace
+    "watch-namespace" (include "autoscaler.namespaces" .)
     "arc-lease" .Values.arcLease
     "dry-run" .Values.dryRun
     "enable-leader-election" (not .Values.dryRun)
@@ -23,11 +24,26 @@
 {{- fail (printf "flags.%s is set by the chart, whose roles and ports must agree with it; see values.yaml" $name) }}
 {{- end }}
 {{- $_ := set $flags $name $value }}
+{{- end }}
+{{- /* An empty variable would count as unset, and allow everything. */}}
+{{- if and (hasKey $flags "allow-scope") (empty (join "" (get $flags "allow-scope"))) }}
+{{- $_ := set $flags "allow-scope" "none" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "autoscaler.metadata" . | nindent 2 }}
+    {{- if include "autoscaler.serves" (list . "scale-sets") }}
+    # ARC's runner chart finds its controller's account by these.
+    app.kubernetes.io/part-of: gha-rs-controller
+    actions.github.com/controller-service-account-name: {{ include "autoscaler.account" . }}
+    actions.github.com/controller-service-account-namespace: {{ .Release.Namespace | quote }}
+    {{- with include "autoscaler.namespaces" . }}
+    {{- if not (contains "," .) }}
+    actions.github.com/controller-watch-single-namespace: {{ quote . }}
+    {{- end }}
+    {{- end }}
+    {{- end }}
 spec:
   replicas: {{ .Values.dryRun | ternary 1 .Values.replicas }}
   selector:

@@ -23,9 +23,10 @@ class DisruptionBudgets {
     k8s::TerminatingNamespaces& terminating;
   };
 
-  // `ns` is empty for all. Unless `is_wanted`, it only removes them, and a missing right is no
+  // Unless `is_wanted`, it only removes them, and a missing right is no
   // news.
-  DisruptionBudgets(Parts parts, k8s::Gate& gate, const k8s::Namespace& ns, bool is_wanted);
+  DisruptionBudgets(Parts parts, k8s::Gate& gate, const k8s::NamespaceSet& namespaces,
+                    std::string_view maker, bool is_wanted);
 
   void start() { budgets_.start(); }
 
@@ -35,10 +36,16 @@ class DisruptionBudgets {
   void end_term();
 
  private:
+  struct Budget : k8s::Object {
+    std::string maker;
+  };
+
+  static Budget decode(json::Value object);
   Task<k8s::StepResult> step(k8s::ObjectKey key);
 
   Parts parts_;
-  k8s::Store<k8s::Object> budgets_;
+  std::string_view maker_;
+  k8s::Store<Budget> budgets_;
   std::map<k8s::Namespace, std::set<scaling::PoolId>> pools_;
   bool knows_all_pools_ = false;
   bool has_warned_ = false;

@@ -25,8 +25,8 @@ Ending likely_ending_of(const Life& life, const LastMoment& last) {
   const Timestamp started = pod.started.value_or(*pod.exited);
   const bool may_have_passed_unseen =
       *pod.exited - std::max(started, last.last_missed.value_or(started)) >= shortest_life;
-  return life.marks.id || life.marks.busy_since || may_have_passed_unseen ? Ending::used
-                                                                          : Ending::unseen;
+  return life.known_id() || life.marks.busy_since || may_have_passed_unseen ? Ending::used
+                                                                            : Ending::unseen;
 }
 
 Ending ending_of(const Life& life, const LastMoment& last, const LifeSettings& settings) {

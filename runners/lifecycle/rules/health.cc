@@ -17,8 +17,12 @@ Health before_it_registers(const Life& life, const LifeSettings& settings, Times
   // Only a list from after its time is up shows that it never did.
   const Readings& readings = life.readings;
   const Timestamp due = *pod.started + pod.start_delay + timeout;
+  if (pod.name_is_unsure && pod.runner_name.empty()) {
+    return {Ailment::unlisted};
+  }
   if (readings.state >= Listed::absent && readings.at >= due) {
-    return {Ailment::never_registered};
+    return {pod.name_is_unsure && !readings.is_registered() ? Ailment::unlisted
+                                                            : Ailment::never_registered};
   }
   // A scope that goes on failing is not worth the calls.
   return {.awaits_registration =
@@ -35,6 +39,7 @@ std::string_view name_of(Ailment ailment) {
     case Ailment::unscheduled:
     case Ailment::stuck:
       return "it has not started";
+    case Ailment::unlisted:
     case Ailment::never_registered:
       return "it never registered";
     case Ailment::dead_sidecar:
@@ -45,6 +50,8 @@ std::string_view name_of(Ailment ailment) {
       return "it has not exited after its job";
     case Ailment::on_draining_node:
       return "its node is cordoned, or marked for removal";
+    case Ailment::refused:
+      return "--allow-scope does not let its namespace have it";
   }
   return "";
 }
@@ -52,6 +59,9 @@ std::string_view name_of(Ailment ailment) {
 Health health_of(const Life& life, const LifeSettings& settings, Timestamp now) {
   constexpr std::chrono::seconds exit_patience = 1min;
   const Readings& readings = life.readings;
+  if (life.is_refused) {
+    return {Ailment::refused};  // It is still left to finish a job.
+  }
   if (life.job || readings.state == Listed::busy) {
     return {};
   }

@@ -7,6 +7,7 @@ namespace autoscaler::runners {
 
 enum class Ailment : std::uint8_t {
   none,
+  unlisted,  // It may be at work under a name that we do not know, so it stays.
   // These two have not started in time, and stay. The second is on a node, which may be at fault,
   // so it gets a successor.
   unscheduled,
@@ -17,6 +18,7 @@ enum class Ailment : std::uint8_t {
   offline,
   hung,  // Its one job is over, and it has not exited.
   on_draining_node,
+  refused,
 };
 
 inline bool is_useless(Ailment ailment) {

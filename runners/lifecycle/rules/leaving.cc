@@ -5,6 +5,23 @@ namespace {
 
 using Step = Departure::Step;
 
+// Its id is known, so no list need show that it is there. One only tells why it exited with 0.
+Step after_it_stopped_with_id(const Life& life, const LifeSettings& settings) {
+  const Readings& fresh = life.fresh;
+  const bool exited = life.pod->exited.has_value();
+  if (!life.can_ask() || life.marks.unregistered || life.removal_met_nothing ||
+      (exited && life.marks.job_ended)) {
+    return Step::done;
+  }
+  if (life.removal_failed) {
+    return Step::hand_over;
+  }
+  const bool awaits_list =
+      fresh.state == Listed::unknown ||
+      (fresh.is_registered() && !fresh.agree_on(fresh.state, settings.list_gap()));
+  return exited && !fresh.failed && awaits_list ? Step::list : Step::remove;
+}
+
 Step after_it_stopped(const Life& life, const LifeSettings& settings) {
   const RunnerPod& pod = *life.pod;
   const Readings& fresh = life.fresh;
@@ -38,7 +55,7 @@ Step after_it_stopped(const Life& life, const LifeSettings& settings) {
   return fresh.state == Listed::busy || life.removal_failed ? Step::hand_over : Step::remove;
 }
 
-Departure while_it_runs(const Life& life, Timestamp now) {
+Departure while_it_runs(const Life& life, const LifeSettings& settings, Timestamp now) {
   const RunnerPod& pod = *life.pod;
   if (is_busy(life)) {
     return {};
@@ -51,8 +68,8 @@ Departure while_it_runs(const Life& life, Timestamp now) {
       return {Step::list};
     }
     // Going by the pod's own mark, so that a restart takes up where this left off.
-    // One that was only missing is looked for once more after it has stopped.
-    return {life.marks.id && pod.marks.unregistered ? Step::done : Step::wait,
+    // One that was only missing, or restarts, is looked for once more after it has stopped.
+    return {life.marks.id && pod.marks.unregistered && pod.exits == 0 ? Step::done : Step::wait,
             pod.marks.unregistered};
   }
   if (!life.can_ask()) {
@@ -62,9 +79,12 @@ Departure while_it_runs(const Life& life, Timestamp now) {
   const Readings& fresh = life.fresh;
   const bool can_list = !fresh.failed && (fresh.state != Listed::no_such_scope || life.is_deleted);
   // The list goes first, since it tells of every busy runner in one call.
-  const bool has_looked = fresh.failed || fresh.state >= Listed::absent;
-  const auto id = life.marks.id ? life.marks.id : fresh.id;
-  if (id && has_looked && (!life.removal_met_nothing || fresh.is_registered())) {
+  const bool has_looked = pod.issued_id || fresh.failed || fresh.state >= Listed::absent;
+  const auto id = life.known_id() ? life.known_id() : fresh.id;
+  // What is offline under its name may be from before its restart, and be about to be replaced.
+  const bool is_too_early = pod.restarts > 0 && !life.known_id() &&
+                            fresh.state == Listed::offline && has_just_started(life, settings);
+  if (id && has_looked && !is_too_early && (!life.removal_met_nothing || fresh.is_registered())) {
     return {.step = Step::remove, .id = id};
   }
   return {can_list ? Step::list : Step::wait};
@@ -74,6 +94,9 @@ Departure while_it_runs(const Life& life, Timestamp now) {
 
 Departure departure_of(const Life& life, const LifeSettings& settings, Timestamp now) {
   const RunnerPod& pod = *life.pod;
+  if (has_stopped(pod, now) && pod.issued_id) {
+    return {after_it_stopped_with_id(life, settings), true, pod.issued_id};
+  }
   if (has_stopped(pod, now)) {
     return {after_it_stopped(life, settings), true, life.fresh.id};
   }
@@ -84,10 +107,10 @@ Departure departure_of(const Life& life, const LifeSettings& settings, Timestamp
       std::max(life.leaving_since, life.marks.busy_since).value_or(now) + longest_job;
   const bool is_overdue =
       now >= give_up && (pod.ephemeral || (!life.job && life.readings.state != Listed::busy));
-  if (!pod.is_bound() || is_overdue) {
+  if (!life.may_be_registered() || is_overdue) {
     return {Step::done, true};
   }
-  Departure departure = while_it_runs(life, now);
+  Departure departure = while_it_runs(life, settings, now);
   if (pod.deleted || now < give_up) {
     keep_earliest(departure.changes_at, pod.deleted ? *pod.deleted + node_patience : give_up);
   }

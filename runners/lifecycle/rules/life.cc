@@ -51,26 +51,30 @@ void note_job(Marks& marks, const Life& life, const LifeSettings& settings, Time
 // Whether a runner that is to leave, and is not busy, has no registration to remove.
 bool is_unregistered(const Life& life, const Marks& marks, const LifeSettings& settings) {
   const Readings& fresh = life.fresh;
-  if (life.is_deleted && fresh.agree_on(Listed::no_such_scope, settings.list_gap())) {
+  if (life.is_deleted && fresh.agree_on(Listed::no_such_scope, settings.list_gap()) &&
+      (!life.pod->issued_id || life.removal_met_nothing)) {
     return true;
   }
   // Credentials that cannot see the scope get a 404 too, and a list tells the two apart.
-  if (marks.id || life.removal_met_nothing) {
+  if (marks.id || life.pod->issued_id || life.removal_met_nothing) {
     return life.removal_met_nothing && fresh.state == Listed::absent;
   }
-  // One that has only just started is about to register, and may then take a job at once.
-  constexpr int gaps_to_register = 4;
-  const RunnerPod& pod = *life.pod;
-  const bool is_registering =
-      pod.started && !marks.busy_since &&
-      fresh.at < *pod.started + pod.start_delay + gaps_to_register * settings.list_gap();
-  return !is_registering && fresh.agree_on(Listed::absent, settings.list_gap());
+  return (marks.busy_since || !has_just_started(life, settings)) &&
+         fresh.agree_on(Listed::absent, settings.list_gap());
 }
 
 }  // namespace
 
 bool has_stopped(const RunnerPod& pod, Timestamp now) {
   return pod.stopped || (pod.deleted && now >= *pod.deleted + node_patience);
+}
+
+bool has_just_started(const Life& life, const LifeSettings& settings) {
+  constexpr int gaps_to_register = 4;
+  const RunnerPod& pod = *life.pod;
+  // Its kubelet may not have said yet that it has started.
+  const auto since = pod.started || pod.cannot_start ? pod.started : pod.bound;
+  return since && life.fresh.at < *since + pod.start_delay + gaps_to_register * settings.list_gap();
 }
 
 bool is_busy(const Life& life) {
@@ -88,6 +92,9 @@ Marks marks_for(const Life& life, const LifeSettings& settings, Timestamp now) {
       (readings.state == Listed::idle || (readings.state == Listed::busy && !life.has_namesake))) {
     marks.id = readings.id;
     marks.unregistered = false;
+  }
+  if (!marks.id && life.job) {
+    marks.id = life.pod->issued_id;
   }
   marks.unregistered = marks.unregistered && (marks.id || !life.fresh.is_registered());
   const bool busy = is_busy(life, marks);

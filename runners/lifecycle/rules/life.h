@@ -25,8 +25,12 @@ struct Subject {
 struct Life : Subject {
   bool can_ask() const { return is_owned && pod->registration && !pod->runner_name.empty(); }
 
+  bool may_be_registered() const { return pod->is_bound() || pod->issued_id; }
+  std::optional<github::RunnerId> known_id() const { return marks.id ? marks.id : pod->issued_id; }
+
   Marks marks;                   // They may be ahead of those on the pod.
   bool job_is_finished = false;  // The one in the marks.
+  bool is_refused = false;       // Its namespace may not have it.
   bool protects = false;
   bool node_is_draining = false;
   // What GitHub lists under its name may be another pod's, from before or after it.
@@ -42,6 +46,9 @@ struct Life : Subject {
 // Also true of a pod that is past its grace period, on a node that does not answer.
 bool has_stopped(const RunnerPod& pod, Timestamp now);
 inline constexpr std::chrono::seconds node_patience = 1min;
+
+// As of the last list. Such a runner is about to register, and may then take a job at once.
+bool has_just_started(const Life& life, const LifeSettings& settings);
 
 // Whether a job may be on it. Any sign is believed, and an ephemeral runner's stands until its job
 // is known to be over.

@@ -111,9 +111,20 @@ PoolPlan size_pool(const PoolMembers& pool) {
   const int replicas = pool.demand.replicas();
   const int target = target_of(pool, current);
   plan.create = std::max(0, target - static_cast<int>(current.size()) - undecided);
+  if (pool.surge) {
+    const int staying =
+        static_cast<int>(current.size() + outdated.size()) - count_jobs(pool, outdated);
+    plan.create = std::clamp(target + *pool.surge - staying, 0, plan.create);
+  }
   keep_only(replicas, current, fmt::format("the pool wants {} runners", replicas), pool, plan);
 
-  const bool lacks_room = count(current, [](const Member& each) { return each.lacks_room; }) > 0;
+  bool lacks_room = count(current, [](const Member& each) { return each.lacks_room; }) > 0;
+  if (pool.limit) {
+    const auto live = std::ranges::count(pool.members, false, &Member::has_stopped);
+    const int room = std::max(0, *pool.limit - static_cast<int>(live));
+    lacks_room = lacks_room || (room == 0 && plan.create > 0);
+    plan.create = std::min(plan.create, room);
+  }
   const int started =
       count(current, [](const Member& each) { return each.stage >= Stage::started; });
   dismiss_stuck(std::move(stuck), lacks_room ? 0 : target - started, plan);

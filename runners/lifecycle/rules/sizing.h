@@ -51,6 +51,8 @@ struct PoolMembers {
   // How many ephemeral runners have exited after jobs that nobody told us of, since the demand last
   // changed. Their replicas are about to be released, so they are not replaced for a while.
   int held_back = 0;
+  std::optional<int> limit;  // On its pods that have not stopped, in a rollout too.
+  std::optional<int> surge;  // How many more than it wants it may have in a rollout.
   // An old runner has left to make room, and no new one has registered since.
   bool has_made_room = false;
 };

@@ -11,10 +11,12 @@ namespace autoscaler::runners {
 struct Standing {
   bool is_registered = false;  // Now, or earlier.
   bool is_busy = false;
+  bool is_read = false;  // A list has come since it got a node, or since this term began.
   std::optional<github::JobId> job;  // The one that its autoscaler has on it.
   bool is_spent = false;             // Its one job is over, so it is about to exit.
   bool looks_offline = false;        // Too briefly to be sure.
   bool is_stuck = false;             // It is on a node, and has not started in time.
+  bool is_unlisted = false;          // Nothing can tell whether it is busy.
   std::string useless;               // Why it must be replaced, or "".
   // It has exited, perhaps for a failure, and the reason is not yet known.
   bool awaits_verdict = false;

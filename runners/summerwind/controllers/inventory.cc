@@ -11,14 +11,14 @@ using k8s::ObjectKey;
 template <typename View>
 View confined(View view, const scaling::Settings& settings) {
   if (Template& source = view.source; source.fault.empty()) {
-    source.fault =
-        scaling::tenancy_refusal(settings.scope_grants, view.key.ns, source.registration->scope);
+    source.fault = settings.tenancy.refusal(view.key.ns, source.registration->scope, source.group);
   }
   return view;
 }
 
-k8s::WatchOptions labelled(k8s::Resource resource, const k8s::Namespace& ns, const char* label) {
-  return {.resource = resource, .ns = ns, .label_selector = label};
+k8s::WatchOptions labelled(k8s::Resource resource, const k8s::NamespaceSet& namespaces,
+                           const char* label) {
+  return {.resource = resource, .namespaces = namespaces, .label_selector = label};
 }
 
 std::optional<k8s::Uid> owner_of(const std::shared_ptr<const Owned>& object, Kind kind) {
@@ -33,50 +33,22 @@ std::shared_ptr<const Owned> topmost_child(const RunnerObjects& objects) {
 
 }  // namespace
 
-template <typename Group>
-std::optional<Group> Inventory::Index<Group>::put(const ObjectKey& key,
-                                                  std::optional<Group> group) {
-  std::optional<Group> before;
-  if (const auto old = groups_.extract(key)) {
-    before = old.mapped();
-    const auto members = members_.find(old.mapped());
-    members->second.erase(key);
-    if (members->second.empty()) {
-      members_.erase(members);
-    }
-  }
-  if (group) {
-    groups_.emplace(key, *group);
-    members_[*group].insert(key);
-  }
-  return before;
-}
-
-template <typename Group>
-const std::set<ObjectKey>& Inventory::Index<Group>::of(const Group& group) const {
-  static const std::set<ObjectKey> none;
-  const auto found = members_.find(group);
-  return found != members_.end() ? found->second : none;
-}
-
 Inventory::Inventory(Loop& loop, k8s::Client& client, const scaling::Settings& settings)
     : runners(
-          loop, client, {runner_resource, settings.watch_namespace},
+          loop, client, {runner_resource, settings.namespaces},
           [&settings](json::Value object) { return confined(decode_runner(object), settings); }),
-      stateful_sets(
-          loop, client,
-          labelled(k8s::stateful_set_resource, settings.watch_namespace, label::template_hash),
-          decode_stateful_set),
-      pods(loop, client, labelled(k8s::pod_resource, settings.watch_namespace, label::runner),
+      stateful_sets(loop, client,
+                    labelled(k8s::stateful_set_resource, settings.namespaces, label::template_hash),
+                    decode_stateful_set),
+      pods(loop, client, labelled(k8s::pod_resource, settings.namespaces, label::runner),
            decode_pod),
       secrets(loop, client,
               {.resource = k8s::secret_resource,
-               .ns = settings.watch_namespace,
+               .namespaces = settings.namespaces,
                .label_selector = label::token,
                .metadata_only = true},
               decode_token_secret),
-      claims(loop, client,
-             labelled(k8s::claim_resource, settings.watch_namespace, label::claim_holder),
+      claims(loop, client, labelled(k8s::claim_resource, settings.namespaces, label::claim_holder),
              decode_volume_claim),
       volumes(loop, client,
               {.resource = k8s::volume_resource,
@@ -84,7 +56,7 @@ Inventory::Inventory(Loop& loop, k8s::Client& client, const scaling::Settings& s
                .label_selector = label::volume_to_reuse},
               decode_volume) {
   for (const Kind kind : workload_kinds) {
-    const k8s::WatchOptions options{resource_of(kind), settings.watch_namespace,
+    const k8s::WatchOptions options{resource_of(kind), settings.namespaces,
                                     kind == kinds::runner_set};
     const auto decode = [&settings, kind](json::Value object) {
       return confined(decode_workload(object, kind, settings.common_labels), settings);
@@ -107,8 +79,11 @@ void Inventory::follow_stores() {
   workloads(kinds::deployment).changed.subscribe([this](const ObjectKey& key) {
     pool_changed.emit({kinds::deployment, key});
     if (!find({kinds::deployment, key})) {
-      for (const ObjectKey& set : sets_by_deployment_.of(key)) {
-        pool_changed.emit({kinds::replica_set, set});
+      for (const auto& sets : {sets_by_deployment_.of(key),
+                               orphans_of({kinds::deployment, key}, kinds::replica_set)}) {
+        for (const ObjectKey& set : sets) {
+          pool_changed.emit({kinds::replica_set, set});
+        }
       }
     }
   });
@@ -119,14 +94,18 @@ void Inventory::follow_stores() {
   });
   runners.changed.subscribe([this](const ObjectKey& key) {
     runners_by_owner_.put(key, owner_of(runners.find(key), kinds::replica_set));
+    note_loss(runners, key, runners.find(key).get());
+    note_loss(pods, key, pods.find(key).get());  // It may have had this one to adopt it.
     runner_changed.emit(key);
   });
   stateful_sets.changed.subscribe([this](const ObjectKey& key) {
     stateful_sets_by_owner_.put(key, owner_of(stateful_sets.find(key), kinds::runner_set));
+    note_loss(stateful_sets, key, stateful_sets.find(key).get());
     runner_changed.emit(suffixed(key, ordinal_suffix));
   });
   pods.changed.subscribe([this](const ObjectKey& key) {
     pods_by_owner_.put(key, owner_of(pods.find(key), kinds::runner_set));
+    note_loss(pods, key, pods.find(key).get());
     runner_changed.emit(key);
   });
   secrets.changed.subscribe(
@@ -139,8 +118,28 @@ void Inventory::on_replica_set_change(const ObjectKey& key) {
   const auto deployment = owner_of(set, kinds::deployment)
                               ? std::optional(ObjectKey{key.ns, set->owner->name})
                               : std::nullopt;
-  sets_by_deployment_.put(key, deployment);
+  const bool changes_pool = sets_by_deployment_.put(key, deployment) != deployment;
+  note_loss(workloads(kinds::replica_set), key, set.get());
   pool_changed.emit({kinds::replica_set, key});
+  if (set && changes_pool) {
+    for (const ObjectKey& runner : runners_of(*set)) {
+      runner_changed.emit(runner);
+    }
+  }
+}
+
+void Inventory::note_loss(const k8s::ObjectStore& store, const ObjectKey& key,
+                          const Adoptable* object) {
+  const auto pool = object != nullptr ? object->lost_pool : std::nullopt;
+  orphans_[store.resource().kind].put(key, pool);
+  if (pool) {
+    pool_changed.emit(*pool);
+  }
+}
+
+std::set<ObjectKey> Inventory::orphans_of(const PoolId& pool, Kind kind) const {
+  const auto index = orphans_.find(kind);
+  return index != orphans_.end() ? index->second.of(pool) : std::set<ObjectKey>();
 }
 
 void Inventory::on_claim_change(const ObjectKey& key) {
@@ -192,6 +191,11 @@ WorkloadPtr Inventory::find(const PoolId& pool) const {
   if (pool.kind == kinds::replica_set && owner_of(found, kinds::deployment) &&
       (!found->deleting || root_of(pool.key) != pool)) {
     return nullptr;
+  }
+  // Nor is one that is about to be adopted a pool of its own.
+  if (found && found->lost_pool) {
+    const WorkloadPtr adopter = find(*found->lost_pool);
+    return adopter && !adopter->deleting && !found->deleting ? nullptr : found;
   }
   return found;
 }
@@ -253,6 +257,9 @@ RunnerObjects Inventory::objects_of(const ObjectKey& runner) const {
   }
   // A Runner waits for a namesake's pod to go, but its deletion does not.
   if (objects.runner && objects.pod && !objects.pod->is_owned_by(*objects.runner)) {
+    if (objects.pod->lost_its_runner && !objects.pod->deleting && !objects.runner->deleting) {
+      objects.adopter = objects.runner;
+    }
     objects.runner->deleting ? objects.pod.reset() : objects.runner.reset();
   }
   return objects;
@@ -260,6 +267,9 @@ RunnerObjects Inventory::objects_of(const ObjectKey& runner) const {
 
 std::optional<PoolId> Inventory::pool_of(const RunnerObjects& objects) const {
   if (const auto& runner = objects.runner) {
+    if (runner->lost_pool) {
+      return std::nullopt;
+    }
     return runner->is_pooled() ? root_of({runner->key.ns, runner->owner->name})
                                : PoolId{kinds::runner, runner->key};
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "k8s/cache/index.h"
 #include "k8s/cache/store.h"
 #include "runners/summerwind/views.h"
 #include "scaling/settings.h"
@@ -11,7 +12,7 @@
 namespace autoscaler::runners::summerwind {
 
 // The objects that make up runners, and how they belong together. A runner is a pool's by its chain
-// of owners, never by a name or a label. Its arguments must outlive it.
+// of owners. Labels only say who may adopt an object that has none. Its arguments must outlive it.
 class Inventory {
  public:
   Inventory(Loop& loop, k8s::Client& client, const scaling::Settings& settings);
@@ -34,6 +35,9 @@ class Inventory {
   // The runners, present or past, whose claims a RunnerSet retains.
   std::set<k8s::ObjectKey> claim_holders_of(const Workload& set) const;
 
+  // The objects of a kind that say that they are the pool's, and have no owner.
+  std::set<k8s::ObjectKey> orphans_of(const PoolId& pool, Kind kind) const;
+
   RunnerObjects objects_of(const k8s::ObjectKey& runner) const;
   std::optional<PoolId> pool_of(const RunnerObjects& objects) const;
   // The template of its Runner or RunnerSet; null if that does not exist.
@@ -51,20 +55,13 @@ class Inventory {
 
  private:
   template <typename Group>
-  class Index {
-   public:
-    // Returns the group that the key was in.
-    std::optional<Group> put(const k8s::ObjectKey& key, std::optional<Group> group);
-    const std::set<k8s::ObjectKey>& of(const Group& group) const;
-
-   private:
-    std::map<k8s::ObjectKey, Group> groups_;
-    std::map<Group, std::set<k8s::ObjectKey>> members_;
-  };
+  using Index = k8s::Index<Group>;
 
   void follow_stores();
   void on_replica_set_change(const k8s::ObjectKey& key);
   void on_claim_change(const k8s::ObjectKey& key);
+  // `object` is null if it has gone.
+  void note_loss(const k8s::ObjectStore& store, const k8s::ObjectKey& key, const Adoptable* object);
   PoolId root_of(const k8s::ObjectKey& replica_set) const;
 
   std::map<Kind, k8s::Store<Workload>> workloads_;
@@ -74,6 +71,7 @@ class Inventory {
   Index<k8s::Uid> runners_by_owner_;
   Index<k8s::Uid> stateful_sets_by_owner_;
   Index<k8s::Uid> pods_by_owner_;
+  std::map<Kind, Index<PoolId>> orphans_;
   Index<k8s::ObjectKey> claims_by_runner_;
   Index<k8s::ObjectKey> retained_claims_by_set_;
 };

@@ -19,6 +19,7 @@ struct RunnerNote {
   bool met_namesake = false;  // Creating one of its objects has found that name taken.
   bool lacks_room = false;    // A full quota has refused its pod.
   k8s::Uid pod;
+  std::optional<github::RunnerId> last_issued;  // The id that its latest pod was made with.
   bool has_registered = false;
   Hash checked;  // The spec of a lone Runner, once it has been searched for unknown fields.
 };

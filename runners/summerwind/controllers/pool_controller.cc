@@ -25,11 +25,16 @@ bool is_about_to_go(const RunnerObjects& objects, Timestamp now) {
 
 PoolController::PoolController(Parts parts, k8s::Gate& gate)
     : parts_(parts),
+      adopter_({parts.loop, parts.inventory, parts.writer}),
       controllers_(parts.loop, {"prepare a pool for runners", max_concurrent_steps},
                    std::bind_front(&PoolController::step, this), parts.inventory, parts.tracker,
                    gate) {}
 
 Task<k8s::StepResult> PoolController::step(PoolId pool) {
+  if (!parts_.tracker.ready()) {
+    co_return k8s::Done{};
+  }
+  const auto adopted = co_await adopter_.adopt_for(pool);
   if (!parts_.tracker.ready()) {
     co_return k8s::Done{};
   }
@@ -54,9 +59,10 @@ Task<k8s::StepResult> PoolController::step(PoolId pool) {
   auto written = co_await hold(*snapshot);
   if (written && !workload->deleting && workload->source.fault.empty()) {
     written = co_await (snapshot->parent()
-                            ? adopt(*snapshot)
+                            ? compare_stateful_sets(*snapshot)
                             : add_replica_set(pool, workload, snapshot->demand.replicas()));
   }
+  written = written ? adopted : written;
   co_return written ? next_look(pool, *snapshot) : written.error();
 }
 
@@ -213,7 +219,7 @@ k8s::Writer::Written PoolController::add_replica_set(PoolId pool, WorkloadPtr de
 
 // The verdict is stored, since only a first comparison can trust that nothing was taken out of the
 // template.
-k8s::Writer::Written PoolController::adopt(PoolSnapshot snapshot) {
+k8s::Writer::Written PoolController::compare_stateful_sets(PoolSnapshot snapshot) {
   if (snapshot.pool->kind != kinds::runner_set) {
     co_return Ok{};
   }

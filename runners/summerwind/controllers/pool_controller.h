@@ -1,6 +1,7 @@
 #pragma once
 
 #include "k8s/controller/writer.h"
+#include "runners/summerwind/controllers/adopter.h"
 #include "runners/summerwind/controllers/field_checker.h"
 #include "runners/summerwind/controllers/per_kind.h"
 
@@ -35,9 +36,10 @@ class PoolController {
 
   k8s::Writer::Written hold(PoolSnapshot snapshot);
   k8s::Writer::Written add_replica_set(PoolId pool, WorkloadPtr deployment, int replicas);
-  k8s::Writer::Written adopt(PoolSnapshot snapshot);
+  k8s::Writer::Written compare_stateful_sets(PoolSnapshot snapshot);
 
   Parts parts_;
+  Adopter adopter_;
   PerKind controllers_;
 };
 

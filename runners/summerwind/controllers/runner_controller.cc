@@ -47,6 +47,15 @@ Task<k8s::StepResult> RunnerController::act(const RunnerPlan& plan, const k8s::O
       return parts_.starter.start(key, snapshot);
     case Action::renew_token:
       return parts_.starter.renew_token(key, snapshot);
+    case Action::adopt_pod:
+      return outcome_of(
+          writer.patch(&objects.pods, key,
+                       pod_adoption_patch(*pod, snapshot.adopter->as_owner(kinds::runner),
+                                          parts_.loop.timestamp())));
+    case Action::give_up_volumes:
+      parts_.volumes.withhold(snapshot);
+      parts_.tracker.dismiss(key, "no node that can reach its volume has room for it");
+      break;
     case Action::hold_runner:
       return outcome_of(writer.patch(&objects.runners, key,
                                      add_finalizers(*snapshot.runner, {finalizer::runner})));
@@ -69,8 +78,9 @@ Task<k8s::StepResult> RunnerController::act(const RunnerPlan& plan, const k8s::O
     case Action::release_pod:
       return outcome_of(release_pod(snapshot));
     case Action::force_pod:
-      return outcome_of(writer.remove(&objects.pods, *pod, {.without_grace = true}));
+      return outcome_of(writer.remove(&objects.pods, *pod, {.grace_period = 0s}));
     case Action::delete_secret:
+      parts_.registrar.withdraw(key, *snapshot.secret);
       return outcome_of(writer.remove(&objects.secrets, *snapshot.secret, {}));
     case Action::release_claims:
       return outcome_of(parts_.sweeper.release_claims(key, snapshot));
@@ -78,6 +88,7 @@ Task<k8s::StepResult> RunnerController::act(const RunnerPlan& plan, const k8s::O
       return outcome_of(writer.patch(&objects.runners, key,
                                      remove_finalizers(*snapshot.runner, {finalizer::runner})));
     case Action::forget:
+      parts_.registrar.withdraw(key);
       parts_.tracker.forget(key);
       break;
   }

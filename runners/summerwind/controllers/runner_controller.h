@@ -16,8 +16,10 @@ class RunnerController {
     Tracker& tracker;
     k8s::Writer& writer;
     EventRecorder& events;
+    Registrar& registrar;
     Starter& starter;
     Sweeper& sweeper;
+    VolumeKeeper& volumes;
   };
 
   RunnerController(Parts parts, k8s::Gate& gate);

@@ -1,6 +1,13 @@
 #include "runners/summerwind/controllers/source.h"
 
+#include "runners/lifecycle/marks_codec.h"
+
 namespace autoscaler::runners::summerwind {
+
+k8s::Writer::Written Source::store_marks(k8s::Writer* writer, std::shared_ptr<const RunnerPod> pod,
+                                         Marks marks, Timestamp now) {
+  return writer->patch(&inventory_.pods, pod->key, marks_patch(*pod, marks, now));
+}
 
 RunnerSource::StoredPool Source::find_pool(const PoolId& pool) {
   if (pool.kind == kinds::runner) {

@@ -14,10 +14,14 @@ class Source final : public RunnerSource {
   Source(Inventory& inventory, const scaling::TargetDriver& driver)
       : inventory_(inventory), driver_(driver) {}
 
-  k8s::ObjectStore& pods() override { return inventory_.pods; }
+  std::string_view name() const override { return ""; }
+  k8s::Writer::Written store_marks(k8s::Writer* writer, std::shared_ptr<const RunnerPod> pod,
+                                   Marks marks, Timestamp now) override;
   StoredPool find_pool(const PoolId& pool) override;
   std::optional<Subject> find_runner(const k8s::ObjectKey& pod) const override;
-  bool has_finished(github::JobId job) const override { return driver_.has_finished(job); }
+  bool has_finished(const k8s::Namespace& ns, github::JobId job) const override {
+    return driver_.has_finished(ns, job);
+  }
 
   // All of a runner's snapshot that its objects tell.
   RunnerSnapshot read(const k8s::ObjectKey& runner) const;

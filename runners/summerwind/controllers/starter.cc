@@ -1,7 +1,10 @@
 #include "runners/summerwind/controllers/starter.h"
 
+#include "runners/lifecycle/rules/quota.h"
+#include "runners/summerwind/accounts.h"
+#include "runners/summerwind/codec.h"
+#include "runners/summerwind/render/just_in_time.h"
 #include "runners/summerwind/render/manifests.h"
-#include "runners/summerwind/rules/quota.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
@@ -25,6 +28,7 @@ Task<k8s::StepResult> Starter::start(k8s::ObjectKey key, RunnerSnapshot snapshot
       parts_.fields.check(*note.pool, runner->source);
     }
     if (!runner->source.fault.empty()) {
+      parts_.registrar.withdraw(key);
       parts_.events.warning(
           note.pool, Reason::invalid_spec,
           fmt::format("{} gets no pod: {}", key.name.str(), runner->source.fault));
@@ -49,16 +53,23 @@ Task<k8s::StepResult> Starter::make_pod(PodOrder order, Template source, RunnerS
     co_return without_access(key, url.error());
   }
   order.github_url = *url;
+  if (source.registers == Registers::just_in_time) {
+    const auto id = co_await provide_config(order, jit_profile_of(source), snapshot);
+    if (!id) {
+      co_return id.error();
+    }
+    order.issued_id = *id;
+  }
   const Rendering rendering = render_pod(source, order, parts_.settings.pods);
   if (rendering.needs_token) {
-    if (const auto held_up = co_await provide_token(order, *source.registration, snapshot)) {
+    if (const auto held_up =
+            co_await provide_token(order, *source.registration, source.group, snapshot)) {
       co_return *held_up;
     }
   }
-  for (const auto& [resource, object] : rendering.companions) {
-    const auto created = co_await parts_.writer.create(resource, key.ns, object);
-    if (!created && !created.error().already_exists) {
-      co_return refused(key, resource.plural, created.error());
+  for (const Manifest& companion : rendering.companions) {
+    if (const auto held_up = co_await make_companion(key, companion)) {
+      co_return *held_up;
     }
   }
   if (const auto created =
@@ -74,23 +85,50 @@ Task<k8s::StepResult> Starter::make_pod(PodOrder order, Template source, RunnerS
   co_return k8s::Later{watch_patience};
 }
 
+Task<std::optional<k8s::StepResult>> Starter::make_companion(k8s::ObjectKey key,
+                                                             Manifest manifest) {
+  const auto& [resource, object] = manifest;
+  const bool is_claim = resource == k8s::claim_resource;
+  if (is_claim) {
+    VolumeClaim claim = decode_volume_claim(object.parsed().root());
+    claim.key.ns = key.ns;
+    // If that fails for good, a cold cache is better than no runner.
+    if (const auto offered = co_await parts_.volumes.offer(std::move(claim));
+        !offered && offered.error().conflict()) {
+      co_return offered.error();
+    }
+  }
+  const auto created = co_await parts_.writer.create(resource, key.ns, object);
+  if (created || created.error().already_exists) {
+    co_return std::nullopt;
+  }
+  k8s::ApiError error = created.error();
+  if (!is_claim && error.forbidden()) {
+    error.message = fmt::format("the service may not give it an account; {} ({})", account_advice,
+                                printable(error.message, 300));
+  }
+  co_return refused(key, resource.plural, error);
+}
+
 Task<k8s::StepResult> Starter::renew_token(k8s::ObjectKey key, RunnerSnapshot snapshot) {
   const auto pod = snapshot.pod;
   if (!pod->registration || !pod->owner || parts_.terminating.has(key.ns)) {
     co_return k8s::Done{};
   }
-  const auto held_up = co_await provide_token({key, *pod->owner}, *pod->registration, snapshot);
+  const auto held_up =
+      co_await provide_token({key, *pod->owner}, *pod->registration, pod->group, snapshot);
   co_return held_up.value_or(k8s::Later{watch_patience});
 }
 
 Task<std::optional<k8s::StepResult>> Starter::provide_token(PodOrder order,
                                                             RegistrationScope registration,
+                                                            github::GroupName group,
                                                             RunnerSnapshot snapshot) {
   const k8s::ObjectKey key = order.key;
   if (snapshot.secret && parts_.loop.timestamp() < snapshot.secret->renew_at) {
     co_return std::nullopt;
   }
-  const auto account = co_await parts_.access.open(registration);
+  const auto account = co_await parts_.access.open_to_register(registration, std::move(group));
   if (!account) {
     co_return without_access(key, account.error());
   }
@@ -110,6 +148,34 @@ Task<std::optional<k8s::StepResult>> Starter::provide_token(PodOrder order,
   const auto written = co_await (snapshot.secret ? parts_.writer.patch(secrets, name, secret)
                                                  : parts_.writer.create(secrets, name, secret));
   co_return written ? std::nullopt : std::optional(refused(key, "Secret", written.error()));
+}
+
+Task<Result<github::RunnerId, k8s::StepResult>> Starter::provide_config(PodOrder order,
+                                                                        JitProfile profile,
+                                                                        RunnerSnapshot snapshot) {
+  const k8s::ObjectKey key = order.key;
+  const auto config = parts_.registrar.config_for(key, profile);
+  if (!config) {
+    if (!config.error().problem.empty()) {
+      parts_.events.warning(parts_.tracker.note(key).pool, Reason::no_registration_token,
+                            "cannot register a runner just in time: " + config.error().problem);
+    }
+    co_return k8s::StepResult(k8s::Done{});
+  }
+  const Issued issued{profile.registration, config->id};
+  if (snapshot.secret && snapshot.secret->issued == issued) {
+    co_return issued.id;
+  }
+  auto* secrets = &parts_.inventory.secrets;
+  const k8s::ObjectKey name = suffixed(key, secret_suffix);
+  const auto written = co_await (
+      snapshot.secret
+          ? parts_.writer.patch(secrets, name, config_patch(order, issued, config->value))
+          : parts_.writer.create(secrets, name, config_manifest(order, issued, config->value)));
+  if (!written) {
+    co_return refused(key, "Secret", written.error());
+  }
+  co_return issued.id;
 }
 
 k8s::StepResult Starter::without_access(const k8s::ObjectKey& key, const Error& error) {

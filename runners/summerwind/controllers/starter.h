@@ -4,7 +4,9 @@
 #include "k8s/controller/writer.h"
 #include "runners/lifecycle/tokens.h"
 #include "runners/summerwind/controllers/field_checker.h"
+#include "runners/summerwind/controllers/registrar.h"
 #include "runners/summerwind/controllers/tracker.h"
+#include "runners/summerwind/controllers/volume_keeper.h"
 #include "runners/summerwind/render/pod.h"
 
 namespace autoscaler::runners::summerwind {
@@ -22,6 +24,8 @@ class Starter {
     EventRecorder& events;
     FieldChecker& fields;
     Access& access;
+    Registrar& registrar;
+    VolumeKeeper& volumes;
     k8s::TerminatingNamespaces& terminating;
   };
 
@@ -33,9 +37,16 @@ class Starter {
  private:
   Task<k8s::StepResult> make_pod(PodOrder order, Template source, RunnerSnapshot snapshot);
 
+  // Nothing once it exists; otherwise what the step comes to.
+  Task<std::optional<k8s::StepResult>> make_companion(k8s::ObjectKey key, Manifest manifest);
   // Nothing once the Secret holds a good token; otherwise what the step comes to.
   Task<std::optional<k8s::StepResult>> provide_token(PodOrder order, RegistrationScope registration,
+                                                     github::GroupName group,
                                                      RunnerSnapshot snapshot);
+
+  // The runner's id once the Secret holds its config; otherwise what the step comes to.
+  Task<Result<github::RunnerId, k8s::StepResult>> provide_config(PodOrder order, JitProfile profile,
+                                                                 RunnerSnapshot snapshot);
 
   k8s::StepResult without_access(const k8s::ObjectKey& key, const Error& error);
   k8s::StepResult refused(const k8s::ObjectKey& key, std::string_view what,

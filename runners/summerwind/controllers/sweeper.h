@@ -5,12 +5,11 @@
 
 namespace autoscaler::runners::summerwind {
 
-// Clears away what a runner leaves beside its pod, and makes its volumes available to later ones.
+// Clears away what a runner leaves beside its pod.
 class Sweeper {
  public:
   // All of these must outlive it.
   struct Parts {
-    Loop& loop;
     k8s::Client& client;
     Inventory& inventory;
     Tracker& tracker;
@@ -18,7 +17,7 @@ class Sweeper {
     EventRecorder& events;
   };
 
-  Sweeper(Parts parts, k8s::Gate& gate);
+  explicit Sweeper(Parts parts) : parts_(parts) {}
 
   // The pods and Secrets that its container hooks made for jobs.
   k8s::Writer::Written remove_linked(k8s::ObjectKey runner);
@@ -28,10 +27,7 @@ class Sweeper {
   k8s::Writer::Written release_claims(k8s::ObjectKey runner, RunnerSnapshot snapshot);
 
  private:
-  Task<k8s::StepResult> recycle(k8s::ObjectKey key);
-
   Parts parts_;
-  k8s::Controller volumes_;
 };
 
 }  // namespace autoscaler::runners::summerwind

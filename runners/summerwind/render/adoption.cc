@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runners/summerwind/render/content.h"
+#include "runners/lifecycle/content.h"
 #include "runners/summerwind/render/pod.h"
 
 namespace autoscaler::runners::summerwind {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "k8s/node_labels.h"
 #include "runners/summerwind/names.h"
+#include "runners/summerwind/render/just_in_time.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
@@ -15,6 +17,11 @@ constexpr std::string_view socket_url = "unix:///run/docker.sock";
 constexpr std::string_view outlast_runner =
     R"(timeout "${RUNNER_GRACEFUL_STOP_TIMEOUT:-15}" sh -c )"
     R"('until [ ! -e /runner/.runner ] && pgrep -x dockerd; do sleep 1; done' || true)";
+
+// Where the runner's files are.
+std::string home_of(Registers registers) {
+  return registers == Registers::just_in_time ? "/home/runner" : "/runner";
+}
 
 struct Daemon {
   std::string mtu;
@@ -39,7 +46,11 @@ Daemon daemon_of(const PodDraft& pod, json::Value spec, const PodDefaults& defau
 }
 
 // The group that may use the socket is fixed by the runner's image.
-std::string docker_gid_for(const std::string& image, const PodDefaults& defaults) {
+std::string docker_gid_for(const std::string& image, Registers registers,
+                           const PodDefaults& defaults) {
+  if (registers == Registers::just_in_time) {
+    return "123";
+  }
   const auto names = [&](std::string_view ubuntu) {
     return image.find(ubuntu) != std::string::npos;
   };
@@ -65,7 +76,23 @@ void share(const std::string& volume, const std::string& path, ContainerDraft& r
   }
 }
 
-void add_sidecar(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
+void fit_sidecar_to_arcs_image(PodDraft& pod) {
+  ContainerDraft& docker = *pod.find(docker_container);
+  if (!docker.fields["lifecycle"].parsed().root()["preStop"].present()) {
+    docker.set_within(
+        "lifecycle", "preStop",
+        Object{{"exec", Object{{"command", json::Array{"/bin/sh", "-c", outlast_runner}}}}});
+  }
+  share("runner", "/runner", pod.runner(), docker);
+}
+
+void fit_sidecar_to_githubs_image(PodDraft& pod) {
+  pod.runner().env.fill_in("RUNNER_WAIT_FOR_DOCKER_IN_SECONDS", {{"value", "120"}});
+  share_externals(pod);
+}
+
+void add_sidecar(PodDraft& pod, json::Value spec, Registers registers,
+                 const PodDefaults& defaults) {
   const Daemon daemon = daemon_of(pod, spec, defaults);
   ContainerDraft& runner = pod.runner();
   ContainerDraft& docker = *pod.find(docker_container);
@@ -73,7 +100,7 @@ void add_sidecar(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
   docker.args.insert(docker.args.begin(), {"dockerd", fmt::format("--host={}", socket_url)});
   docker.args.emplace_back("--group=$(DOCKER_GROUP_GID)");
   docker.env.append_default("DOCKER_GROUP_GID",
-                            {{"value", docker_gid_for(runner.image, defaults)}});
+                            {{"value", docker_gid_for(runner.image, registers, defaults)}});
   if (!daemon.mtu.empty()) {
     docker.set_variable("DOCKERD_ROOTLESS_ROOTLESSKIT_MTU", daemon.mtu);
     docker.args.insert(docker.args.end(), {"--mtu", daemon.mtu});
@@ -85,11 +112,6 @@ void add_sidecar(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
                             daemon.selinux
                                 ? Object{{"privileged", false}, {"seLinuxOptions", *daemon.selinux}}
                                 : Object{{"privileged", true}});
-  if (!docker.fields["lifecycle"].parsed().root()["preStop"].present()) {
-    docker.set_within(
-        "lifecycle", "preStop",
-        Object{{"exec", Object{{"command", json::Array{"/bin/sh", "-c", outlast_runner}}}}});
-  }
 
   runner.env.fill_in("DOCKER_HOST", {{"value", socket_url}});
   const json::Value run_limit = spec["dockerVarRunVolumeSizeLimit"];
@@ -98,8 +120,12 @@ void add_sidecar(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
       "var-run",
       {{"emptyDir", Object{{"medium", "Memory"},
                            {"sizeLimit", run_limit.present() ? json::Text(run_limit) : "1M"}}}});
-  share("runner", "/runner", runner, docker);
-  share(work_volume, work_dir_of(spec), runner, docker);
+  if (registers == Registers::just_in_time) {
+    fit_sidecar_to_githubs_image(pod);
+  } else {
+    fit_sidecar_to_arcs_image(pod);
+  }
+  share(work_volume, work_dir_of(spec, registers), runner, docker);
   share("var-run", "/run", runner, docker);
 }
 
@@ -117,15 +143,19 @@ void add_daemon_within_runner(PodDraft& pod, json::Value spec, const PodDefaults
   }
 }
 
-void add_container_hooks(PodDraft& pod, json::Value spec) {
+void add_container_hooks(PodDraft& pod, json::Value spec, Registers registers) {
   std::erase_if(pod.containers,
                 [](const ContainerDraft& container) { return container.name == docker_container; });
   const json::Value claim = spec["workVolumeClaimTemplate"];
   pod.volumes.append(work_volume,
                      {{"ephemeral", Object{{"volumeClaimTemplate", Object{{"spec", claim}}}}}});
   ContainerDraft& runner = pod.runner();
-  runner.mount(work_volume, work_dir_of(spec));
-  runner.set_variable("ACTIONS_RUNNER_CONTAINER_HOOKS", "/runner/k8s/index.js");
+  runner.mount(work_volume, work_dir_of(spec, registers));
+  runner.set_variable("ACTIONS_RUNNER_CONTAINER_HOOKS", home_of(registers) + "/k8s/index.js");
+  if (registers == Registers::just_in_time) {
+    // A new volume is root's, and GitHub's image does nothing about that.
+    pod.fields.try_emplace("securityContext", Object{{"fsGroup", 1001}});
+  }
   runner.set_variable("ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER", "true");
   for (const auto& [variable, field] : {std::pair{"ACTIONS_RUNNER_POD_NAME", "metadata.name"},
                                         {"ACTIONS_RUNNER_JOB_NAMESPACE", "metadata.namespace"}}) {
@@ -140,6 +170,15 @@ void add_container_hooks(PodDraft& pod, json::Value spec) {
 
 }  // namespace
 
+json::Value pod_spec_in(json::Value spec, bool is_runner_set) {
+  return is_runner_set ? spec["template"]["spec"] : spec;
+}
+
+bool runs_on_windows(json::Value spec) {
+  const json::Value pod = spec["template"].present() ? spec["template"]["spec"] : spec;
+  return k8s::node_systems_of(pod) == std::vector<std::string>{"windows"};
+}
+
 Containers containers_of(json::Value spec) {
   if (spec["containerMode"].string() == "kubernetes") {
     return Containers::kubernetes;
@@ -147,24 +186,27 @@ Containers containers_of(json::Value spec) {
   if (spec["dockerdWithinRunnerContainer"].boolean() == true) {
     return Containers::within_runner;
   }
-  return spec["dockerEnabled"].boolean().value_or(true) ? Containers::sidecar : Containers::none;
+  // The sidecar is a Linux container.
+  return spec["dockerEnabled"].boolean().value_or(!runs_on_windows(spec)) ? Containers::sidecar
+                                                                          : Containers::none;
 }
 
-std::string work_dir_of(json::Value spec) {
+std::string work_dir_of(json::Value spec, Registers registers) {
   const std::string given = spec["workDir"].text();
-  return given.empty() ? "/runner/_work" : given;
+  return given.empty() ? home_of(registers) + "/_work" : given;
 }
 
-void add_container_support(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
+void add_container_support(PodDraft& pod, json::Value spec, Registers registers,
+                           const PodDefaults& defaults) {
   switch (containers_of(spec)) {
     case Containers::sidecar:
-      add_sidecar(pod, spec, defaults);
+      add_sidecar(pod, spec, registers, defaults);
       break;
     case Containers::within_runner:
       add_daemon_within_runner(pod, spec, defaults);
       break;
     case Containers::kubernetes:
-      add_container_hooks(pod, spec);
+      add_container_hooks(pod, spec, registers);
       break;
     case Containers::none:
       break;

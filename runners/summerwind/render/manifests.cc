@@ -2,7 +2,11 @@
 
 #include "common/formats/base64.h"
 #include "k8s/codec.h"
-#include "runners/summerwind/render/content.h"
+#include "k8s/patches.h"
+#include "runners/lifecycle/content.h"
+#include "runners/lifecycle/marks_codec.h"
+#include "runners/lifecycle/names.h"
+#include "scaling/rules/tenancy.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
@@ -31,17 +35,38 @@ Object rule(const char* group, const char* resource, const Array& verbs) {
   return {{"apiGroups", Array{group}}, {"resources", Array{resource}}, {"verbs", verbs}};
 }
 
+json::Text adoption(const k8s::Object& orphan, const Owner& owner, Object annotations,
+                    std::optional<Timestamp> retired) {
+  if (retired) {
+    annotations[mark::retired] = format_timestamp(*retired);
+  }
+  return Object{{"metadata", Object{{"resourceVersion", orphan.version.str()},
+                                    {"ownerReferences", k8s::owner_references(api_version, owner)},
+                                    {"annotations", annotations}}}};
+}
+
+// It says whose config it is, so that a later leader can remove a runner that never got its pod.
+json::Text config_secret(const PodOrder& order, const Issued& issued, const Object& data) {
+  const RegistrationScope& registration = issued.registration;
+  const k8s::Labels annotations{
+      {mark::issued_id, std::to_string(issued.id.value())},
+      {annotation::scope, scaling::format_scope(registration.scope)},
+      {annotation::credentials,
+       registration.credentials ? registration.credentials->name.str() : ""},
+      {annotation::renew_at, ""}};
+  return Object{{"metadata", metadata_of(suffixed(order.key, secret_suffix).name, order.owner,
+                                         {{label::token, ""}}, annotations)},
+                {"data", data}};
+}
+
 }  // namespace
 
 Object metadata_of(const k8s::ObjectName& name, const Owner& owner, const k8s::Labels& labels,
                    const k8s::Labels& annotations) {
-  const Object reference{{"apiVersion", api_version}, {"kind", owner.kind.str()},
-                         {"name", owner.name.str()},  {"uid", owner.uid.str()},
-                         {"controller", true},        {"blockOwnerDeletion", true}};
   return {{"name", name.str()},
           {"labels", strings(labels)},
           {"annotations", strings(annotations)},
-          {"ownerReferences", Array{reference}}};
+          {"ownerReferences", k8s::owner_references(api_version, owner)}};
 }
 
 std::vector<std::string> pod_finalizers(bool has_hooks) {
@@ -94,13 +119,16 @@ json::Text replica_set_manifest(const k8s::ObjectName& name, const Workload& dep
                                 {"template", runner}});
 }
 
-json::Text runner_manifest(const k8s::ObjectName& name, const Workload& replica_set,
-                           Timestamp now) {
+json::Text runner_manifest(const k8s::ObjectName& name, const Workload& replica_set, Timestamp now,
+                           bool is_retired) {
   const Template& source = replica_set.source;
   k8s::Labels labels = source.labels;
   labels.try_emplace(label::template_hash, source.hash.str());
   k8s::Labels annotations = source.annotations();
   annotations[annotation::sync_time] = format_timestamp(now);
+  if (is_retired) {
+    annotations[mark::retired] = format_timestamp(now);
+  }
   Object metadata =
       metadata_of(name, replica_set.as_owner(kinds::replica_set), labels, annotations);
   metadata["finalizers"] = Array{finalizer::runner};
@@ -138,6 +166,25 @@ json::Text secret_manifest(const PodOrder& order, const Secret& token, Timestamp
                                          {{label::token, ""}},
                                          {{annotation::renew_at, format_timestamp(renew_at)}})},
                 {"data", Object{{token_key, encode_base64(token.reveal())}}}};
+}
+
+json::Text config_manifest(const PodOrder& order, const Issued& issued, const Secret& config) {
+  return config_secret(order, issued, {{config_key, encode_base64(config.reveal())}});
+}
+
+json::Text config_patch(const PodOrder& order, const Issued& issued, const Secret& config) {
+  return config_secret(order, issued,
+                       {{config_key, encode_base64(config.reveal())}, {token_key, json::Text()}});
+}
+
+json::Text adoption_patch(const k8s::Object& orphan, const Owner& owner,
+                          std::optional<Timestamp> retired) {
+  return adoption(orphan, owner, {}, retired);
+}
+
+json::Text pod_adoption_patch(const Pod& orphan, const Owner& owner, Timestamp now) {
+  return adoption(orphan, owner, without_stale_marks(orphan),
+                  orphan.started ? std::nullopt : std::optional(now));
 }
 
 std::vector<Manifest> account_manifests(const PodOrder& order, Rights rights) {

@@ -3,19 +3,16 @@
 #include <array>
 
 #include "common/http/message.h"
-#include "runners/summerwind/render/content.h"
+#include "runners/lifecycle/content.h"
 #include "runners/summerwind/render/docker.h"
 #include "runners/summerwind/render/fields.h"
+#include "runners/summerwind/render/just_in_time.h"
 #include "runners/summerwind/render/manifests.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
 
 using json::Object;
-
-json::Value pod_spec_in(json::Value spec, bool is_runner_set) {
-  return is_runner_set ? spec["template"]["spec"] : spec;
-}
 
 bool lacks_runner_volume(json::Value spec) {
   return quantity_of(spec["volumeSizeLimit"]) == 0;
@@ -45,7 +42,7 @@ std::string mistyped_field(json::Value holder) {
   return "";
 }
 
-std::string fault_in_container_mode(json::Value spec, json::Value pod_spec) {
+std::string fault_in_container_mode(json::Value spec, json::Value pod_spec, Registers registers) {
   const auto modes = spec["workVolumeClaimTemplate"]["accessModes"].items();
   if (modes.empty() || !std::ranges::all_of(modes, [](json::Value mode) {
         return mode.string() == "ReadWriteOnce" || mode.string() == "ReadWriteMany";
@@ -56,7 +53,7 @@ std::string fault_in_container_mode(json::Value spec, json::Value pod_spec) {
   PodDraft pod = PodDraft::from(pod_spec);
   pod.runner().mounts.append(spec["volumeMounts"]);
   return pod.volumes.has(work_volume) || pod.runner().mounts.has(work_volume) ||
-                 pod.runner().mount_at(work_dir_of(spec))
+                 pod.runner().mount_at(work_dir_of(spec, registers))
              ? "in containerMode kubernetes, only workVolumeClaimTemplate may give the volume "
                "`work`, which is mounted at workDir"
              : "";
@@ -97,9 +94,10 @@ void apply_shorthands(PodDraft& pod, json::Value spec) {
   }
 }
 
-// What the image's start-up scripts read. These follow the user's variables, and so override them.
-void set_environment(ContainerDraft& runner, json::Value spec, const PodOrder& order,
-                     const PodDefaults& defaults) {
+// What the start-up scripts of ARC's images read, and what tells us of any pod's runner. These
+// follow the user's variables, and so override them.
+void set_environment(ContainerDraft& runner, json::Value spec, Registers registers,
+                     const PodOrder& order, const PodDefaults& defaults) {
   std::vector<std::string> labels;
   std::ranges::transform(spec["labels"].items(), std::back_inserter(labels), &json::Value::text);
   const Containers containers = containers_of(spec);
@@ -115,28 +113,45 @@ void set_environment(ContainerDraft& runner, json::Value spec, const PodOrder& o
              containers == Containers::sidecar || containers == Containers::within_runner);
   set_switch("DOCKERD_IN_RUNNER", containers == Containers::within_runner);
   runner.set_variable("GITHUB_URL", order.github_url);
-  runner.set_variable("RUNNER_WORKDIR", work_dir_of(spec));
+  runner.set_variable("RUNNER_WORKDIR", work_dir_of(spec, registers));
   set_switch("RUNNER_EPHEMERAL", spec["ephemeral"].boolean().value_or(true));
   // The hook writes a Runner's status, and a RunnerSet's pod has no Runner.
   set_switch("RUNNER_STATUS_UPDATE_HOOK",
              defaults.status_update_hook && order.owner.kind == kinds::runner);
   runner.set_variable("GITHUB_ACTIONS_RUNNER_EXTRA_USER_AGENT", std::string(http::user_agent()));
   runner.env.fill_in("RUNNER_NAME", {{"value", order.key.name.str()}});
-  const Object token{{"name", suffixed(order.key, secret_suffix).name.str()}, {"key", token_key}};
-  runner.env.fill_in("RUNNER_TOKEN", {{"valueFrom", Object{{"secretKeyRef", token}}}});
+  const bool is_jit = registers == Registers::just_in_time;
+  const Object secret{{"name", suffixed(order.key, secret_suffix).name.str()},
+                      {"key", is_jit ? config_key : token_key}};
+  runner.env.fill_in(is_jit ? jit_variable : "RUNNER_TOKEN",
+                     {{"valueFrom", Object{{"secretKeyRef", secret}}}});
 }
 
-void set_up_runner(PodDraft& pod, json::Value spec, const PodDefaults& defaults) {
+// ARC's images copy the runner into a volume. GitHub's needs one only for its work.
+void add_runner_volume(PodDraft& pod, json::Value spec, Registers registers) {
+  const Object directory{{"medium", spec["volumeStorageMedium"]},
+                         {"sizeLimit", spec["volumeSizeLimit"]}};
+  if (registers == Registers::by_token) {
+    pod.volumes.append_default("runner", {{"emptyDir", directory}});
+    pod.runner().mount("runner", "/runner");
+  } else if (containers_of(spec) != Containers::kubernetes) {
+    pod.volumes.append_default(work_volume, {{"emptyDir", directory}});
+    pod.runner().mount(work_volume, work_dir_of(spec, registers));
+  }
+}
+
+void set_up_runner(PodDraft& pod, json::Value spec, Registers registers,
+                   const PodDefaults& defaults) {
   ContainerDraft& runner = pod.runner();
   if (const std::string image = spec["image"].text(); !image.empty() || runner.image.empty()) {
     runner.image = image.empty() ? defaults.runner_image : image;
   }
   runner.fields.try_emplace("imagePullPolicy", "Always");
   if (!lacks_runner_volume(spec)) {
-    Object directory{{"medium", spec["volumeStorageMedium"]},
-                     {"sizeLimit", spec["volumeSizeLimit"]}};
-    pod.volumes.append_default("runner", {{"emptyDir", directory}});
-    runner.mount("runner", "/runner");
+    add_runner_volume(pod, spec, registers);
+  }
+  if (registers == Registers::just_in_time) {
+    set_jit_command(runner);
   }
   pod.fields["restartPolicy"] = "Never";
   if (pod.fields["imagePullSecrets"].parsed().root().items().empty()) {
@@ -190,7 +205,10 @@ std::vector<Manifest> add_account(PodDraft& pod, json::Value spec, const PodOrde
 Object pod_metadata(const Template& source, const PodOrder& order, bool has_hooks) {
   k8s::Labels labels = source.labels;
   labels[label::runner] = "";
-  labels[label::inject_token] = "true";
+  // With this, any admission webhook that is left of ARC would put a registration token in the pod.
+  if (source.registers == Registers::by_token) {
+    labels[label::inject_token] = "true";
+  }
   if (source.is_runner_set) {
     labels[label::runner_set] = order.owner.name.str();
     labels[label::template_hash] = source.hash.str();
@@ -201,6 +219,9 @@ Object pod_metadata(const Template& source, const PodOrder& order, bool has_hook
   if (source.registration && source.registration->credentials) {
     annotations[annotation::credentials] = source.registration->credentials->name.str();
   }
+  if (order.issued_id) {
+    annotations[mark::issued_id] = std::to_string(order.issued_id->value());
+  }
   Object metadata = metadata_of(order.key.name, order.owner, labels, annotations);
   metadata["finalizers"] = pod_finalizers(has_hooks);
   return metadata;
@@ -208,18 +229,28 @@ Object pod_metadata(const Template& source, const PodOrder& order, bool has_hook
 
 }  // namespace
 
-std::string fault_in(json::Value spec, bool is_runner_set) {
+std::string fault_in(json::Value spec, bool is_runner_set, Registers registers) {
   const json::Value pod_spec = pod_spec_in(spec, is_runner_set);
   for (const json::Value holder : {spec, pod_spec}) {
     if (std::string fault = mistyped_field(holder); !fault.empty()) {
       return fault;
     }
   }
+  if (registers == Registers::just_in_time) {
+    PodDraft pod = PodDraft::from(pod_spec);
+    if (!is_runner_set) {
+      apply_shorthands(pod, spec);
+    }
+    if (std::string fault = fault_for_jit(spec, pod, pod.runner()); !fault.empty()) {
+      return fault;
+    }
+  }
   if (containers_of(spec) == Containers::sidecar && lacks_runner_volume(spec)) {
     return "its volumeSizeLimit is 0, but the Docker sidecar needs that volume";
   }
-  return containers_of(spec) == Containers::kubernetes ? fault_in_container_mode(spec, pod_spec)
-                                                       : "";
+  return containers_of(spec) == Containers::kubernetes
+             ? fault_in_container_mode(spec, pod_spec, registers)
+             : "";
 }
 
 std::vector<std::string> settings_that_arc_ignores(const Template& source) {
@@ -240,6 +271,9 @@ std::vector<std::string> settings_that_arc_ignores(const Template& source) {
 }
 
 Rendering render_pod(const Template& source, const PodOrder& order, const PodDefaults& defaults) {
+  const Registers registers = source.registers;
+  const PodDefaults fitting =
+      registers == Registers::just_in_time ? defaults_for_jit(defaults) : defaults;
   const auto document = json::Document::parse(*source.spec);
   const json::Value spec = document->root();
   PodDraft pod = PodDraft::from(pod_spec_in(spec, source.is_runner_set));
@@ -251,14 +285,15 @@ Rendering render_pod(const Template& source, const PodOrder& order, const PodDef
   } else {
     apply_shorthands(pod, spec);
   }
-  Rendering rendering{.needs_token = !pod.runner().env.has_value("RUNNER_TOKEN")};
-  set_up_runner(pod, spec, defaults);
-  set_environment(pod.runner(), spec, order, defaults);
-  add_container_support(pod, spec, defaults);
+  Rendering rendering{.needs_token = registers == Registers::by_token &&
+                                     !pod.runner().env.has_value("RUNNER_TOKEN")};
+  set_up_runner(pod, spec, registers, fitting);
+  set_environment(pod.runner(), spec, registers, order, fitting);
+  add_container_support(pod, spec, registers, fitting);
   std::ranges::transform(spec["sidecarContainers"].items(), std::back_inserter(pod.containers),
                          ContainerDraft::from);
   rendering.companions = source.is_runner_set ? add_claims(pod, spec, order, source.retention)
-                                              : add_account(pod, spec, order, defaults);
+                                              : add_account(pod, spec, order, fitting);
   const bool has_hooks = pod.runner().env.has("ACTIONS_RUNNER_CONTAINER_HOOKS");
   rendering.pod =
       Object{{"metadata", pod_metadata(source, order, has_hooks)}, {"spec", pod.json()}};

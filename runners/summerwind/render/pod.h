@@ -11,7 +11,7 @@ namespace autoscaler::runners::summerwind {
 
 // Why no pod can be made from a Runner's or a RunnerSet's spec, or "". It leaves out the scope, and
 // what the API server checks in any pod.
-std::string fault_in(json::Value spec, bool is_runner_set);
+std::string fault_in(json::Value spec, bool is_runner_set, Registers registers);
 
 // The settings of the Docker sidecar that take effect here, and did not under ARC.
 std::vector<std::string> settings_that_arc_ignores(const Template& source);
@@ -20,6 +20,7 @@ struct PodOrder {
   k8s::ObjectKey key;
   Owner owner;
   std::string github_url;
+  std::optional<github::RunnerId> issued_id;  // If it has been registered just in time.
 };
 
 struct Manifest {

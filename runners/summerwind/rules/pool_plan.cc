@@ -12,7 +12,8 @@ std::string reason_to_go(const PoolSnapshot& snapshot, const Member& member) {
   }
   const bool loses_its_set =
       std::ranges::any_of(snapshot.replica_sets, [&](const WorkloadPtr& set) {
-        return set->uid == member.parent && set->deleting && !set->has_finalizer(finalizer::orphan);
+        return set->uid == member.parent && set->deleting &&
+               !set->has_finalizer(k8s::orphan_finalizer);
       });
   return loses_its_set ? "its RunnerReplicaSet is being deleted" : "";
 }
@@ -37,7 +38,7 @@ WorkloadPtr PoolSnapshot::parent() const {
 }
 
 PoolPlan plan_pool(const PoolSnapshot& snapshot) {
-  if (snapshot.pool->has_finalizer(finalizer::orphan)) {
+  if (snapshot.pool->has_finalizer(k8s::orphan_finalizer)) {
     return {};
   }
   PoolMembers staying = static_cast<const PoolMembers&>(snapshot);

@@ -5,11 +5,14 @@
 namespace autoscaler::runners::summerwind {
 namespace {
 
+constexpr std::chrono::seconds adoption_patience = 1min;
+
 bool status_is_behind(const RunnerSnapshot& snapshot, const Settings& settings) {
-  // With the hook, the runner itself writes every phase after the first.
+  // With the hook, the runner itself writes every phase after the first. GitHub's image has none.
   return snapshot.runner && !snapshot.pod->status.phase.empty() &&
-         (settings.pods.status_update_hook ? snapshot.runner->status.phase.empty()
-                                           : snapshot.runner->status != snapshot.pod->status);
+         (settings.pods.status_update_hook && !snapshot.pod->issued_id
+              ? snapshot.runner->status.phase.empty()
+              : snapshot.runner->status != snapshot.pod->status);
 }
 
 Action clear_up(const RunnerSnapshot& snapshot) {
@@ -57,6 +60,17 @@ RunnerPlan before_it_starts(const RunnerSnapshot& snapshot, Timestamp now) {
              : RunnerPlan{.changes_at = snapshot.secret->renew_at};
 }
 
+// The scheduler has said so in two ways. A retained claim is one that its user wants waited for.
+bool is_held_by_its_volume(const RunnerSnapshot& snapshot) {
+  const std::string& trouble = snapshot.pod->trouble;
+  return !snapshot.pod->is_bound() &&
+         (trouble.find("volume node affinity conflict") != std::string::npos ||
+          trouble.find("PersistentVolume's node affinity") != std::string::npos) &&
+         std::ranges::any_of(snapshot.claims, [](const auto& claim) {
+           return !claim->volume.empty() && claim->retained_for.empty();
+         });
+}
+
 RunnerPlan in_service(const RunnerSnapshot& snapshot, const Settings& settings, Timestamp now) {
   const Pod& pod = *snapshot.pod;
   if (snapshot.runner && !snapshot.runner->has_finalizer(finalizer::runner)) {
@@ -71,7 +85,17 @@ RunnerPlan in_service(const RunnerSnapshot& snapshot, const Settings& settings, 
   if (status_is_behind(snapshot, settings)) {
     return {Action::mirror_status};
   }
-  return pod.started ? RunnerPlan() : before_it_starts(snapshot, now);
+  if (pod.started) {
+    return {};
+  }
+  RunnerPlan plan = before_it_starts(snapshot, now);
+  if (is_held_by_its_volume(snapshot)) {
+    // Long enough for a node autoscaler to bring a node where the volume is.
+    const Timestamp due = pod.created + 3min;
+    keep_earliest(plan.changes_at, due);
+    plan.action = now >= due ? Action::give_up_volumes : plan.action;
+  }
+  return plan;
 }
 
 RunnerPlan take_down(const RunnerSnapshot& snapshot, Timestamp now) {
@@ -135,6 +159,14 @@ RunnerPlan plan_runner(const RunnerSnapshot& snapshot, const Settings& settings,
   if (std::ranges::any_of(snapshot.claims,
                           [&](const auto& claim) { return needs_marking(*claim, snapshot); })) {
     return {Action::mark_claims};
+  }
+  if (snapshot.adopter) {
+    return {Action::adopt_pod};
+  }
+  // It gets no pod of its own accord. A restore may still bring its pool; if not, it goes.
+  if (const auto& runner = snapshot.runner; runner && runner->lost_pool && !runner->deleting) {
+    const Timestamp due = runner->created + adoption_patience;
+    return now >= due ? RunnerPlan{Action::delete_owner} : RunnerPlan{.changes_at = due};
   }
   if (!snapshot.pod) {
     return {without_pod(snapshot)};

@@ -31,6 +31,8 @@ enum class Action : std::uint8_t {
   wait,
   start,  // Makes whatever is missing, up to the pod.
   renew_token,
+  adopt_pod,
+  give_up_volumes,
   hold_runner,  // These two add finalizers.
   hold_pod,
   mirror_status,

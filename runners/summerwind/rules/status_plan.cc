@@ -52,7 +52,7 @@ std::vector<PoolWrite> plan_status(const PoolSnapshot& snapshot, Timestamp now) 
   const Workload& pool = *snapshot.pool;
   const WorkloadPtr parent = snapshot.parent();
   std::vector<PoolWrite> writes;
-  if (pool.has_finalizer(finalizer::orphan)) {
+  if (pool.has_finalizer(k8s::orphan_finalizer)) {
     return writes;
   }
   for (const WorkloadPtr& set : snapshot.replica_sets) {

@@ -34,8 +34,8 @@ std::string fix_for_breakage(const Cluster& cluster, const Pools& pools, const P
     return "correct its scope: " + edit_command(to_lower(hra.target.kind.str()), hra.target.key);
   }
   return state.pool->scope_forbidden
-             ? fmt::format("add --allow-scope {}={}, or delete the pool", hra.key.ns.str(),
-                           format_scope(state.pool->scope))
+             ? fmt::format("add --allow-scope '{}', or delete the pool",
+                           grant_for(hra.key.ns, state.pool->scope, state.pool->group).str())
              : "";
 }
 
@@ -44,10 +44,37 @@ void check_annotations(const Hra& hra, Checkup& checkup) {
                                           "default-labels",  "priority",          "time-zone"};
   for (const auto& [name, value] : hra.annotations) {
     if (std::ranges::count(settable, name) == 0 && name != ledger_annotation &&
-        name != places_annotation) {
+        name != places_annotation && name != verdict_annotation) {
       checkup.warn(hra.key.str(),
                    fmt::format("the annotation {}{} means nothing", k8s::annotation_prefix, name),
                    "remove it, or make it one of " + join(settable, ", "));
+    }
+  }
+}
+
+// An offset fixes only the first occurrence. The rest follow the clock of the pool's zone.
+void check_schedules(const PoolState& state, Checkup& checkup) {
+  const Hra& hra = *state.hra;
+  const auto is_of_another_zone = [&](const ScheduledOverride& each) {
+    return !each.frequency.empty() && each.start && each.start_offset != 0s &&
+           state.zone.to_local(*each.start).time_since_epoch() !=
+               each.start->time_since_epoch() + each.start_offset;
+  };
+  if (!hra.annotation("time-zone") && std::ranges::any_of(hra.schedules, is_of_another_zone)) {
+    checkup.warn(hra.key.str(),
+                 "a recurring schedule has an offset from UTC and the pool has no time zone, so it "
+                 "shifts by an hour on the local clock when summer time begins or ends",
+                 fmt::format("kubectl -n {} annotate hra {} {}time-zone=AREA/CITY",
+                             hra.key.ns.str(), hra.key.name.str(), k8s::annotation_prefix));
+  }
+}
+
+void note_platform(const PoolState& state, Checkup& checkup) {
+  for (const auto& [on_nodes, usual] : {std::pair{&state.target->node_systems, "linux"},
+                                        {&state.target->node_architectures, "x64"}}) {
+    if (!on_nodes->empty() && !state.pool->has(github::Label(usual))) {
+      checkup.note(fmt::format("{} takes no {} job, since its pods go to {} nodes",
+                               state.hra->key.str(), usual, on_nodes->front()));
     }
   }
 }
@@ -108,6 +135,8 @@ void check_pool(Manager& manager, const Cluster& cluster, const Pools& pools,
                      : "correct that field: " + edit);
   }
   check_annotations(hra, checkup);
+  check_schedules(state, checkup);
+  note_platform(state, checkup);
   if (!hra.metrics.empty()) {
     if (const auto metrics = read_metrics(hra.metrics, state.pool->scope); !metrics) {
       checkup.fail(name, metrics.error().message, "correct spec.metrics: " + edit);
@@ -121,9 +150,11 @@ void check_pool(Manager& manager, const Cluster& cluster, const Pools& pools,
     checkup.warn(name, "it has no workflowJob trigger, metric or schedule, so nothing scales it",
                  "add `scaleUpTriggers: [{githubEvent: {workflowJob: {}}}]`: " + edit);
   }
-  if (hra.job_trigger && !state.pool->closed_because.empty()) {
+  if (hra.is_cordoned() || (hra.job_trigger && !state.pool->closed_because.empty())) {
     checkup.warn(
-        name, state.pool->closed_because + ", so it takes no new jobs",
+        name,
+        hra.is_cordoned() ? "it is cordoned, so it takes no new jobs and keeps no idle runner"
+                          : state.pool->closed_because + ", so it takes no new jobs",
         "if that is not meant, remove the cordon annotation or let the deletion finish: " + edit);
   }
   if (hra.max_replicas <= 0) {
@@ -148,6 +179,10 @@ void name_inert_features(const Hra& hra, const std::optional<k8s::ObjectKey>& bu
   if (hra.annotation("time-zone")) {
     inert("its time-zone annotation is inert",
           "set TZ on ARC's manager instead, or write the schedule in UTC");
+  }
+  if (hra.is_cordoned() &&
+      (hra.min_replicas > 0 || !hra.metrics.empty() || !hra.schedules.empty())) {
+    inert("its cordon does not remove its idle runners", "set maxReplicas to 0 as well");
   }
   if (budget) {
     inert(fmt::format("the budget {} is inert", budget->str()),
@@ -210,11 +245,17 @@ std::string arc_presence(Manager& manager, Checkup& checkup) {
   if (!manager.settings().runs(arc::autoscaler_controller)) {
     return "the autoscaler controller is off";
   }
-  const arc::Presence presence = arc::look_for_manager(manager);
+  const Presence presence = arc::look_for_manager(manager);
   if (presence.forbidden) {
     checkup.warn(
         "ARC's manager", "its Lease may not be read, so it is not known whether it runs",
         "if it does, pass --controllers=webhook, as the name github-webhook-server implies");
+  }
+  for (const k8s::ObjectKey& lease : presence.ignored) {
+    checkup.warn("Lease " + lease.str(),
+                 "it is ignored, since nothing shows that ARC is installed in its namespace",
+                 fmt::format("if ARC's manager runs there, set --arc-lease {}; if not, delete it",
+                             lease.str()));
   }
   return presence.sign;
 }
@@ -229,7 +270,8 @@ void check_pools(Manager& manager, const Cluster& cluster, const Pools& pools, C
   for (const TargetKind& each : cluster.targets().kinds()) {
     const k8s::Kind kind = each.resource.kind;
     for (const k8s::ObjectKey& key : cluster.targets().store(kind).keys()) {
-      if (const TargetRef target{kind, key}; pools.owner_of(target) == nullptr) {
+      if (const TargetRef target{kind, key};
+          !each.scales_itself && pools.owner_of(target) == nullptr) {
         checkup.warn(
             target.str(),
             "it is orphaned: no HorizontalRunnerAutoscaler names it, so no job scales it",
@@ -241,7 +283,7 @@ void check_pools(Manager& manager, const Cluster& cluster, const Pools& pools, C
     checkup.warn("pools", "there is no HorizontalRunnerAutoscaler",
                  "create one, as in deploy/examples/pools.yaml, or check --watch-namespace");
   }
-  checkup.pass(fmt::format("all {} are sound", pools.all().size()));
+  checkup.pass(fmt::format("all {} are set up correctly", pools.all().size()));
 }
 
 void check_cutover(Manager& manager, const Cluster& cluster, const Pools& pools,
@@ -282,7 +324,7 @@ void check_cutover(Manager& manager, const Cluster& cluster, const Pools& pools,
 
   checkup.begin("pools");
   for (const k8s::ObjectKey& budget : budgets.store().keys()) {
-    if (!by_budget.contains(budget) && settings.watch_namespace.empty()) {
+    if (!by_budget.contains(budget) && settings.namespaces.is_all()) {
       checkup.warn("RunnerBudget " + budget.str(), "no pool belongs to it",
                    "compare its selector with the HRAs' own labels; a pool belongs to the first "
                    "budget by name");

@@ -51,8 +51,40 @@ class Explainer {
           "there are no GitHub credentials, so every runner group counts as visible");
     }
     out_.reason = routing.route.reason;
-    if (const PoolPtr winner = routing.route.winner; winner && !pools_.find_held(job_.id)) {
+    if (const PoolPtr winner = routing.route.winner; winner && !find_held()) {
       place(winner);
+    }
+    for (const PoolPtr& pool : all) {
+      consider_without_webhooks(pool);
+    }
+  }
+
+  // GitHub gives a job to any runner that fits, whether or not its pool heard of the job.
+  void consider_without_webhooks(const PoolPtr& pool) {
+    const PoolState* state = pools_.find(pool->key);
+    if (state == nullptr || !state->drives_target || !pool->may_serve(job_) ||
+        !pool->has_all(job_.labels)) {
+      return;
+    }
+    const auto hra = state->hra;
+    if (hra->job_trigger || hra->deleting || hra->is_cordoned() ||
+        (hra->metrics.empty() && hra->minimum_at(state->zone, loop_.timestamp()) == 0)) {
+      return;
+    }
+    auto open = std::make_shared<Pool>(*pool);
+    open->closed_because.clear();
+    if (!group_admits(*open, job_,
+                      block_on(loop_, router_.survey({open}, job_.repository)).visibility)) {
+      return;
+    }
+    Explanation::Candidate& taker = candidate(pool->key);
+    taker.can_take = true;
+    taker.reason = hra->metrics.empty() ? "it has every label, and keeps a fixed number of runners"
+                                        : "it has every label, and grows by polling GitHub";
+    if (!out_.chosen) {
+      out_.chosen = taker.pool;
+      out_.reason = taker.reason;
+      takes_no_deliveries_ = true;
     }
   }
 
@@ -117,15 +149,29 @@ class Explainer {
     }
   }
 
+  // A pool that is broken or refused still shows what it holds, but one of another scope does not.
+  std::optional<Pools::Held> find_held() const {
+    if (!pools_.copies(job_).empty()) {
+      return pools_.find_held(job_);
+    }
+    const auto held = pools_.find_held(job_.id);
+    return held && (!held->state->pool || held->state->pool->is_in_scope(job_)) ? held
+                                                                                : std::nullopt;
+  }
+
   // What the ledgers know of this very job.
   void trace() {
-    const auto held = pools_.find_held(job_.id);
+    const auto held = find_held();
     if (!held) {
-      if (const auto copies = pools_.jobs().copies(job_.id); !copies.empty()) {
+      if (const auto copies = pools_.copies(job_); !copies.empty()) {
         out_.notes.push_back(copies.front().pool.str() + " remembers that the job has finished");
       } else if (settings_.dry_run) {
         out_.notes.emplace_back(
             "a dry run keeps its jobs in memory, so look for this one on its /status");
+      } else if (takes_no_deliveries_ && !out_.from_manifests) {
+        if (const PoolState* state = pools_.find(out_.chosen->key)) {
+          look_at_pods(TargetRef(state->hra->target), 1);
+        }
       } else if (out_.chosen && !out_.from_manifests) {
         out_.notes.emplace_back(
             "no pool holds this job. If it is queued, its delivery was lost, came before the pool, "
@@ -152,10 +198,11 @@ class Explainer {
     holder.reason =
         out_.has_labels ? fmt::format("{}; {}", out_.reason, holder.reason) : out_.reason;
     for (const std::string& problem : held->state->reported_problems) {
-      out_.notes.push_back("the pool needs attention: " + problem);
+      out_.hints.push_back("the pool needs attention: " + problem);
     }
     if (wait.for_runner) {
-      look_at_pods(hra->target);
+      look_at_pods(hra->target, count_jobs(held->state->ledger, loop_.timestamp()).running +
+                                    static_cast<int>(wait.position));
     } else if (held->record->state == JobState::placed) {
       out_.notes.emplace_back(
           "if this lasts, nothing is turning reservations into replicas; see `kubectl describe "
@@ -163,7 +210,8 @@ class Explainer {
     }
   }
 
-  void look_at_pods(const TargetRef& target) {
+  // With `needed` pods, the job would have one.
+  void look_at_pods(const TargetRef& target, int needed) {
     const auto pods = block_on(loop_, cluster_.targets().list_pods(target));
     if (!pods) {
       out_.notes.push_back("its pods cannot be read: " + pods.error().message);
@@ -174,20 +222,24 @@ class Explainer {
       by_trouble[pod.stopped ? "its runner has exited" : pod.trouble].push_back(pod.name);
     }
     if (pods->empty()) {
-      out_.notes.push_back(
+      out_.hints.push_back(
           settings_.runs(arc::runners_controller)
               ? fmt::format("the pool has no pods; `kubectl describe {} {}` says why",
                             to_lower(target.kind.str()), target.key.name.str())
               : "the pool has no pods; check that ARC's manager runs, or that the service has the "
                 "runners controller");
+    } else if (std::ssize(*pods) < needed) {
+      out_.hints.push_back(fmt::format(
+          "the pool has only {} of the {} pods that it needs; `kubectl describe {} {}` says why",
+          pods->size(), needed, to_lower(target.kind.str()), target.key.name.str()));
     } else if (by_trouble.size() == 1 && by_trouble.contains("")) {
-      out_.notes.push_back(fmt::format(
+      out_.hints.push_back(fmt::format(
           "all {} of the pool's pods have started; check that their runners register with GitHub",
           pods->size()));
     }
     by_trouble.erase("");
     for (const auto& [trouble, names] : by_trouble) {
-      out_.notes.push_back(fmt::format(
+      out_.hints.push_back(fmt::format(
           "the pod {}{}: {}", names.front().str(),
           names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "", trouble));
     }
@@ -210,6 +262,7 @@ class Explainer {
   JobRouter& router_;
   Explanation& out_;
   const github::Job& job_;
+  bool takes_no_deliveries_ = false;  // The chosen pool.
 };
 
 }  // namespace

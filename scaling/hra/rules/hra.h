@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/text.h"
 #include "scaling/rules/arc.h"
 #include "scaling/rules/schedule.h"
 #include "scaling/rules/target.h"
@@ -21,6 +22,8 @@ struct Reservation {
   std::optional<Timestamp> effective_time;
   std::optional<Timestamp> expiration_time;
 
+  // Ours are named "owner/repo#id", and ARC's have no name.
+  bool is_for_a_job() const { return name.empty() || name.find('#') != std::string::npos; }
   // One with no expiry never counted, under ARC either.
   bool live_at(Timestamp now) const { return expiration_time && *expiration_time > now; }
   bool operator==(const Reservation&) const = default;
@@ -64,15 +67,21 @@ struct Hra : k8s::Object {
     return scaling::schedule_at(schedules, min_replicas.value_or(0), zone, now);
   }
 
-  // With its schedules.
+  bool is_cordoned() const {
+    return equal_caseless(trim(annotation("cordon").value_or("")), "true");
+  }
+
+  // With its schedules, and its cordon.
   int minimum_at(const TimeZone& zone, Timestamp now) const {
-    return schedule_at(zone, now).minimum.value_or(min_replicas.value_or(0));
+    return is_cordoned() ? 0 : schedule_at(zone, now).minimum.value_or(min_replicas.value_or(0));
   }
 
   std::map<std::string, std::string, std::less<>> annotations;  // Only ours.
   std::size_t annotation_bytes = 0;                             // Of all, names included.
   k8s::Labels labels;
   TargetRef target;
+  std::string unserved_kind;  // If it names a kind that no controller here has. Its target then has
+                              // no name.
   std::optional<int> min_replicas;
   std::optional<int> max_replicas;
   std::optional<std::chrono::seconds> scale_down_delay;

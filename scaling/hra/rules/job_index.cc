@@ -70,13 +70,6 @@ std::vector<JobCopy> JobIndex::copies(github::JobId job) const {
   return found;
 }
 
-std::optional<k8s::ObjectKey> JobIndex::finished_in(github::JobId job) const {
-  const auto all = copies(job);
-  return !all.empty() && all.front().standing == Standing::finished
-             ? std::optional(all.front().pool)
-             : std::nullopt;
-}
-
 std::vector<github::JobId> JobIndex::losers(const k8s::ObjectKey& pool,
                                             const Ledger& ledger) const {
   std::vector<github::JobId> jobs;

@@ -34,10 +34,7 @@ class JobIndex {
   // The prevailing copy comes first.
   std::vector<JobCopy> copies(github::JobId job) const;
 
-  // The pool that remembers the job as finished, if one does.
-  std::optional<k8s::ObjectKey> finished_in(github::JobId job) const;
-
-  // The jobs that `pool` holds although another copy prevails.
+  // The jobs that `pool` holds although another copy ranks first, whoever wrote that.
   std::vector<github::JobId> losers(const k8s::ObjectKey& pool, const Ledger& ledger) const;
 
  private:

@@ -391,7 +391,7 @@ Change move_of(const Entry& held, Change::Kind kind) {
   return {.kind = kind,
           .job = job.id,
           .name = held.reservation.name,
-          .moves = job.moves + 1,
+          .moves = std::min(job.moves + 1, max_moves),
           .queued_at = job.queued_at,
           .runner = job.runner};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,6 +26,8 @@ struct JobRecord {
 
   bool operator==(const JobRecord&) const = default;
 };
+
+inline constexpr int max_moves = std::numeric_limits<int>::max() - 1;
 
 struct FinishedJob {
   github::JobId id;

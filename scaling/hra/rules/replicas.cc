@@ -14,7 +14,7 @@ std::int64_t add_up_reservations(ReplicaPlan& plan, const Hra& hra, const Target
   std::optional<Timestamp> effective_time;
   for (const Reservation& reservation : hra.reservations) {
     effective_time = std::max(effective_time, reservation.effective_time);
-    if (reservation.live_at(now)) {
+    if (reservation.live_at(now) && (!hra.is_cordoned() || reservation.is_for_a_job())) {
       reserved += reservation.replicas;
       keep_earliest(plan.changes_at, reservation.expiration_time.value_or(now));
     }
@@ -23,6 +23,16 @@ std::int64_t add_up_reservations(ReplicaPlan& plan, const Hra& hra, const Target
     plan.effective_time = effective_time;
   }
   return reserved;
+}
+
+ReplicaPlan under_ceiling(ReplicaPlan plan, const std::optional<Ceiling>& ceiling) {
+  if (ceiling && ceiling->replicas < plan.replicas) {
+    plan.replicas = ceiling->replicas;
+    plan.reason +=
+        fmt::format(", cut to {} by the budget {}", plan.replicas, ceiling->budget.str());
+  }
+  plan.status.desired_replicas = plan.replicas;
+  return plan;
 }
 
 }  // namespace
@@ -36,6 +46,11 @@ ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target&
   const std::int64_t reserved = add_up_reservations(plan, hra, target, now);
 
   const int maximum = std::max(hra.max_replicas.value_or(0), 0);
+  if (hra.is_cordoned()) {
+    plan.replicas = plan.demand = static_cast<int>(std::clamp<std::int64_t>(reserved, 0, maximum));
+    plan.reason = fmt::format("cordoned, with {} reserved", reserved);
+    return under_ceiling(std::move(plan), influences.ceiling);
+  }
   const int minimum =
       std::clamp(schedule.minimum.value_or(hra.min_replicas.value_or(0)), 0, maximum);
   std::int64_t wanted = minimum + reserved;
@@ -79,15 +94,10 @@ ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target&
         fmt::format(", held at {} by the scale-down delay until {}", held, format_timestamp(until));
     keep_earliest(plan.changes_at, until);
   }
-  if (const auto& ceiling = influences.ceiling; ceiling && ceiling->replicas < plan.replicas) {
-    plan.replicas = ceiling->replicas;
-    plan.reason +=
-        fmt::format(", cut to {} by the budget {}", plan.replicas, ceiling->budget.str());
-  }
+  plan = under_ceiling(std::move(plan), influences.ceiling);
   if (plan.replicas > previous) {
-    last_scale_out = now;
+    plan.status.last_scale_out = now;
   }
-  plan.status.desired_replicas = plan.replicas;
   return plan;
 }
 

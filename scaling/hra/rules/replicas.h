@@ -28,8 +28,9 @@ struct ReplicaPlan {
 };
 
 // The minimum in force plus the live reservations, or the pull demand; within the bounds, held up
-// by the scale-down delay, and under the ceiling. `hra` has both bounds. `status` stands in for the
-// HRA's own, which may not be written yet.
+// by the scale-down delay, and under the ceiling. A cordoned pool gets one for each job that it
+// holds, and no more. `hra` has both bounds. `status` stands in for the HRA's own, which may not be
+// written yet.
 ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target& target,
                           Duration default_scale_down_delay, Timestamp now,
                           const Influences& influences = {});

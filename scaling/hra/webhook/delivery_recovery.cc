@@ -36,12 +36,13 @@ void report(std::string& standing, const std::string& problem, std::string_view 
 }  // namespace
 
 DeliveryRecovery::DeliveryRecovery(Loop& loop, github::Client& github, k8s::Gate& gate,
-                                   const Pools& pools, Dispatcher& dispatcher,
-                                   const Settings& settings, Stats& stats)
+                                   const Pools& pools, const JobFinder& finder,
+                                   Dispatcher& dispatcher, const Settings& settings, Stats& stats)
     : loop_(loop),
       github_(github),
       gate_(gate),
       pools_(pools),
+      finder_(finder),
       dispatcher_(dispatcher),
       interval_(settings.recovery_interval),
       stats_(stats),
@@ -190,7 +191,9 @@ Task<github::ApiResult<Ok>> DeliveryRecovery::replay(github::DeliveryId delivery
   if (event) {
     dispatcher_.fill_in_enterprise(event->job);
   }
-  if (event && (!dispatcher_.concerns_us(*event) || pools_.jobs().finished_in(event->job.id))) {
+  const bool is_of_no_interest =
+      event && !dispatcher_.concerns_us(*event) && !UnplacedJobs::may_be_ours(event->job);
+  if (event && (is_of_no_interest || finder_.finished_in(event->job))) {
     settle(delivery);
     co_return Ok{};
   }

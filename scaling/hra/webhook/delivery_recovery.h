@@ -17,7 +17,8 @@ namespace autoscaler::scaling::hra {
 class DeliveryRecovery {
  public:
   DeliveryRecovery(Loop& loop, github::Client& github, k8s::Gate& gate, const Pools& pools,
-                   Dispatcher& dispatcher, const Settings& settings, Stats& stats);
+                   const JobFinder& finder, Dispatcher& dispatcher, const Settings& settings,
+                   Stats& stats);
 
   std::size_t backlog() const { return gate_.is_open() ? missed_.size() : 0; }
 
@@ -63,6 +64,7 @@ class DeliveryRecovery {
   github::Client& github_;
   const k8s::Gate& gate_;
   const Pools& pools_;
+  const JobFinder& finder_;
   Dispatcher& dispatcher_;
   Duration interval_;
   Stats& stats_;

@@ -66,6 +66,9 @@ std::set<k8s::Namespace> namespaces_of(const std::vector<PoolPtr>& pools,
 
 Task<Decision> Dispatcher::dispatch(github::DeliveryId delivery, github::JobEvent event) {
   fill_in_enterprise(event.job);
+  if (event.action == JobAction::in_progress || event.action == JobAction::completed) {
+    parts_.unplaced.strike(event.job, parts_.pools.index());
+  }
   Decision decision;
   if (event.action == JobAction::waiting) {
     // It can arrive after the approval's `queued`, so it must not release.
@@ -80,7 +83,7 @@ Task<Decision> Dispatcher::dispatch(github::DeliveryId delivery, github::JobEven
   } else if (!concerns_us(event)) {
     // Most deliveries end here. Nothing is awaited for them, so they need no deadline.
     decision = event.action == JobAction::queued
-                   ? unmatched(event.job, {.route = route(event.job, {}, {})})
+                   ? unmatched(event.job, event.queued_at, {.route = route(event.job, {}, {})})
                    : not_ours(event.job);
   } else {
     const Future<Decision> decided(loop_);
@@ -108,7 +111,11 @@ bool Dispatcher::concerns_us(const github::JobEvent& event) const {
          !parts_.ledger.pending_pools(job.id).empty() || parts_.pods.cached_pool(job, event.runner);
 }
 
-Decision Dispatcher::unmatched(const github::Job& job, Routing routing) const {
+Decision Dispatcher::unmatched(const github::Job& job, std::optional<Timestamp> queued_at,
+                               Routing routing) {
+  if (parts_.cluster.following()) {
+    parts_.unplaced.add(job, queued_at.value_or(loop_.timestamp()), parts_.pools.index());
+  }
   Decision decision{.outcome = Outcome::unmatched,
                     .reason = std::move(routing.route.reason),
                     .refusals = nearest_refusals(job, parts_.pools.index(), routing.visibility)};
@@ -122,17 +129,29 @@ Decision Dispatcher::unmatched(const github::Job& job, Routing routing) const {
 Task<> Dispatcher::work_on(github::DeliveryId delivery, github::JobEvent event,
                            Future<Decision> decided) {
   co_await parts_.pools.ready().wait();
+  co_await parts_.finder.prepare(event.job);
   Attempt decision;
   while (!decision) {
     if (event.action == JobAction::queued) {
       decision = co_await on_queued(event.job, event.queued_at);
+      // The watch can bring a pool's deletion before the reply to a write that came first.
+      if (decision && decision->outcome != Outcome::unavailable && decision->pool &&
+          parts_.pools.find(*decision->pool) == nullptr) {
+        decision.reset();
+      }
     } else if (event.action == JobAction::in_progress) {
       decision = co_await on_in_progress(event.job, event.runner);
     } else {
       decision = co_await on_completed(event.job, "the job has finished");
     }
   }
+  if (decision->pool && parts_.pools.knows(*decision->pool, event.job.id)) {
+    parts_.unplaced.remove(event.job.id);
+  }
   parts_.ledger.journal().decided(delivery, event.action_name, event.job, *decision);
+  if (decision->pool) {
+    handled.emit(event, *decision);
+  }
   decided.set(std::move(*decision));
   --in_hand_;
 }
@@ -140,7 +159,7 @@ Task<> Dispatcher::work_on(github::DeliveryId delivery, github::JobEvent event,
 Task<Dispatcher::Attempt> Dispatcher::on_queued(github::Job job,
                                                 std::optional<Timestamp> queued_at) {
   // A job never returns to the queue, so these answers are right however stale the cache is.
-  const auto copies = parts_.pools.jobs().copies(job.id);
+  const auto copies = parts_.finder.copies(job);
   if (!copies.empty() && copies.front().standing != Standing::queued) {
     const bool finished = copies.front().standing == Standing::finished;
     co_return decision_for(finished ? Effect::already_finished : Effect::already_running,
@@ -150,16 +169,16 @@ Task<Dispatcher::Attempt> Dispatcher::on_queued(github::Job job,
                 .job = job.id,
                 .name = job.display_name(),
                 .queued_at = queued_at};
-  if (const auto home = home_of(job.id)) {
+  if (const auto home = home_of(job)) {
     co_return co_await store(*home, std::move(change), "the job was already assigned to it");
   }
 
   Routing routing = co_await parts_.router.find(job);
-  if (home_of(job.id)) {
+  if (home_of(job)) {
     co_return std::nullopt;  // Another event of this job came while we asked GitHub.
   }
   if (!routing.route.winner) {
-    co_return co_await if_following(unmatched(job, std::move(routing)));
+    co_return co_await if_following(unmatched(job, queued_at, std::move(routing)));
   }
   if (auto refusal = refusal_by(routing.route.winner->key)) {
     co_return refusal;
@@ -177,7 +196,7 @@ Task<Dispatcher::Attempt> Dispatcher::on_queued(github::Job job,
 }
 
 Task<Dispatcher::Attempt> Dispatcher::on_in_progress(github::Job job, github::RunnerName runner) {
-  if (const auto keeper = parts_.pools.jobs().finished_in(job.id)) {
+  if (const auto keeper = parts_.finder.finished_in(job)) {
     co_return decision_for(Effect::already_finished, *keeper);
   }
   // A pod in the cache settles it, and then the candidates, which may be many, are not needed.
@@ -186,19 +205,19 @@ Task<Dispatcher::Attempt> Dispatcher::on_in_progress(github::Job job, github::Ru
     placement = place_running_job(runner, {Sighting::Kind::in_pool, *pool}, std::nullopt, {});
   } else {
     const auto candidates = candidates_for(job);
-    if (candidates.empty() && !home_of(job.id)) {
+    if (candidates.empty() && !home_of(job)) {
       co_return co_await if_following(not_ours(job));
     }
     const Sighting sighting =
-        co_await parts_.pods.sight(job, runner, namespaces_of(candidates, home_of(job.id)));
-    placement = place_running_job(runner, sighting, home_of(job.id), candidates_for(job));
+        co_await parts_.pods.sight(job, runner, namespaces_of(candidates, home_of(job)));
+    placement = place_running_job(runner, sighting, home_of(job), candidates_for(job));
   }
   if (placement.kind == Placement::Kind::elsewhere && parts_.cluster.following()) {
     co_return co_await on_completed(std::move(job), std::move(placement.reason));
   }
   if (placement.kind == Placement::Kind::route) {
     const Route route = (co_await parts_.router.find(job)).route;
-    if (home_of(job.id)) {
+    if (home_of(job)) {
       co_return std::nullopt;
     }
     placement.reason += "; " + route.reason;
@@ -217,7 +236,7 @@ Task<Dispatcher::Attempt> Dispatcher::on_in_progress(github::Job job, github::Ru
 
 Task<Dispatcher::Attempt> Dispatcher::start_in(k8s::ObjectKey pool, github::Job job,
                                                github::RunnerName runner, std::string reason) {
-  const auto home = home_of(job.id);
+  const auto home = home_of(job);
   if (home && home != pool && parts_.pools.has_newer_ledger(pool)) {
     reason = fmt::format("it stays, since a newer version keeps the ledger of {}", pool.str());
     pool = *home;
@@ -225,7 +244,7 @@ Task<Dispatcher::Attempt> Dispatcher::start_in(k8s::ObjectKey pool, github::Job 
   }
   Change change{
       .kind = Change::Kind::start, .job = job.id, .name = job.display_name(), .takes_over = !home};
-  if (const auto held = parts_.pools.find_held(job.id); held && home != pool) {
+  if (const auto held = home && home != pool ? parts_.pools.held_in(*home, job.id) : std::nullopt) {
     change = move_of(*held->entry, Change::Kind::start);
     reason += ", so it leaves " + held->state->hra->key.str();
   }
@@ -233,7 +252,8 @@ Task<Dispatcher::Attempt> Dispatcher::start_in(k8s::ObjectKey pool, github::Job 
   auto decision = co_await store(pool, std::move(change), std::move(reason));
 
   // The move is whole once the old copy is withdrawn, which is that pool's upkeep.
-  for (const JobCopy& copy : parts_.pools.jobs().copies(job.id)) {
+  co_await parts_.finder.prepare(job);
+  for (const JobCopy& copy : parts_.finder.copies(job)) {
     if (copy.pool != pool && copy.standing != Standing::finished) {
       co_await parts_.ledger.submit(copy.pool, {.kind = Change::Kind::upkeep}).get();
     }
@@ -243,25 +263,28 @@ Task<Dispatcher::Attempt> Dispatcher::start_in(k8s::ObjectKey pool, github::Job 
 
 Task<Dispatcher::Attempt> Dispatcher::on_completed(github::Job job, std::string reason) {
   const auto pending = parts_.ledger.pending_pools(job.id);
-  const auto copies = parts_.pools.jobs().copies(job.id);
   std::set<k8s::ObjectKey> holders(pending.begin(), pending.end());
-  for (const JobCopy& copy : copies) {
+  for (const JobCopy& copy : parts_.pools.jobs().copies(job.id)) {
     if (copy.standing != Standing::finished) {
       holders.insert(copy.pool);
     }
   }
-  if (holders.empty() && !copies.empty()) {
-    co_return decision_for(Effect::already_finished, copies.front().pool);
+  // Any pool releases the job, but one that may serve it must remember it.
+  const auto finished = parts_.finder.finished_in(job);
+  if (holders.empty() && finished) {
+    co_return decision_for(Effect::already_finished, *finished);
+  }
+  if (!finished && std::ranges::none_of(holders, [&](const k8s::ObjectKey& pool) {
+        return parts_.pools.may_serve(pool, job);
+      })) {
+    // If a stale cache hides a copy, it loses to this record as soon as anyone sees both.
+    if (const PoolPtr keeper = keeper_of(job, parts_.router.shortlist(job)->pools)) {
+      holders.insert(keeper->key);
+    }
   }
   if (holders.empty()) {
-    // If a stale cache hides a copy, it loses to this record as soon as anyone sees both.
-    const PoolPtr keeper = keeper_of(job, parts_.router.shortlist(job)->pools);
-    if (!keeper) {
-      co_return co_await if_following(not_ours(job));
-    }
-    holders.insert(keeper->key);
+    co_return co_await if_following(not_ours(job));
   }
-
   std::vector<std::pair<k8s::ObjectKey, LedgerWriter::Stored>> writes;
   writes.reserve(holders.size());
   for (const k8s::ObjectKey& pool : holders) {
@@ -290,8 +313,8 @@ Task<Dispatcher::Attempt> Dispatcher::store(k8s::ObjectKey pool, Change change,
   co_return effect ? Attempt(decision_for(*effect, pool, reason)) : std::nullopt;
 }
 
-std::optional<k8s::ObjectKey> Dispatcher::home_of(github::JobId job) const {
-  if (const auto copies = parts_.pools.jobs().copies(job); !copies.empty()) {
+std::optional<k8s::ObjectKey> Dispatcher::home_of(const github::Job& job) const {
+  if (const auto copies = parts_.finder.copies(job); !copies.empty()) {
     return copies.front().pool;
   }
   return parts_.ledger.pending_home(job);
@@ -299,7 +322,7 @@ std::optional<k8s::ObjectKey> Dispatcher::home_of(github::JobId job) const {
 
 std::vector<PoolPtr> Dispatcher::candidates_for(const github::Job& job) const {
   auto pools = parts_.pools.index().matching(job);
-  const auto home = home_of(job.id);
+  const auto home = home_of(job);
   const PoolState* state = home ? parts_.pools.find(*home) : nullptr;
   if (state != nullptr && state->pool && std::ranges::count(pools, state->pool) == 0) {
     pools.push_back(state->pool);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "github/webhooks/workflow_job.h"
+#include "scaling/hra/rules/unplaced.h"
 #include "scaling/hra/webhook/guess_corrector.h"
 #include "scaling/hra/webhook/runner_pods.h"
 #include "scaling/module.h"
@@ -20,10 +21,12 @@ class Dispatcher final : public JobSink {
     const Cluster& cluster;
     const Pools& pools;
     JobRouter& router;
+    JobFinder& finder;
     RunnerPods& pods;
     LedgerWriter& ledger;
     Reserver& reserver;
     GuessCorrector& guesses;
+    UnplacedJobs& unplaced;
     const Settings& settings;
     Stats& stats;
   };
@@ -39,13 +42,16 @@ class Dispatcher final : public JobSink {
   // Payloads from some servers name none.
   void fill_in_enterprise(github::Job& job) const;
 
+  // Emitted once an event has changed a pool, or has found it changed already.
+  Signal<github::JobEvent, Decision> handled;
+
   bool idle() const { return in_hand_ == 0; }
 
  private:
   // Nothing means that the world changed under the attempt, and that it should be made again.
   using Attempt = std::optional<Decision>;
 
-  Decision unmatched(const github::Job& job, Routing routing) const;
+  Decision unmatched(const github::Job& job, std::optional<Timestamp> queued_at, Routing routing);
   Task<> work_on(github::DeliveryId delivery, github::JobEvent event, Future<Decision> decided);
   Task<Attempt> on_queued(github::Job job, std::optional<Timestamp> queued_at);
   Task<Attempt> on_in_progress(github::Job job, github::RunnerName runner);
@@ -54,7 +60,7 @@ class Dispatcher final : public JobSink {
                          std::string reason);
   Task<Attempt> store(k8s::ObjectKey pool, Change change, std::string reason);
 
-  std::optional<k8s::ObjectKey> home_of(github::JobId job) const;
+  std::optional<k8s::ObjectKey> home_of(const github::Job& job) const;
   std::vector<PoolPtr> candidates_for(const github::Job& job) const;
   Task<Attempt> if_following(Decision decision);
   std::optional<Decision> refusal_by(const k8s::ObjectKey& pool) const;

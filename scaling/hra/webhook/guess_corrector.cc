@@ -14,8 +14,13 @@ constexpr std::size_t max_failing_repositories = 2;
 }  // namespace
 
 GuessCorrector::GuessCorrector(Loop& loop, const Pools& pools, JobRouter& router,
-                               LedgerWriter& ledger, Reserver& reserver)
-    : loop_(loop), pools_(pools), router_(router), ledger_(ledger), reserver_(reserver) {}
+                               LedgerWriter& ledger, Reserver& reserver, UnplacedJobs& unplaced)
+    : loop_(loop),
+      pools_(pools),
+      router_(router),
+      ledger_(ledger),
+      reserver_(reserver),
+      unplaced_(unplaced) {}
 
 void GuessCorrector::add(github::Job job) {
   if (jobs_.empty()) {
@@ -34,7 +39,7 @@ Task<> GuessCorrector::run() {
     for (auto it = jobs_.begin(); it != jobs_.end();) {
       const github::Repository repository = it->second.repository;
       auto& failed = failing[repository.owner];
-      bool settled = !still_guessed(it->first);
+      bool settled = !still_guessed(it->second);
       if (!settled && failed.size() < max_failing_repositories) {
         settled = co_await correct(it->second);
       }
@@ -46,7 +51,7 @@ Task<> GuessCorrector::run() {
   }
 }
 
-std::optional<Pools::Held> GuessCorrector::still_guessed(github::JobId job) const {
+std::optional<Pools::Held> GuessCorrector::still_guessed(const github::Job& job) const {
   const auto held = pools_.find_held(job);
   return held && held->record->guessed ? held : std::nullopt;
 }
@@ -55,7 +60,7 @@ Task<bool> GuessCorrector::correct(github::Job job) {
   const Routing routing = co_await router_.find(job, github::Urgency::replay);
   const bool unanswered =
       routing.guessed || co_await overflowed_on_guess(job, routing.route.winner);
-  const auto held = still_guessed(job.id);
+  const auto held = still_guessed(job);
   if (!held || unanswered) {
     co_return !held;
   }
@@ -65,6 +70,7 @@ Task<bool> GuessCorrector::correct(github::Job job) {
   if (winner && winner->key != current) {
     loop_.spawn(move(job, routing, move_of(*held->entry, Change::Kind::reserve), current));
   } else if (pool && !group_admits(*pool, job, routing.visibility)) {
+    unplaced_.add(job, held->record->queued_at, pools_.index());
     ledger_.submit(current, {.kind = Change::Kind::drop_guess, .job = job.id});
     ledger_.journal().corrected("released", job.display_name(), current,
                                 "GitHub has answered: " + routing.route.reason);
@@ -76,7 +82,7 @@ Task<bool> GuessCorrector::correct(github::Job job) {
 
 // The winner may be certain while the pool that the job overflowed into is not.
 Task<bool> GuessCorrector::overflowed_on_guess(github::Job job, PoolPtr winner) {
-  const auto held = still_guessed(job.id);
+  const auto held = still_guessed(job);
   const PoolPtr pool = held ? held->state->pool : nullptr;
   if (!winner || !pool || !pool->accepts_overflow || pool->key == winner->key) {
     co_return false;
@@ -96,7 +102,7 @@ Task<> GuessCorrector::move(github::Job job, Routing routing, Change change, k8s
         "moved", job.display_name(), route.winner->key,
         fmt::format("GitHub has answered, and {} was a wrong guess; {}", from.str(), route.reason));
   }
-  if (still_guessed(job.id)) {
+  if (still_guessed(job)) {
     add(std::move(job));
   }
 }

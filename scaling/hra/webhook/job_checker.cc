@@ -18,20 +18,14 @@ constexpr int long_silence = 10;
 
 constexpr std::size_t max_lapsed = 10'000;
 
-Task<github::ApiResult<github::Job>> with_visibility(github::Client* client, github::Job job) {
-  const auto is_public = co_await fetch_is_public(client, job.repository);
-  if (!is_public && !is_public.error().out_of_reach()) {
-    co_return is_public.error();
-  }
-  job.is_public = is_public && *is_public;  // Private admits more groups, rather than fewer.
-  co_return job;
-}
-
 }  // namespace
 
 JobChecker::JobChecker(Loop& loop, k8s::Gate& gate, Parts parts) : loop_(loop), parts_(parts) {
   gate.run_while_open([this] { return run(); });
   parts.ledger.expired.subscribe([this](const PoolState& state, const Ledger::Entry& entry) {
+    if (state.pool && !state.pool->may_serve(state.job_of(entry, parts_.settings.enterprise))) {
+      return;
+    }
     if (lapsed_.empty()) {
       loop_.spawn(revive_lapsed());
     }
@@ -86,8 +80,11 @@ std::vector<JobChecker::Question> JobChecker::questions() const {
       continue;
     }
     for (const Ledger::Entry& entry : state.ledger.entries) {
+      const bool is_its_own =
+          entry.job &&
+          (!state.pool || state.pool->may_serve(state.job_of(entry, parts_.settings.enterprise)));
       if (const auto question =
-              entry.job ? question_about(state, entry, *entry.job) : std::nullopt) {
+              is_its_own ? question_about(state, entry, *entry.job) : std::nullopt) {
         questions.push_back(*question);
       }
     }
@@ -113,7 +110,7 @@ std::optional<JobChecker::Question> JobChecker::question_about(const PoolState& 
   const bool orphaned_guess =
       job.guessed && !parts_.guesses.knows(job.id) && memory.asked == Timestamp();
   if (expiring || out_of_patience || orphaned_guess) {
-    return Question{Urgency::renewal, in_backlog, expiry, job.id};
+    return Question{Urgency::renewal, in_backlog, expiry, job.id, state.hra->key};
   }
 
   // Getting a place renews a queued job's expiry, but is no news of the job.
@@ -121,13 +118,13 @@ std::optional<JobChecker::Question> JobChecker::question_about(const PoolState& 
   const Timestamp last_news =
       std::max(job.state == JobState::running ? expiry - hold : job.queued_at, memory.asked);
   if (now - last_news >= long_silence * interval) {
-    return Question{Urgency::spare, in_backlog, last_news, job.id};
+    return Question{Urgency::spare, in_backlog, last_news, job.id, state.hra->key};
   }
   return std::nullopt;
 }
 
 Task<github::ApiResult<Ok>> JobChecker::check(Question question) {
-  const auto held = parts_.pools.find_held(question.job);
+  const auto held = parts_.pools.held_in(question.pool, question.job);
   const AccountPtr account = held ? account_for(held->state->hra->credentials) : nullptr;
   if (!account) {
     co_return Ok{};
@@ -146,20 +143,20 @@ Task<github::ApiResult<Ok>> JobChecker::check(Question question) {
   if (!event) {
     co_return event.error();
   }
-  if (event->action != github::JobAction::queued || co_await keeps_its_place(account, event->job)) {
+  if (event->action != github::JobAction::queued ||
+      co_await keeps_its_place(account, question.pool, event->job)) {
     loop_.spawn(apply(std::move(*event)));
   }
   co_return Ok{};
 }
 
 // Reroutes a job that GitHub shows as queued, if there is cause to.
-Task<bool> JobChecker::keeps_its_place(AccountPtr account, github::Job job) {
-  auto held = parts_.pools.find_held(job.id);
+Task<bool> JobChecker::keeps_its_place(AccountPtr account, k8s::ObjectKey holder, github::Job job) {
+  auto held = parts_.pools.held_in(holder, job.id);
   if (!held) {
     co_return false;
   }
-  if (const k8s::ObjectKey& holder = held->state->hra->key;
-      held->record->state != JobState::running &&
+  if (held->record->state != JobState::running &&
       gives_up_on(job, holder, held->record->queued_at)) {
     parts_.ledger.submit(holder, {.kind = Change::Kind::give_up, .job = job.id});
     co_return false;
@@ -182,7 +179,7 @@ Task<bool> JobChecker::keeps_its_place(AccountPtr account, github::Job job) {
     co_return placed;
   }
 
-  const auto whole = co_await with_visibility(&account->client, job);
+  const auto whole = co_await github::with_visibility(&account->client, job);
   if (whole && orphaned_guess) {
     parts_.guesses.add(*whole);
   }
@@ -194,9 +191,11 @@ Task<bool> JobChecker::keeps_its_place(AccountPtr account, github::Job job) {
 }
 
 Task<bool> JobChecker::move_on(github::Job job, PoolPtr current) {
+  co_await parts_.finder.prepare(job);
   const PoolPtr next = co_await parts_.router.find_next(job, current);
-  const auto held = parts_.pools.find_held(job.id);
-  if (!next || !held || held->state->hra->key != current->key ||
+  const auto held = parts_.pools.held_in(current->key, job.id);
+  const auto copies = parts_.finder.copies(job);
+  if (!next || !held || copies.empty() || copies.front().pool != current->key ||
       held->record->state != JobState::placed) {
     co_return false;
   }
@@ -228,7 +227,7 @@ Task<> JobChecker::revive_lapsed() {
       continue;
     }
     // Routing it again needs to know whether its repository is public.
-    const auto job = co_await with_visibility(&account->client, lapsed_.front().job);
+    const auto job = co_await github::with_visibility(&account->client, lapsed_.front().job);
     auto event = job ? co_await fetch_job(&account->client, *job, Urgency::renewal) : job.error();
     if (!event && !event.error().out_of_reach()) {
       lapsed_.push_back(lapsed_.front());

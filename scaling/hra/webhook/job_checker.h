@@ -21,6 +21,7 @@ class JobChecker {
     const Pools& pools;
     Accounts& accounts;
     JobRouter& router;
+    JobFinder& finder;
     LedgerWriter& ledger;
     GuessCorrector& guesses;
     Dispatcher& dispatcher;
@@ -51,6 +52,7 @@ class JobChecker {
     bool in_backlog;
     Timestamp since;
     github::JobId job;
+    k8s::ObjectKey pool;
 
     auto operator<=>(const Question&) const = default;
   };
@@ -60,7 +62,7 @@ class JobChecker {
   std::optional<Question> question_about(const PoolState& state, const Ledger::Entry& entry,
                                          const JobRecord& job) const;
   Task<github::ApiResult<Ok>> check(Question question);
-  Task<bool> keeps_its_place(AccountPtr account, github::Job job);
+  Task<bool> keeps_its_place(AccountPtr account, k8s::ObjectKey holder, github::Job job);
   // Returns whether the job was moved.
   Task<bool> move_on(github::Job job, PoolPtr current);
   // Whether it has been queued for so long that it is given up, which this logs.

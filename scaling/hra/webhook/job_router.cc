@@ -91,10 +91,11 @@ Task<PoolPtr> JobRouter::find_next(github::Job job, PoolPtr current) {
 
 Task<JobRouter::Answers> JobRouter::ask_for(std::vector<PoolPtr> pools,
                                             github::Repository repository, Duration max_age,
-                                            github::Urgency urgency) {
+                                            github::Urgency urgency, Closed closed) {
   std::map<std::optional<k8s::ObjectKey>, Future<Answer>> asked;
   for (const PoolPtr& pool : pools) {
-    if (pool->has_group() && pool->closed_because.empty() && !asked.contains(pool->credentials)) {
+    if (pool->has_group() && (pool->closed_because.empty() || closed == Closed::too) &&
+        !asked.contains(pool->credentials)) {
       const auto& answer = asked.try_emplace(pool->credentials, loop_).first->second;
       loop_.spawn(ask_with(pool->credentials, repository, max_age, urgency, answer));
     }

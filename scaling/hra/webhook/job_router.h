@@ -32,13 +32,15 @@ class JobRouter {
   // The pool to try after `current`; null if there is none, or if that would be a guess.
   Task<PoolPtr> find_next(github::Job job, PoolPtr current);
 
-  // What GitHub says of the groups of these pools, whether or not a route depends on it.
+  // What GitHub says of the groups of these pools, whether or not a route depends on it,
+  // or they are open.
   struct Answers {
     Visibility visibility;
     std::string caveat;  // What a route that rests on them must add to its reason.
   };
   Task<Answers> survey(std::vector<PoolPtr> pools, github::Repository repository) {
-    return ask_for(std::move(pools), std::move(repository), cache_ttl_, github::Urgency::routing);
+    return ask_for(std::move(pools), std::move(repository), cache_ttl_, github::Urgency::routing,
+                   Closed::too);
   }
 
   // How often an answer came from the cache, and how often GitHub was needed.
@@ -46,11 +48,12 @@ class JobRouter {
   std::uint64_t cache_misses() const { return cache_misses_; }
 
  private:
+  enum class Closed : std::uint8_t { skipped, too };
   using Answer = std::optional<github::VisibilityCache::Answer>;  // Absent without credentials.
 
   // Asks at once with each set of credentials that these pools' groups need.
   Task<Answers> ask_for(std::vector<PoolPtr> pools, github::Repository repository, Duration max_age,
-                        github::Urgency urgency);
+                        github::Urgency urgency, Closed closed = Closed::skipped);
   Task<> ask_with(std::optional<k8s::ObjectKey> secret, github::Repository repository,
                   Duration max_age, github::Urgency urgency, Future<Answer> answer);
 

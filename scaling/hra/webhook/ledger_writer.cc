@@ -15,11 +15,12 @@ constexpr Duration upkeep_jitter = 1s;
 
 }  // namespace
 
-LedgerWriter::LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Duration max_job_duration,
-                           Journal& journal, WriteCounts& writes)
+LedgerWriter::LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, const JobFinder& finder,
+                           Duration max_job_duration, Journal& journal, WriteCounts& writes)
     : loop_(loop),
       cluster_(cluster),
       pools_(pools),
+      finder_(finder),
       max_job_duration_(max_job_duration),
       journal_(journal),
       writes_(writes),
@@ -44,9 +45,9 @@ std::vector<k8s::ObjectKey> LedgerWriter::pending_pools(github::JobId job) const
   return pools;
 }
 
-std::optional<k8s::ObjectKey> LedgerWriter::pending_home(github::JobId job) const {
-  for (auto [it, last] = pending_jobs_.equal_range(job); it != last; ++it) {
-    if (!it->second.needs_room) {
+std::optional<k8s::ObjectKey> LedgerWriter::pending_home(const github::Job& job) const {
+  for (auto [it, last] = pending_jobs_.equal_range(job.id); it != last; ++it) {
+    if (!it->second.needs_room && pools_.may_serve(it->second.pool, job)) {
       return it->second.pool;
     }
   }
@@ -65,16 +66,14 @@ Task<k8s::StepResult> LedgerWriter::step(k8s::ObjectKey key) {
 }
 
 // Returns with the pool's turn to write.
-Task<k8s::ApiResult<std::vector<github::JobId>>> LedgerWriter::confirmed_losers(
-    k8s::ObjectKey key) {
+Task<k8s::ApiResult<LedgerWriter::Losers>> LedgerWriter::confirmed_losers(k8s::ObjectKey key) {
   auto& hras = cluster_.hras();
   // A copy that is only in our cache must not cost the job its one real reservation. A finished
   // job stays finished, so that needs no second look.
   const auto suspects = losers_in(key);
   std::set<k8s::ObjectKey> winners;
-  for (const github::JobId job : suspects) {
-    if (const JobCopy winner = pools_.jobs().copies(job).front();
-        winner.standing != Standing::finished) {
+  for (const auto& [job, winner] : suspects) {
+    if (winner.standing != Standing::finished) {
       winners.insert(winner.pool);
     }
   }
@@ -85,20 +84,23 @@ Task<k8s::ApiResult<std::vector<github::JobId>>> LedgerWriter::confirmed_losers(
   }
   co_await hras.wait_for_turn(key);
   auto losers = losers_in(key);
-  std::erase_if(losers,
-                [&](github::JobId job) { return !std::ranges::binary_search(suspects, job); });
+  std::erase_if(losers, [&](const auto& loser) { return !suspects.contains(loser.first); });
   co_return losers;
 }
 
-std::vector<github::JobId> LedgerWriter::losers_in(const k8s::ObjectKey& key) const {
-  const PoolState* state = pools_.find(key);
-  auto losers =
-      state != nullptr ? pools_.jobs().losers(key, state->ledger) : std::vector<github::JobId>();
-  std::ranges::sort(losers);
+LedgerWriter::Losers LedgerWriter::losers_in(const k8s::ObjectKey& key) const {
+  Losers losers;
+  if (const PoolState* state = pools_.find(key)) {
+    for (const github::JobId job : pools_.jobs().losers(key, state->ledger)) {
+      if (auto winner = finder_.winner_over(*state, job)) {
+        losers.emplace(job, std::move(*winner));
+      }
+    }
+  }
   return losers;
 }
 
-Task<k8s::StepResult> LedgerWriter::store(k8s::ObjectKey key, std::vector<github::JobId> losers) {
+Task<k8s::StepResult> LedgerWriter::store(k8s::ObjectKey key, Losers losers) {
   const PoolState* state = pools_.find(key);
   if (state == nullptr) {
     while (has_pending(key)) {
@@ -111,10 +113,9 @@ Task<k8s::StepResult> LedgerWriter::store(k8s::ObjectKey key, std::vector<github
   // Withdrawals go first, so that they cannot undo a change that brings the job back.
   std::vector<Change> changes;
   std::vector<std::pair<std::string, k8s::ObjectKey>> withdrawn_for;
-  for (const github::JobId job : losers) {
+  for (const auto& [job, winner] : losers) {
     changes.push_back({.kind = Change::Kind::withdraw, .job = job});
-    withdrawn_for.emplace_back(state->ledger.find(job)->reservation.name,
-                               pools_.jobs().copies(job).front().pool);
+    withdrawn_for.emplace_back(state->ledger.find(job)->reservation.name, winner.pool);
   }
   std::ranges::move(pending_changes(key), std::back_inserter(changes));
   const auto update =

@@ -9,6 +9,7 @@
 #include "k8s/controller/controller.h"
 #include "scaling/hra/pools.h"
 #include "scaling/hra/rules/pacer.h"
+#include "scaling/hra/webhook/job_finder.h"
 #include "scaling/hra/webhook/stats.h"
 #include "scaling/reports/journal.h"
 #include "scaling/reports/write_counts.h"
@@ -23,8 +24,8 @@ class LedgerWriter {
   // A change's effect once it is stored; nothing if the HRA was deleted first.
   using Stored = Future<std::optional<Effect>>;
 
-  LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, Duration max_job_duration,
-               Journal& journal, WriteCounts& writes);
+  LedgerWriter(Loop& loop, Cluster& cluster, Pools& pools, const JobFinder& finder,
+               Duration max_job_duration, Journal& journal, WriteCounts& writes);
 
   // The change is tried until it is stored. One pool's changes apply in the order given.
   Stored submit(const k8s::ObjectKey& pool, Change change);
@@ -32,8 +33,8 @@ class LedgerWriter {
   // The pools with a change to this job that is not stored yet, oldest first.
   std::vector<k8s::ObjectKey> pending_pools(github::JobId job) const;
 
-  // The first of those whose change does not depend on room.
-  std::optional<k8s::ObjectKey> pending_home(github::JobId job) const;
+  // The first of those that may serve the job, and whose change does not depend on room.
+  std::optional<k8s::ObjectKey> pending_home(const github::Job& job) const;
 
   // Emitted for each job that this process removes as expired.
   Signal<PoolState, Ledger::Entry> expired;
@@ -48,6 +49,7 @@ class LedgerWriter {
   std::string problem(const k8s::ObjectKey& pool) const { return controller_.problem(pool); }
 
  private:
+  using Losers = std::map<github::JobId, JobCopy>;  // Each with the copy that prevails.
   struct Destination {
     k8s::ObjectKey pool;
     bool needs_room;
@@ -58,9 +60,9 @@ class LedgerWriter {
   };
 
   Task<k8s::StepResult> step(k8s::ObjectKey key);
-  Task<k8s::StepResult> store(k8s::ObjectKey key, std::vector<github::JobId> losers);
-  Task<k8s::ApiResult<std::vector<github::JobId>>> confirmed_losers(k8s::ObjectKey key);
-  std::vector<github::JobId> losers_in(const k8s::ObjectKey& key) const;
+  Task<k8s::StepResult> store(k8s::ObjectKey key, Losers losers);
+  Task<k8s::ApiResult<Losers>> confirmed_losers(k8s::ObjectKey key);
+  Losers losers_in(const k8s::ObjectKey& key) const;
   std::vector<Change> pending_changes(const k8s::ObjectKey& key) const;
   void report_upkeep(const k8s::ObjectKey& key, const LedgerUpdate& update) const;
   void settle_oldest(const k8s::ObjectKey& key, std::optional<Effect> effect);
@@ -70,6 +72,7 @@ class LedgerWriter {
   Loop& loop_;
   Cluster& cluster_;
   Pools& pools_;
+  const JobFinder& finder_;
   Duration max_job_duration_;
   Journal& journal_;
   WriteCounts& writes_;

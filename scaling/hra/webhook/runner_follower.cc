@@ -11,11 +11,13 @@ constexpr Duration unreadable_interval = 1min;
 }  // namespace
 
 RunnerFollower::RunnerFollower(Loop& loop, const Cluster& cluster, Pools& pools, RunnerPods& pods,
-                               LedgerWriter& ledger, const Settings& settings)
+                               const JobFinder& finder, LedgerWriter& ledger,
+                               const Settings& settings)
     : loop_(loop),
       cluster_(cluster),
       pools_(pools),
       pods_(pods),
+      finder_(finder),
       ledger_(ledger),
       settings_(settings),
       controller_(loop, {"follow runners", max_concurrent_reads},
@@ -64,7 +66,7 @@ Task<k8s::StepResult> RunnerFollower::step(k8s::ObjectKey key) {
       ledger_.journal().corrected("released", entry.reservation.name, key,
                                   fmt::format("its runner's pod, {}, is gone", runner.str()));
     } else if (sighting.kind == Sighting::Kind::in_pool && sighting.pool != key &&
-               !pools_.has_newer_ledger(sighting.pool)) {
+               !pools_.has_newer_ledger(sighting.pool) && finder_.believes(key, job)) {
       ledger_.submit(sighting.pool, move_of(entry, Change::Kind::start));
       ledger_.journal().corrected("moved", entry.reservation.name, sighting.pool,
                                   "it runs on this pool's pod " + runner.str());

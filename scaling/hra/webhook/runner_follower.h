@@ -14,7 +14,7 @@ namespace autoscaler::scaling::hra {
 class RunnerFollower {
  public:
   RunnerFollower(Loop& loop, const Cluster& cluster, Pools& pools, RunnerPods& pods,
-                 LedgerWriter& ledger, const Settings& settings);
+                 const JobFinder& finder, LedgerWriter& ledger, const Settings& settings);
 
  private:
   struct Suspect {
@@ -30,6 +30,7 @@ class RunnerFollower {
   const Cluster& cluster_;
   Pools& pools_;
   RunnerPods& pods_;
+  const JobFinder& finder_;
   LedgerWriter& ledger_;
   const Settings& settings_;
   k8s::Controller controller_;

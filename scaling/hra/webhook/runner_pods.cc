@@ -16,14 +16,14 @@ constexpr std::size_t max_namespaces_read = 8;
 }  // namespace
 
 RunnerPods::RunnerPods(Loop& loop, k8s::Client& client, const Targets& targets, const Pools& pools,
-                       k8s::Namespace ns)
-    : loop_(loop), client_(client), targets_(targets), pools_(pools), ns_(std::move(ns)) {
+                       k8s::NamespaceSet watched)
+    : loop_(loop), client_(client), targets_(targets), pools_(pools), watched_(std::move(watched)) {
   // A selector cannot ask for either of two labels.
   for (const TargetKind& kind : targets.kinds()) {
     auto& store =
         stores_.emplace_back(loop, client,
                              k8s::WatchOptions{.resource = k8s::pod_resource,
-                                               .ns = ns_,
+                                               .namespaces = watched_,
                                                .optional = true,
                                                .label_selector = std::string(kind.pod_label),
                                                .metadata_only = true},
@@ -44,7 +44,10 @@ Task<> RunnerPods::follow() {
   co_await pools_.ready().wait();  // Readiness needs no pods, so they must not compete with it.
   for (auto& store : stores_) {
     store.start();
-    co_await store.listed().wait();
+    co_await store.synced().wait();
+    if (store.unavailable()) {
+      co_await store.listed().wait();
+    }
   }
 }
 
@@ -107,9 +110,9 @@ Task<Sighting> RunnerPods::sight(github::Job job, github::RunnerName runner,
   const MonoTime deadline = loop_.now() + read_timeout;
   // With a namespace and a name, the server reads one key. Without the first it would read every
   // pod, so its cache has to do. A pod that has begun a job is older than that cache's lag.
-  const bool spans_many = namespaces.size() > max_namespaces_read;
+  const bool spans_many = namespaces.size() > max_namespaces_read && watched_.is_all();
   if (spans_many) {
-    namespaces = {ns_};
+    namespaces = watched_.each();
   }
   for (const k8s::Namespace& ns : namespaces) {
     const auto listed = co_await client_.list(
@@ -137,8 +140,7 @@ Sighting RunnerPods::attribute(const github::Job& job,
   if (target && owner == nullptr) {
     return {.kind = Sighting::Kind::none};  // A runner that no HRA scales.
   }
-  if (owner == nullptr || !owner->pool || owner->pool->scope_forbidden ||
-      !owner->pool->is_in_scope(job)) {
+  if (owner == nullptr || !owner->pool || !owner->pool->may_serve(job)) {
     return {.kind = Sighting::Kind::unattributed};
   }
   return {Sighting::Kind::in_pool, owner->hra->key};

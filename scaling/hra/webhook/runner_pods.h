@@ -15,13 +15,13 @@ namespace autoscaler::scaling::hra {
 class RunnerPods {
  public:
   RunnerPods(Loop& loop, k8s::Client& client, const Targets& targets, const Pools& pools,
-             k8s::Namespace ns);
+             k8s::NamespaceSet watched);
 
   // False while we are known to lack the permission.
   bool readable() const;
 
   // Whether the watches have their first lists, so that a pod missing from them is worth a read.
-  bool listed() const { return stores_.back().listed().is_set(); }
+  bool listed() const { return stores_.back().synced().is_set() && !stores_.back().unavailable(); }
 
   // Emitted with the pool of each pod that goes.
   Signal<k8s::ObjectKey> pod_gone;
@@ -49,7 +49,7 @@ class RunnerPods {
   k8s::Client& client_;
   const Targets& targets_;
   const Pools& pools_;
-  k8s::Namespace ns_;
+  k8s::NamespaceSet watched_;
   std::list<k8s::Store<Pod>> stores_;
   std::multimap<k8s::ObjectName, TargetRef> by_name_;  // Of the pods that have each name.
 };

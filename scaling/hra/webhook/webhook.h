@@ -4,7 +4,9 @@
 
 #include "scaling/hra/webhook/delivery_recovery.h"
 #include "scaling/hra/webhook/job_checker.h"
+#include "scaling/hra/webhook/job_placer.h"
 #include "scaling/hra/webhook/runner_follower.h"
+#include "scaling/hra/webhook/unplaced_recovery.h"
 #include "scaling/manager.h"
 
 namespace autoscaler::scaling::hra {
@@ -17,15 +19,20 @@ struct Webhook {
   bool idle() const { return dispatcher.idle() && ledger.idle(); }
 
   Stats stats;
+  UnplacedJobs unplaced;
   JobRouter router;
+  JobFinder finder;
   RunnerPods pods;
   LedgerWriter ledger;
   Reserver reserver;
   GuessCorrector guesses;
   RunnerFollower follower;
   Dispatcher dispatcher;
-  std::optional<JobChecker> checker;         // Absent while recovery is off.
-  std::optional<DeliveryRecovery> recovery;  // Absent too when no delivery log is read.
+  JobPlacer placer;
+  std::optional<JobChecker> checker;  // Absent while recovery is off.
+  // These two are absent too when no delivery log is read.
+  std::optional<DeliveryRecovery> recovery;
+  std::optional<UnplacedRecovery> unplaced_recovery;
 };
 
 }  // namespace autoscaler::scaling::hra

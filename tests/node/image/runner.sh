@@ -9,6 +9,21 @@ leave() {
   exit 0
 }
 
+# With a config, it acts as GitHub's own image does, which learns its name and GitHub from that.
+if [ -n "${ACTIONS_RUNNER_INPUT_JITCONFIG-}" ]; then
+  GITHUB_URL=http://10.88.0.1:8000 RUNNER_NAME=$(hostname)
+  trap 'call stop; exit 143' TERM
+  call connect "config=$ACTIONS_RUNNER_INPUT_JITCONFIG" || exit 1
+  until [ "$(call poll)" = exit ]; do sleep 0.5; done
+  exit 0
+fi
+
+# evryfs's image has other names for the same, and registers under its host's.
+if [ -n "${GH_ORG-}" ]; then
+  GITHUB_URL=$GH_API_ENDPOINT RUNNER_NAME=$(hostname) RUNNER_ORG=$GH_ORG DOCKER_ENABLED=false
+  RUNNER_LABELS=$ACTIONS_RUNNER_INPUT_LABELS
+fi
+
 # The real one gives its job 15 s first, which only hides a kill from a short test.
 trap 'call stop; leave' TERM
 

@@ -28,12 +28,18 @@ struct LaggingWatch final : http::Transport {
     if (auto response = fault ? fault(request) : std::nullopt) {
       co_return *response;
     }
-    co_return co_await inner.send(std::move(request), std::move(options));
+    const std::optional<Latch> gate = request.method == "PATCH" ? patch_replies : std::nullopt;
+    auto response = co_await inner.send(std::move(request), std::move(options));
+    if (gate) {
+      co_await gate->wait();
+    }
+    co_return response;
   }
 
   http::Transport& inner;
   bool lagging = false;
   int reads = 0;
+  std::optional<Latch> patch_replies;  // If there is one, they wait for it.
   std::function<std::optional<http::Response>(const http::Request&)> fault;
   std::string held;
   std::function<bool(std::string_view)> deliver;
@@ -96,7 +102,7 @@ struct EngineFixture {
   FakeGitHub& github = loop.make<FakeGitHub>(loop, "");
   scaling::Settings settings{
       .controllers = {scaling::webhook_controller, scaling::arc::autoscaler_controller},
-      .watch_namespace = ns.name()};
+      .namespaces = ns.name()};
 };
 
 }  // namespace autoscaler::test

@@ -87,6 +87,29 @@ TEST_CASE_METHOD(EngineFixture, "a failed read of pods releases nothing, and is 
   CHECK(ns.await_replicas(0) == 0);
 }
 
+TEST_CASE_METHOD(EngineFixture, "a job outlives a pool that is deleted before its write's reply") {
+  const bool was_unplaced = GENERATE(false, true);
+  CAPTURE(was_unplaced);
+  auto& engine = start(lag);
+  lag.patch_replies = Latch(loop);
+  if (was_unplaced) {
+    CHECK(send(engine, JobAction::queued, 1) == Outcome::unmatched);
+  }
+  ns.add_pool({});
+  REQUIRE(loop.eventually([&] { return engine.pools().size() == 1; }));
+  if (!was_unplaced) {
+    loop.start(begin(engine, JobAction::queued, 1));
+  }
+  REQUIRE(loop.eventually([&] { return ns.reservations().size() == 1; }));
+  ns.remove(hra::hra_resource, "ci");
+  REQUIRE(loop.eventually([&] { return engine.pools().empty(); }));
+  lag.patch_replies->set();
+  REQUIRE(loop.eventually([&] { return engine.idle(); }));
+
+  ns.add_pool({.name = "next"});
+  CHECK(loop.eventually([&] { return ns.reservations("next").size() == 1; }));
+}
+
 TEST_CASE_METHOD(EngineFixture, "a write waits as long as a 429 asks") {
   ns.add_pool({});
   auto& engine = start(lag);

@@ -142,7 +142,9 @@ TEST_CASE_METHOD(AuthorityFixture, "only the leader runs recovery") {
   auto& second = start(ns.transport(), &connect_github());
   github.log_attempt(github.jobs[1] = {}, 502);
   pass(second, 2s);
-  CHECK(github.calls.all == 0);
+  // It reads the log once, for jobs that had no pool.
+  CHECK(github.calls.all == 1);
+  CHECK(github.calls.replayed.empty());
   CHECK(second.hras->recovery_lag() == 0s);
   loop->spawn(first.leadership().resign());
   CHECK(ns.await_replicas(1) == 1);

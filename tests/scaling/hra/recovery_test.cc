@@ -45,11 +45,12 @@ TEST_CASE_METHOD(RecoveryFixture,
 
   auto& engine = start_recovering();
   CHECK(ns.await_replicas(2) == 2);
-  CHECK(github.calls.log_pages == 5);
+  // Once for what was missed, and once for jobs that had no pool, which 7 and 2 might be.
+  CHECK(github.calls.log_pages == 2 * 5);
   pass(engine, 3min);
-  CHECK(github.calls.replayed == Ids{5, 4, 1, 3});
+  CHECK(github.calls.replayed == Ids{5, 4, 1, 3, 7, 2});
   // Each is as old as its delivery, and so is checked once more as long silent.
-  CHECK(github.calls.jobs == 4);
+  CHECK(github.calls.jobs == 4 + 2);
   CHECK(engine.hras->cache().find_held(github::JobId(1))->record->queued_at <
         loop.timestamp() - 23h);
   CHECK(engine.hras->cache().jobs().copies(github::JobId(3)).empty());

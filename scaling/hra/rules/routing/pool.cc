@@ -5,41 +5,14 @@
 #include <limits>
 #include <tuple>
 
+#include "github/actions/platform_labels.h"
+
 namespace autoscaler::scaling::hra {
 namespace {
 
 using github::Label;
 
 constexpr std::chrono::seconds default_duration = 10min;
-
-constexpr std::array<std::string_view, 3> operating_systems{"linux", "windows", "macos"};
-constexpr std::array<std::string_view, 4> architectures{"x64", "x86", "arm", "arm64"};
-
-// The runner's label for a value of kubernetes.io/os or kubernetes.io/arch.
-std::string label_for_node(const std::string& value) {
-  if (value == "amd64") {
-    return "x64";
-  }
-  if (value == "386") {
-    return "x86";
-  }
-  return value == "darwin" ? "macos" : value;
-}
-
-// Gives the pool one label of a family, unless it has one.
-void add_platform_label(Pool& pool, std::span<const std::string_view> family,
-                        const std::string& from_node_selector) {
-  for (const std::string_view name : family) {
-    if (std::ranges::count(pool.labels, Label(std::string(name))) > 0) {
-      return;
-    }
-  }
-  if (from_node_selector.empty()) {
-    pool.labels.push_back(pool.assumed.emplace_back(std::string(family.front())));
-  } else {
-    pool.labels.emplace_back(label_for_node(from_node_selector));
-  }
-}
 
 void sort_unique(std::vector<Label>& labels) {
   std::ranges::sort(labels);
@@ -61,9 +34,8 @@ void add_labels(Pool& pool, const Hra& hra, const Target& target,
       pool.labels.emplace_back(std::move(name));
     }
   } else {
-    pool.labels.emplace_back("self-hosted");
-    add_platform_label(pool, operating_systems, target.node_os);
-    add_platform_label(pool, architectures, target.node_architecture);
+    pool.assumed =
+        github::add_platform_labels(pool.labels, target.node_systems, target.node_architectures);
   }
   sort_unique(pool.labels);
 }
@@ -81,6 +53,10 @@ Result<std::chrono::seconds> parse_trigger_duration(const Hra& hra) {
 
 // Why the HRA can neither take jobs nor scale, or "".
 std::string fault_of(const Hra& hra, const Target* target, const k8s::ObjectKey& owner) {
+  if (!hra.unserved_kind.empty()) {
+    return fmt::format("its target is a {}, whose controller is not among --controllers",
+                       printable(hra.unserved_kind, 100));
+  }
   if (hra.target.key.name.empty()) {
     return "it has no scaleTargetRef.name";
   }
@@ -156,7 +132,7 @@ bool Pool::is_in_scope(const github::Job& job) const {
 }
 
 Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& owner,
-                  std::span<const Label> common_labels, std::span<const ScopeGrant> grants) {
+                  std::span<const Label> common_labels, const Tenancy& tenancy) {
   const std::string fault = fault_of(hra, target, owner);
   Assessment assessment{.drives_target = fault.empty()};
   auto& problems = assessment.problems;
@@ -186,7 +162,8 @@ Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& ow
   pool.credentials = hra.credentials;
   const bool cordoned = read_switch(hra, "cordon", problems);
   pool.closed_because = fault.empty() ? closure_of(hra, cordoned) : fault;
-  if (std::string refusal = tenancy_refusal(grants, hra.key.ns, pool.scope); !refusal.empty()) {
+  pool.is_bound_to_group = !tenancy.allows_any_group(hra.key.ns, pool.scope);
+  if (std::string refusal = tenancy.refusal(hra.key.ns, pool.scope, pool.group); !refusal.empty()) {
     problems.push_back(refusal + ", so it takes no jobs");
     pool.scope_forbidden = true;
     pool.closed_because = std::move(refusal);
@@ -196,10 +173,9 @@ Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& ow
 }
 
 Assessment assess_without_target(const Hra& hra, Target last, const k8s::ObjectKey& owner,
-                                 std::span<const Label> common_labels,
-                                 std::span<const ScopeGrant> grants) {
+                                 std::span<const Label> common_labels, const Tenancy& tenancy) {
   last.deleting = true;
-  Assessment assessment = assess(hra, &last, owner, common_labels, grants);
+  Assessment assessment = assess(hra, &last, owner, common_labels, tenancy);
   assessment.drives_target = false;
   return assessment;
 }

@@ -21,6 +21,8 @@ struct Pool {
   bool has_all(std::span<const github::Label> wanted) const;
   bool has_group() const { return !std::holds_alternative<github::Repository>(scope); }
   bool is_in_scope(const github::Job& job) const;
+  // Whether it could ever have had the job, going by scopes alone. Its tenant can write its ledger.
+  bool may_serve(const github::Job& job) const { return !scope_forbidden && is_in_scope(job); }
   bool operator==(const Pool&) const = default;
 
   k8s::ObjectKey key;
@@ -41,6 +43,7 @@ struct Pool {
   std::string closed_because;  // Why it takes no new jobs; empty if it does.
   // Its namespace may not serve its scope. It then matches no job, not even one that it runs.
   bool scope_forbidden = false;
+  bool is_bound_to_group = false;             // Its namespace may not choose another.
   std::optional<k8s::ObjectKey> credentials;  // The Secret with which GitHub is asked about it.
 };
 using PoolPtr = std::shared_ptr<const Pool>;
@@ -56,13 +59,12 @@ struct Assessment {
 
 // `target` is null if it does not exist. `owner` is the HRA that owns it, which may be this one.
 Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& owner,
-                  std::span<const github::Label> common_labels,
-                  std::span<const ScopeGrant> grants = {});
+                  std::span<const github::Label> common_labels, const Tenancy& tenancy = {});
 
 // The same for an HRA whose target has only just gone, and was `last`.
 Assessment assess_without_target(const Hra& hra, Target last, const k8s::ObjectKey& owner,
                                  std::span<const github::Label> common_labels,
-                                 std::span<const ScopeGrant> grants);
+                                 const Tenancy& tenancy);
 
 // Of two HRAs that name one target, whether `a` has the better claim.
 bool has_prior_claim(const Hra& a, const Hra& b);

@@ -25,6 +25,7 @@ enum class Tier : std::uint8_t {
 struct Rank {
   bool parked = false;
   bool awaits_target = false;
+  bool is_unvouched = false;
   bool restricted_to_workflows = false;
   std::int64_t lowness = 0;  // Falls as the priority rises.
   bool needs_assumed_label = false;
@@ -89,6 +90,9 @@ Rank rank_of(const Pool& pool, const Job& job, const Visibility& visibility) {
   };
   return {.parked = pool.max_replicas <= 0,
           .awaits_target = pool.awaits_target,
+          // A tenant could break its own credentials, to have its group count as visible.
+          .is_unvouched = pool.is_bound_to_group && pool.credentials &&
+                          visibility.answers.contains(pool.credentials) && group == nullptr,
           .restricted_to_workflows = group != nullptr && group->restricted_to_workflows,
           .lowness = -1 - pool.priority,  // Unlike negation, this cannot overflow.
           .needs_assumed_label = std::ranges::any_of(pool.assumed, asked),
@@ -103,6 +107,9 @@ std::string_view advantage(const Rank& winner, const Rank& next) {
   }
   if (winner.awaits_target != next.awaits_target) {
     return "the other's target is being deleted";
+  }
+  if (winner.is_unvouched != next.is_unvouched) {
+    return "the other's own credentials got no answer from GitHub";
   }
   if (winner.restricted_to_workflows != next.restricted_to_workflows) {
     return "the other's group is restricted to selected workflows";
@@ -233,7 +240,7 @@ Route route(const Job& job, std::span<const PoolPtr> matches, const Visibility& 
 Shortlist shortlist_of(const Job& job, std::span<const PoolPtr> matches) {
   const auto kind_of = [](const Pool& pool) {
     return std::tuple(pool.scope.index(), pool.group, pool.credentials, pool.closed_because.empty(),
-                      pool.accepts_unlabelled, pool.accepts_overflow);
+                      pool.accepts_unlabelled, pool.accepts_overflow, pool.is_bound_to_group);
   };
   std::map<std::invoke_result_t<decltype(kind_of), const Pool&>, std::vector<Candidate>> kinds;
   for (const PoolPtr& pool : matches) {

@@ -136,8 +136,9 @@ TEST_CASE("a user's repository matches only its own pools") {
 
 TEST_CASE("the OS and architecture are declared, selected or assumed") {
   CHECK(winner({with_labels("ci", {"Windows", "ARM64"})}, make_job({"linux"})) == "none");
-  const Spec selected{
-      .target = {.organization = "acme", .node_os = "windows", .node_architecture = "amd64"}};
+  const Spec selected{.target = {.organization = "acme",
+                                 .node_systems = {"windows"},
+                                 .node_architectures = {"amd64"}}};
   CHECK(winner({selected}, make_job({"windows", "x64"})) == "ci");
   CHECK(winner({selected}, make_job({"linux"})) == "none");
 

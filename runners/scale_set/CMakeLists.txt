@@ -1,0 +1,32 @@
+add_layer(
+  arc_metrics.cc
+  codec.cc
+  flags.cc
+  manifests.cc
+  module.cc
+  module_needs.cc
+  reports.cc
+  commands/commands.cc
+  commands/doctor.cc
+  commands/explain.cc
+  commands/handback.cc
+  controllers/connections.cc
+  controllers/enrolment.cc
+  controllers/inventory.cc
+  controllers/listener.cc
+  controllers/listeners.cc
+  controllers/rival_watch.cc
+  controllers/runner_controller.cc
+  controllers/set_controller.cc
+  controllers/source.cc
+  controllers/starter.cc
+  controllers/status_writer.cc
+  controllers/takeover.cc
+  controllers/tracker.cc
+  rules/demand.cc
+  rules/jobs.cc
+  rules/matching.cc
+  rules/rivals.cc
+  rules/runner_plan.cc)
+
+target_link_libraries(autoscaler_runners_scale_set PUBLIC autoscaler_runners_lifecycle)

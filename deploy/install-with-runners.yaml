@@ -159,6 +159,11 @@ rules:
     resources: [leases]
     resourceNames: [runner-autoscaler]
     verbs: [get, list, watch, update]
+  # Here the replicas tell each other of deliveries that they refused, or that matched no pool.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [runner-autoscaler-notes]
+    verbs: [list, watch, patch]
   # Kubernetes cannot limit this verb to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

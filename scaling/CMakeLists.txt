@@ -13,6 +13,8 @@ add_layer(
   health/examination.cc
   health/health_json.cc
   health/monitor.cc
+  health/note_exchange.cc
+  health/replica_note.cc
   health/usage.cc
   health/verdict.cc
   reports/decision.cc

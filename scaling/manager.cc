@@ -137,6 +137,11 @@ std::vector<k8s::Permission> Manager::permissions() const {
          k8s::allow({"create"}, leases, lease->ns),
          k8s::allow({"list", "watch"}, leases, lease->ns).named(lease->name).situational()});
   }
+  if (const auto lease = notes_lease()) {
+    permissions.push_back(k8s::allow({"list", "watch", "patch"}, k8s::lease_resource, lease->ns)
+                              .named(lease->name)
+                              .or_else("a replica shows only the deliveries that it took itself"));
+  }
   if (settings_.dry_run) {
     for (k8s::Permission& permission : permissions) {
       std::erase_if(permission.verbs, [](std::string_view verb) {
@@ -145,6 +150,14 @@ std::vector<k8s::Permission> Manager::permissions() const {
     }
   }
   return permissions;
+}
+
+std::optional<k8s::ObjectKey> Manager::notes_lease() const {
+  const auto& lease = leadership_.lease();
+  if (!lease || !settings_.takes_deliveries()) {
+    return std::nullopt;
+  }
+  return k8s::ObjectKey{lease->ns, k8s::ObjectName(lease->name.str() + "-notes")};
 }
 
 k8s::Gate& Manager::gate_against(std::optional<k8s::Rival> rival) {

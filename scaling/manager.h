@@ -75,6 +75,9 @@ class Manager {
   WriteCounts& writes() { return writes_; }
   k8s::Leadership& leadership() { return leadership_; }
 
+  // Where the replicas tell each other of their deliveries, if there are several that take any.
+  std::optional<k8s::ObjectKey> notes_lease() const;
+
   // It is open while this replica leads.
   k8s::Gate& leader_gate() { return leader_gate_; }
 

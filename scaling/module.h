@@ -27,6 +27,10 @@ class JobSink {
 
   // Returns once the event is stored, or in good time to say that it is not.
   virtual Task<Decision> dispatch(github::DeliveryId delivery, github::JobEvent event) = 0;
+
+  // A job that matches no pool may be queued at one replica, and start or finish at another.
+  virtual bool has_started_elsewhere(github::JobId job) const = 0;
+  virtual void forget_unmatched(github::JobId job) = 0;
 };
 
 // One kind of pool. Making one reads and writes nothing, so the subcommands use the service's own

@@ -20,6 +20,10 @@ std::optional<Load> Targets::load_on(const TargetRef& target) const {
   return driver_ != nullptr ? driver_->load_on(target) : std::nullopt;
 }
 
+bool Targets::names(const TargetRef& target) const {
+  return driver_ != nullptr && driver_->names(target);
+}
+
 std::optional<RunningJob> Targets::job_on(const TargetRef& target,
                                           const github::RunnerName& runner) const {
   return driver_ != nullptr ? driver_->job_on(target, runner) : std::nullopt;

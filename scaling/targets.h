@@ -35,6 +35,7 @@ class TargetDriver {
   virtual std::optional<Load> load_on(const TargetRef& target) const = 0;
 
   // These answer for a target whose count it may not set, too.
+  virtual bool names(const TargetRef& target) const = 0;
   virtual std::optional<RunningJob> job_on(const TargetRef& target,
                                            const github::RunnerName& runner) const = 0;
   // Only if GitHub has said so: a job that has merely lost its reservation may still be running.
@@ -52,6 +53,7 @@ class Targets final : public TargetDriver {
   // For the modules that have targets. The first kind is that of a reference that names none.
   void add_kind(const TargetKind& kind);
   std::optional<Load> load_on(const TargetRef& target) const override;
+  bool names(const TargetRef& target) const override;
   std::optional<RunningJob> job_on(const TargetRef& target,
                                    const github::RunnerName& runner) const override;
   bool has_finished(const k8s::Namespace& ns, github::JobId job) const override;

@@ -106,10 +106,14 @@ Task<http::Response> Routes::on_metrics_port(http::Request request) {
     }
     auto pools = co_await health_.look_closely();
     std::vector<std::string> failures = failures_();
-    if (const std::string refused = refused_deliveries(); !refused.empty()) {
+    if (const std::string refused = health_.notes().refused_deliveries(); !refused.empty()) {
       failures.push_back("it refuses every delivery: " + refused);
     }
-    co_return serve_status(manager_, std::move(pools), std::move(failures), request);
+    co_return serve_status(manager_,
+                           {.failures = std::move(failures),
+                            .pools = std::move(pools),
+                            .unmatched = health_.notes().unmatched_jobs()},
+                           request);
   }
   co_return probe(request).value_or(http::Response{
       .status = 404, .body = "not found; try /status, /metrics, /healthz or /readyz"});
@@ -118,6 +122,8 @@ Task<http::Response> Routes::on_metrics_port(http::Request request) {
 std::string Routes::metrics() const {
   scaling::Metrics metrics;
   metrics.counter("deliveries_total", "Deliveries answered.").add_each(deliveries_, "outcome");
+  metrics.gauge("start_time_seconds", "When this process started, since the Unix epoch.")
+      .add(started_.time_since_epoch().count());
   collect(manager_, health_, metrics);
   collect(github_calls_, metrics);
   return render(metrics) + timings_.render();

@@ -28,6 +28,7 @@ class Routes {
   }
 
   void set_draining() { draining_ = true; }
+  Task<> withdraw_note() { return health_.notes().withdraw(); }
 
   Task<http::Response> on_webhook_port(http::Request request);
   Task<http::Response> on_metrics_port(http::Request request);
@@ -56,6 +57,7 @@ class Routes {
   const github::CallMeter& github_calls_;
   Failures failures_;
   StatusGuard status_guard_;
+  Timestamp started_ = manager_.loop().timestamp();
   Timings timings_{manager_};
   std::optional<Refusals> refusals_;
   bool has_accepted_ = false;  // Under the present secrets.

@@ -244,6 +244,7 @@ class Service {
       co_await module->wind_down();
     }
     co_await manager_.leadership().resign();
+    co_await routes_.withdraw_note();
     loop_.stop();
   }
 

@@ -21,6 +21,7 @@ add_layer(
   support/fake_gitlab.cc
   support/fake_kubelet.cc
   support/fake_scale_sets.cc
+  support/fake_scale_sets_jobs.cc
   support/local_cluster.cc
   support/service_process.cc
   support/system.cc
@@ -149,6 +150,7 @@ set(runner_tests
   evryfs/evryfs_test.cc
   health/views_test.cc
   health/usage_test.cc
+  health/replicas_health_test.cc
   runners/changes_test.cc
   runners/counts_test.cc
   runners/faults_test.cc

@@ -71,6 +71,7 @@ std::optional<JobMessage> decode_job(json::Value job) {
       .event_name = text("eventName"),
       .result = text("result"),
       .runner = RunnerName(text("runnerName")),
+      .queued = time("queueTime"),
       .assigned_to_set = time("scaleSetAssignTime"),
       .assigned_to_runner = time("runnerAssignTime"),
       .finished = time("finishTime")};

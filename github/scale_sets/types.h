@@ -62,7 +62,8 @@ struct JobMessage {
   std::string display_name;
   std::string event_name;
   std::string result;
-  RunnerName runner;  // Empty until it has one.
+  RunnerName runner;                // Empty until it has one.
+  std::optional<Timestamp> queued;  // GitHub often leaves it unset.
   std::optional<Timestamp> assigned_to_set;
   std::optional<Timestamp> assigned_to_runner;
   std::optional<Timestamp> finished;

@@ -61,6 +61,9 @@ scaling::PoolReport report_on(const Readers& readers, const Pool& pool, const No
   if (note != nullptr) {
     report.last_hour = note->history.peaks(manager.loop().now());
   }
+  if (note != nullptr && note->token_problem.starts_with(no_token_prefix)) {
+    report.troubles.push_back({scaling::Cause::github, note->token_problem});
+  }
   const auto error =
       std::ranges::find(pool.status.conditions, "ReconcileError", &k8s::Condition::type);
   // In a dry run, the status is the operator's, and may be long out of date.

@@ -97,8 +97,7 @@ void Judge::count(scaling::Census& census) const {
     const Cause cause = scaling::cause_of_holdup(streak.failure);
     census.pools[pool].setbacks.push_back(
         streak.failure.empty()
-            ? scaling::Trouble{Cause::not_registering,
-                               "its runners have started, but have not registered with GitHub"}
+            ? scaling::Trouble{Cause::not_registering, scaling::not_registering_message}
             : scaling::Trouble{cause == Cause::not_starting ? Cause::runner_failing : cause,
                                "its pods keep failing: " + streak.failure});
   }

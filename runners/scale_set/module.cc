@@ -27,7 +27,8 @@ void time_job(scaling::Manager& manager, const Set& set, const github::JobMessag
     }
   };
   if (job.type == Type::started) {
-    report(scaling::JobState::placed, job.assigned_to_set, job.assigned_to_runner);
+    report(scaling::JobState::placed, job.queued ? job.queued : job.assigned_to_set,
+           job.assigned_to_runner);
   } else if (job.type == Type::completed) {
     report(scaling::JobState::running, job.assigned_to_runner, job.finished);
   }

@@ -36,6 +36,12 @@ void add_jobs(scaling::PoolReport& report, const JobBook& jobs, const Bounds& bo
 
 }  // namespace
 
+scaling::Trouble trouble_with_github(const std::string& problem) {
+  return {scaling::Cause::github, "it takes no jobs: " + problem,
+          "check its githubConfigUrl, githubConfigSecret and runnerGroup, and that GitHub can be "
+          "reached"};
+}
+
 scaling::PoolReport report_on(const Readers& readers, const Set& set, const Notes* notes) {
   const Loop& loop = readers.manager.loop();
   const Bounds bounds = bounds_now(readers, set);
@@ -65,7 +71,7 @@ scaling::PoolReport report_on(const Readers& readers, const Set& set, const Note
 
   const std::string stop = refusal_of(set, readers.manager.settings().tenancy);
   if (stop.empty() && hearing != nullptr && !hearing->problem.empty()) {
-    report.troubles.push_back({scaling::Cause::github, "it takes no jobs: " + hearing->problem});
+    report.troubles.push_back(trouble_with_github(hearing->problem));
   }
   report.faults.insert(
       report.faults.end(),

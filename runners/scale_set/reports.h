@@ -6,6 +6,8 @@
 
 namespace autoscaler::runners::scale_set {
 
+scaling::Trouble trouble_with_github(const std::string& problem);
+
 // `notes` is null in a replica that does not act.
 scaling::PoolReport report_on(const Readers& readers, const Set& set, const Notes* notes);
 

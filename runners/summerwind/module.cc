@@ -18,6 +18,22 @@ namespace {
 
 namespace arc = scaling::arc;
 
+scaling::PoolReport report_on(const k8s::Resource& resource, const scaling::Target& target) {
+  const PoolId id{resource.kind, target.key};
+  const int replicas = target.deleting ? 0 : target.replicas.value_or(1);
+  return {.id = id,
+          .resource = resource,
+          .uid = target.uid,
+          .stored_verdict = target.verdict,
+          .target = id.str(),
+          .labels = {target.labels.begin(), target.labels.end()},
+          .replicas = replicas,
+          .stored_replicas = replicas,
+          .minimum = replicas,
+          .maximum = replicas,
+          .reason = "no HRA names it, so its own replicas apply"};
+}
+
 }  // namespace
 
 scaling::ModuleType module_type() {
@@ -101,6 +117,26 @@ void SummerwindModule::start() {
   }
   controllers_ =
       std::make_unique<Controllers>(manager_.loop(), manager_, arc::gate(manager_), settings_);
+}
+
+// One that an HRA names is part of that HRA's pool, though its own verdict has to go first.
+std::vector<scaling::PoolReport> SummerwindModule::pools() const {
+  std::vector<scaling::PoolReport> reports;
+  if (!makes_runners() || !manager_.ready().is_set()) {
+    return reports;
+  }
+  const scaling::Targets& targets = manager_.targets();
+  for (const k8s::Resource& resource : {deployment_resource, runner_set_resource}) {
+    for (const k8s::ObjectKey& key : targets.store(resource.kind).keys()) {
+      const PoolId id{resource.kind, key};
+      if (const auto target = targets.find(id); !targets.names(id) || !target->verdict.empty()) {
+        reports.push_back(report_on(resource, *target));
+        reports.back().owner_of_pods = targets.names(id) ? PoolId() : id;
+        reports.back().is_in_charge = controllers_ && controllers_->tracker.ready();
+      }
+    }
+  }
+  return reports;
 }
 
 void SummerwindModule::count(scaling::Census& census) const {

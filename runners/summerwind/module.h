@@ -22,6 +22,7 @@ class SummerwindModule final : public scaling::Module {
   std::vector<k8s::Definition> definitions() const override;
   std::vector<k8s::Permission> permissions(const k8s::Namespace& ns) const override;
   void start() override;
+  std::vector<scaling::PoolReport> pools() const override;
   void count(scaling::Census& census) const override;
   Task<> survey(k8s::NamespaceSet where, scaling::Census* census) override;
   void collect(scaling::Metrics& metrics) const override;

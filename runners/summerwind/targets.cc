@@ -7,6 +7,7 @@
 #include "k8s/patches.h"
 #include "runners/summerwind/codec.h"
 #include "runners/summerwind/render/pod_draft.h"
+#include "scaling/reports/pool_report.h"
 
 namespace autoscaler::runners::summerwind {
 namespace {
@@ -28,6 +29,7 @@ std::string generated_from(const std::string& parent) {
 // The two kinds keep the runner's settings and the pod's in different places.
 Target decode_target(json::Value object, json::Value runner, json::Value pod) {
   auto target = k8s::with_metadata<Target>(object);
+  target.verdict = object["metadata"]["annotations"][scaling::health_annotation].text();
   target.replicas = k8s::decode_count(object["spec"]["replicas"]);
   target.replicas_manager = other_writer_of_replicas(object).manager;
   target.effective_time = k8s::decode_time(object["spec"]["effectiveTime"]);

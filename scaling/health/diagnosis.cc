@@ -76,24 +76,24 @@ std::string message_for(Cause cause, const std::string& words) {
     case Cause::image_pull:
       return "its image cannot be pulled: " + words;
     case Cause::not_registering:
-      return "its runners have started, but have not registered with GitHub";
+      return not_registering_message;
     default:
       return "its pods do not start: " + words;
   }
 }
 
-// A large image takes minutes to pull, and a runner waits for Docker before it registers.
-int patience_factor(Cause cause, std::string_view words) {
-  if (cause == Cause::not_starting &&
-      has_any(words, {"ContainerCreating", "PodInitializing", "Pending"})) {
+// A runner waits for Docker before it registers.
+int patience_factor(Cause cause, const PoolCensus::Holdup& holdup) {
+  if (cause == Cause::not_starting && holdup.is_only_slow()) {
     return 15;
   }
   return cause == Cause::not_registering ? 3 : 1;
 }
 
 void add_holdups(Troubles& troubles, const PoolReport& pool, const Signs& signs, Timestamp now) {
-  for (const auto& [cause, holdup] : signs.census->holdups) {
-    if (now >= holdup.since + signs.patience * patience_factor(cause, holdup.words)) {
+  for (const auto& [key, holdup] : signs.census->holdups) {
+    const Cause cause = key.first;
+    if (now >= holdup.since + signs.patience * patience_factor(cause, holdup)) {
       const bool has_log = cause == Cause::not_registering;
       troubles.push_back({cause, message_for(cause, holdup.words),
                           fmt::format("{}; see {}", usual_fix(cause, pool),
@@ -113,18 +113,30 @@ void add_setbacks(Troubles& troubles, const PoolReport& pool, const PoolCensus& 
   }
 }
 
-// For jobs that wait though nothing is seen to be wrong.
+// For a pool that lacks runners, though nothing is seen to be wrong.
 void add_mystery(Troubles& troubles, const PoolReport& pool, const Signs& signs) {
-  const RunnerCounts runners = pool.runners.value_or(signs.census->runners);
   // A job that has just left the backlog has waited long, but not for a runner.
-  if (pool.jobs.waiting == 0 || runners.starting > 0 || pool.longest_wait < 3 * signs.patience ||
-      (pool.jobs.backlog > 0 && runners.total() > 0)) {
+  const std::chrono::seconds lacking_for = signs.lacking_for.value_or(pool.longest_wait);
+  if (!lacks_runners(pool) || lacking_for < 3 * signs.patience) {
     return;
   }
-  if (runners.idle == 0) {
-    troubles.push_back({Cause::no_pods, "its jobs wait, and no pod is being made for them"});
-  } else if (pool.longest_wait >= 15 * signs.patience) {
+  if (pool.jobs.waiting == 0) {
+    troubles.push_back({Cause::no_pods, "it asks for runners, and no pod is being made"});
+  } else if (pool.runners && pool.runners->total() == pool.runners->busy) {
+    if (pool.longest_wait >= 3 * signs.patience) {
+      troubles.push_back({Cause::no_pods, "its jobs wait, and no pod is being made for them"});
+    }
+  } else if (pool.longest_wait < 15 * signs.patience) {
+    return;
+  } else if (!pool.runners) {
+    troubles.push_back({Cause::not_taken, "its jobs wait, and its pods cannot be read to say why",
+                        fmt::format("look at `kubectl -n {} get pods`, and let the service list "
+                                    "pods, as deploy/arc/optional-role.yaml does",
+                                    pool.id.key.ns.str())});
+  } else if (pool.runners->starting == 0) {
     troubles.push_back({Cause::not_taken, "its jobs wait, though it has idle runners"});
+  } else if (signs.lacking_for >= 15 * signs.patience) {
+    troubles.push_back({Cause::not_taken, "its jobs wait, though new runners keep starting"});
   }
 }
 
@@ -144,6 +156,15 @@ Troubles in_order(const Troubles& found, const PoolReport& pool) {
 }
 
 }  // namespace
+
+bool lacks_runners(const PoolReport& pool) {
+  const bool has_none = pool.runners && pool.runners->total() == 0;
+  if (pool.jobs.waiting > 0) {
+    return pool.jobs.backlog == 0 || has_none;
+  }
+  // With webhooks, a used runner is replaced only when a job needs one.
+  return has_none && pool.stored_replicas > 0 && !pool.takes_deliveries;
+}
 
 Cause cause_of_holdup(std::string_view words) {
   if (words.starts_with("Unschedulable") || words.starts_with("SchedulingGated")) {
@@ -190,10 +211,11 @@ std::vector<Trouble> diagnose(const PoolReport& pool, const Signs& signs, Timest
       troubles.push_back({Cause::configuration, fault});
     }
   }
-  if (troubles.empty() && signs.census != nullptr) {
+  if (troubles.empty()) {
     add_mystery(troubles, pool, signs);
   }
-  if (pool.cap && pool.jobs.backlog > 0 && pool.longest_wait >= signs.patience) {
+  // A poll does not tell how long its jobs have waited.
+  if (pool.cap && (pool.jobs.backlog == 0 || pool.longest_wait >= signs.patience)) {
     troubles.push_back(*pool.cap);
   }
 

@@ -14,13 +14,25 @@ struct Signs {
   std::string refused_deliveries;   // Why every recent one was refused, or "".
   // How long a pod or a job may be held up before that is a trouble.
   std::chrono::seconds patience{};
+  // How long lacks_runners() has held. Only the leader has been watching.
+  std::optional<std::chrono::seconds> lacking_for;
 };
 
-// With the monitor's interval, a pod's trouble then shows within 30 s.
+// Whether it needs a runner that it may not be getting, for a reason other than its size.
+bool lacks_runners(const PoolReport& pool);
+
+inline Duration examination_interval(Duration sync_period) {
+  return std::min<Duration>(4s, sync_period);
+}
+
+// With that interval, a pod's trouble then shows within 30 s.
 inline std::chrono::seconds patience_for(Duration sync_period) {
   return std::min<std::chrono::seconds>(20s,
                                         std::chrono::ceil<std::chrono::seconds>(2 * sync_period));
 }
+
+inline constexpr const char* not_registering_message =
+    "its runners have started, but have not registered with GitHub";
 
 // The gravest first, each with its fix.
 std::vector<Trouble> diagnose(const PoolReport& pool, const Signs& signs, Timestamp now);

@@ -24,8 +24,22 @@ void take_jobs(PoolReport& pool, const Verdict& verdict, Timestamp now) {
   }
 }
 
-void add_runners(PoolReport& pool, const PoolCensus& census) {
+std::optional<std::chrono::seconds> lacking_for(const PoolId& pool,
+                                                const Circumstances& circumstances, Timestamp now) {
+  const auto* since = circumstances.lacking_since;
+  if (since == nullptr) {
+    return std::nullopt;
+  }
+  return since->contains(pool) ? now - since->at(pool) : 0s;
+}
+
+void add_runners(PoolReport& pool, const PoolCensus& census, const Verdict& verdict) {
   RunnerCounts& runners = pool.runners.emplace(census.runners);
+  // Only the leader knows which of a scale set's runners are online.
+  if (pool.only_leader_hears_jobs &&
+      std::ranges::count(verdict.troubles, Cause::not_registering, &Trouble::cause) > 0) {
+    runners.starting += std::exchange(runners.idle, 0);
+  }
   // Another controller's pods do not say that they are busy.
   const int unmarked = std::clamp(pool.jobs.running - runners.busy, 0, runners.idle);
   runners.idle -= unmarked;
@@ -66,13 +80,14 @@ std::vector<PoolReport> examine_pools(Manager& manager, const Census& census,
   for (PoolReport& pool : pools) {
     const Signs signs{census.find(pool.owner_of_pods), refused_credentials(manager, pool),
                       circumstances.refused_deliveries,
-                      patience_for(manager.settings().sync_period)};
+                      patience_for(manager.settings().sync_period),
+                      lacking_for(pool.id, circumstances, now)};
     const Verdict verdict =
         circumstances.is_judge ? Verdict() : decode_verdict(pool.stored_verdict);
     take_jobs(pool, verdict, now);
     // Its autoscaler has them, and they must count once.
     if (signs.census != nullptr && !driven.contains(pool.id)) {
-      add_runners(pool, *signs.census);
+      add_runners(pool, *signs.census, verdict);
     }
     // The leader's words come first, so that every view has the same.
     pool.troubles.insert(pool.troubles.begin(), verdict.troubles.begin(), verdict.troubles.end());

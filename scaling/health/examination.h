@@ -14,6 +14,8 @@ Task<Census> survey_runners(Manager* manager, k8s::NamespaceSet where, Census ce
 struct Circumstances {
   bool is_judge = false;  // This process stores the verdicts, and so does not read them.
   std::string refused_deliveries;
+  // Since when each pool has lacked runners. Null if nobody here has been watching.
+  const std::map<PoolId, Timestamp>* lacking_since = nullptr;
 };
 
 // Every pool, with its runners and its troubles. Each view shows this.

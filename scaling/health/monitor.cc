@@ -10,7 +10,6 @@ namespace {
 
 using Type = k8s::EventRecorder::Type;
 
-constexpr Duration longest_interval = 4s;
 // Kubernetes forgets an Event after an hour.
 constexpr Duration reminder_interval = 30min;
 // One at a time and apart, or a trouble that all pools share would crowd out their jobs' writes.
@@ -18,7 +17,7 @@ constexpr Duration write_spacing = 50ms;
 constexpr std::size_t max_namespaces_listed = 32;
 
 Duration interval_of(const Settings& settings) {
-  return std::min(longest_interval, settings.sync_period);
+  return examination_interval(settings.sync_period);
 }
 
 Duration survey_interval_of(const Settings& settings) {
@@ -56,7 +55,7 @@ std::optional<k8s::NamespaceSet> worth_a_survey(const std::vector<PoolReport>& p
 
 HealthMonitor::HealthMonitor(Manager& manager, std::function<std::string()> refused_deliveries)
     : manager_(manager),
-      refused_deliveries_(std::move(refused_deliveries)),
+      notes_(manager, std::move(refused_deliveries)),
       events_(manager.loop(), manager.kubernetes()),
       writer_(manager.kubernetes(), manager.leader_gate()),
       usage_(manager) {
@@ -67,8 +66,7 @@ bool HealthMonitor::is_judge() const {
   return manager_.leader_gate().is_open() && !manager_.settings().dry_run;
 }
 
-Census HealthMonitor::census() const {
-  Census all = count_runners(manager_);
+Census HealthMonitor::with_surveyed(Census all) const {
   if (manager_.loop().now() <= surveyed_at_ + 5 * survey_interval_of(manager_.settings())) {
     for (const auto& [owner, pool] : surveyed_.pools) {
       if (!all.kinds.contains(owner.kind)) {
@@ -82,7 +80,13 @@ Census HealthMonitor::census() const {
 }
 
 std::vector<PoolReport> HealthMonitor::pools() const {
-  return examine_pools(manager_, census(), {is_judge(), refused_deliveries_()});
+  return pools(count_runners(manager_));
+}
+
+std::vector<PoolReport> HealthMonitor::pools(const Census& cached) const {
+  return examine_pools(manager_, with_surveyed(cached),
+                       {is_judge(), notes_.refused_deliveries(),
+                        manager_.leader_gate().is_open() ? &lacking_since_ : nullptr});
 }
 
 Task<> HealthMonitor::survey(k8s::NamespaceSet where) {
@@ -115,6 +119,7 @@ Task<> HealthMonitor::run() {
   const Duration interval = interval_of(manager_.settings());
   records_.clear();
   to_write_.clear();
+  lacking_since_.clear();
   co_await manager_.ready().wait();
   MonoTime sampled = loop.now();
   for (MonoTime next_survey = sampled;;) {
@@ -131,12 +136,20 @@ Task<> HealthMonitor::run() {
 }
 
 std::optional<k8s::NamespaceSet> HealthMonitor::examine(Duration elapsed) {
-  const std::vector<PoolReport> all = pools();
+  const Census cached = count_runners(manager_);
+  const std::vector<PoolReport> all = pools(cached);
+  auto before = std::exchange(lacking_since_, {});
+  for (const PoolReport& pool : all) {
+    if (lacks_runners(pool)) {
+      lacking_since_.insert(before.extract(pool.id));
+      lacking_since_.emplace(pool.id, manager_.loop().timestamp());
+    }
+  }
   if (is_judge()) {
     review(all);
     usage_.sample(all, elapsed);
   }
-  return worth_a_survey(all, count_runners(manager_), manager_.settings());
+  return worth_a_survey(all, cached, manager_.settings());
 }
 
 void HealthMonitor::review(const std::vector<PoolReport>& pools) {
@@ -156,8 +169,8 @@ void HealthMonitor::review(const std::vector<PoolReport>& pools) {
     record.wanted = std::move(verdict);
     // Processes with other controllers may each have a verdict, and must not take turns.
     const Verdict there = decode_verdict(pool.stored_verdict);
-    const bool has_had_its_say =
-        record.stored && record.stored->is_like(record.wanted) && !there.empty();
+    const bool has_had_its_say = record.stored && record.stored->is_like(record.wanted) &&
+                                 !there.empty() && now < record.next_write + reminder_interval;
     const bool is_due = now >= record.next_write || (record.stored && record.wanted.empty());
     if (is_due && !has_had_its_say && !record.wanted.is_like(there)) {
       to_write_.emplace(pool.id, pool.resource);
@@ -206,7 +219,7 @@ Task<> HealthMonitor::store_verdicts(MonoTime until) {
 void HealthMonitor::collect(Metrics& metrics) const {
   auto& writes = metrics.counter("writes_total", "Successful writes to the API server.");
   writes.add_up(events_.writes(), {{"kind", "event"}});
-  writes.add(writer_.writes(), {{"kind", "health"}});
+  writes.add(writer_.writes() + notes_.writes(), {{"kind", "health"}});
   usage_.collect(metrics);
 }
 

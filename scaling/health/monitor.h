@@ -6,6 +6,7 @@
 #include "k8s/controller/events.h"
 #include "k8s/controller/writer.h"
 #include "scaling/health/examination.h"
+#include "scaling/health/note_exchange.h"
 #include "scaling/health/usage.h"
 #include "scaling/health/verdict.h"
 
@@ -15,7 +16,7 @@ namespace autoscaler::scaling {
 // verdict on each, and counts their usage. `manager` must outlive it.
 class HealthMonitor {
  public:
-  // `refused_deliveries` says why every recent one was refused, or gives "".
+  // `refused_deliveries` says why this replica refused every recent one, or gives "".
   HealthMonitor(Manager& manager, std::function<std::string()> refused_deliveries);
 
   // The pools as they are now, going by the pods that are known already.
@@ -23,6 +24,7 @@ class HealthMonitor {
   // The same once the pods that no cache here has are listed, for a person.
   Task<std::vector<PoolReport>> look_closely();
 
+  NoteExchange& notes() { return notes_; }
   void collect(Metrics& metrics) const;
 
  private:
@@ -36,7 +38,8 @@ class HealthMonitor {
   };
 
   bool is_judge() const;
-  Census census() const;
+  Census with_surveyed(Census all) const;
+  std::vector<PoolReport> pools(const Census& cached) const;
   Task<> run();
   // Returns where pods are worth listing.
   std::optional<k8s::NamespaceSet> examine(Duration elapsed);
@@ -46,7 +49,7 @@ class HealthMonitor {
   Task<> store_verdicts(MonoTime until);
 
   Manager& manager_;
-  std::function<std::string()> refused_deliveries_;
+  NoteExchange notes_;
   k8s::EventRecorder events_;
   k8s::Writer writer_;
   Usage usage_;
@@ -55,6 +58,7 @@ class HealthMonitor {
   MonoTime next_close_look_ = MonoTime::min();
   std::map<PoolId, Record> records_;  // Of the pools that have or had a verdict in this term.
   std::map<PoolId, k8s::Resource> to_write_;
+  std::map<PoolId, Timestamp> lacking_since_;
 };
 
 }  // namespace autoscaler::scaling

@@ -20,6 +20,16 @@ bool is_stuck_at_zero(const PoolState& state) {
   return metrics && metrics->busy && !metrics->queue;
 }
 
+// Busy runners alone do not show that any job waits.
+std::optional<Trouble> cap_on_polled_jobs(const Hra& hra, const PullDemand& polled) {
+  const JobCensus jobs = polled.jobs.value_or(JobCensus());
+  if (jobs.queued == 0 || !hra.max_replicas ||
+      jobs.queued + jobs.in_progress <= *hra.max_replicas) {
+    return std::nullopt;
+  }
+  return Trouble{Cause::full, backlog_cause({hra.max_replicas})};
+}
+
 void add_waiting_jobs(PoolReport& report, const Ledger& ledger, Timestamp now) {
   std::vector<const Ledger::Entry*> line = line_of(ledger, now);
   std::erase_if(line, [](const Ledger::Entry* entry) { return !entry->job; });
@@ -169,6 +179,9 @@ PoolReport HraModule::report_on(const PoolState& state) const {
   if (report.jobs.backlog > 0) {
     const LedgerPolicy policy = state.policy(settings_.max_job_duration);
     report.cap = {policy.is_rationed() ? Cause::budget : Cause::full, backlog_cause(policy)};
+  }
+  if (sets_replicas_now() && !report.cap) {
+    report.cap = cap_on_polled_jobs(hra, autoscaler_->metrics.demand(hra));
   }
   if (is_stuck_at_zero(state)) {
     report.troubles.push_back({Cause::configuration,

@@ -94,6 +94,7 @@ class Pools final : public TargetDriver {
   const PoolState* owner_of(const TargetRef& target) const;
 
   std::optional<Load> load_on(const TargetRef& target) const override;
+  bool names(const TargetRef& target) const override { return owner_of(target) != nullptr; }
   std::optional<RunningJob> job_on(const TargetRef& target,
                                    const github::RunnerName& runner) const override;
   bool has_finished(const k8s::Namespace& ns, github::JobId job) const override;

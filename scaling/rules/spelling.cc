@@ -10,6 +10,7 @@ namespace autoscaler::scaling {
 namespace {
 
 constexpr std::size_t longest_compared = 100;
+constexpr int most_tried = 4;
 
 // How many letters must be added, removed, changed or swapped with a neighbour.
 std::size_t slips_between(const std::string& a, const std::string& b) {
@@ -30,6 +31,19 @@ std::size_t slips_between(const std::string& a, const std::string& b) {
   return last.back();
 }
 
+// "" if none is near.
+std::string nearest_to(const std::string& typed, const std::set<github::Label>& known) {
+  std::size_t fewest = typed.size() > 4 ? 3 : 2;
+  std::string nearest;
+  for (const github::Label& label : known) {
+    const std::size_t slips =
+        slips_between(to_lower(typed), to_lower(label.str().substr(0, 2 * longest_compared)));
+    nearest = slips < fewest ? label.str() : nearest;
+    fewest = std::min(fewest, slips);
+  }
+  return nearest;
+}
+
 }  // namespace
 
 std::string suggest_label(const std::vector<github::Label>& wanted,
@@ -38,22 +52,16 @@ std::string suggest_label(const std::vector<github::Label>& wanted,
   for (const PoolReport& pool : pools) {
     known.insert(pool.labels.begin(), pool.labels.end());
   }
-  const auto typed = std::ranges::find_if(
-      wanted, [&](const github::Label& each) { return !known.contains(each); });
-  if (typed == wanted.end() || typed->str().size() > longest_compared) {
-    return "";
+  for (int tried = 0; const github::Label& typed : wanted) {
+    if (known.contains(typed) || typed.str().size() > longest_compared || ++tried > most_tried) {
+      continue;
+    }
+    if (const std::string nearest = nearest_to(typed.str(), known); !nearest.empty()) {
+      return fmt::format(R"(did you mean "{}" for "{}"?)", printable(nearest),
+                         printable(typed.str()));
+    }
   }
-  std::size_t fewest = typed->str().size() > 4 ? 3 : 2;
-  std::string nearest;
-  for (const github::Label& label : known) {
-    const std::size_t slips = slips_between(to_lower(typed->str()),
-                                            to_lower(label.str().substr(0, 2 * longest_compared)));
-    nearest = slips < fewest ? label.str() : nearest;
-    fewest = std::min(fewest, slips);
-  }
-  return nearest.empty() ? ""
-                         : fmt::format(R"(did you mean "{}" for "{}"?)", printable(nearest),
-                                       printable(typed->str()));
+  return "";
 }
 
 }  // namespace autoscaler::scaling

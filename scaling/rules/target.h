@@ -15,6 +15,7 @@ using TargetRef = k8s::ObjectRef;
 
 // What a target tells of itself.
 struct Target : k8s::Object {
+  std::string verdict;  // On its health, as it is stored.
   std::optional<int> replicas;
   std::string replicas_manager;  // Who set them, if that is on record and was not this program.
   std::optional<Timestamp> effective_time;

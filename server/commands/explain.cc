@@ -151,12 +151,10 @@ Result<Report> explain(Invocation& invocation) {
   if (!named) {
     return named.error();
   }
-  const auto& files = invocation.flags()["filename"].given;
   explanation.job = named->job;
   explanation.has_labels = named->has_labels;
-  explanation.from_manifests = !files.empty();
-  auto done = files.empty() ? invocation.connect() : invocation.open_saved(files);
-  done = done ? invocation.read_pools() : done;
+  explanation.from_manifests = !invocation.flags()["filename"].given.empty();
+  auto done = invocation.prepare_to_explain();
   done = done ? complete(invocation, named->knows_if_public, explanation) : done;
   if (!done) {
     return done.error();

@@ -62,9 +62,7 @@ Result<Report> explain_pool(Invocation& invocation) {
                           [&](const char* name) { return !flags[name].given.empty(); })) {
     return Error{"--pool takes a pool's name, and goes in the place of a job"};
   }
-  const auto& files = flags["filename"].given;
-  auto done = files.empty() ? invocation.connect() : invocation.open_saved(files);
-  if (done = done ? invocation.read_pools() : done; !done) {
+  if (const auto done = invocation.prepare_to_explain(); !done) {
     return done.error();
   }
   const std::vector<PoolReport> all = invocation.examine_pools();

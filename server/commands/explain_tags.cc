@@ -71,9 +71,7 @@ Result<Report> explain_tags(Invocation& invocation) {
         "--tags is for a GitLab job; give it without --repo, --labels, --public, --job, --payload "
         "or a URL"};
   }
-  const auto& files = flags["filename"].given;
-  auto done = files.empty() ? invocation.connect() : invocation.open_saved(files);
-  if (done = done ? invocation.read_pools() : done; !done) {
+  if (const auto done = invocation.prepare_to_explain(); !done) {
     return done.error();
   }
   TagSearch search{split(flags["tags"].value, ',')};

@@ -123,6 +123,12 @@ std::vector<scaling::PoolReport> Invocation::examine_pools() {
   return scaling::examine_pools(*manager_, census);
 }
 
+Result<> Invocation::prepare_to_explain() {
+  const auto& files = flags_["filename"].given;
+  const auto opened = files.empty() ? connect() : open_saved(files);
+  return opened ? read_pools() : opened;
+}
+
 Result<> Invocation::prepare_to_edit() {
   if (auto connected = connect(); !connected) {
     return connected;

@@ -44,6 +44,9 @@ class Invocation {
   // Then this, to have the pools. Unlike the service, it gives up at the first failure.
   Result<> read_pools();
 
+  // Reads the pools from the manifests that --filename names, or else from the cluster.
+  Result<> prepare_to_explain();
+
   // Every pool with its health, once the pools are read. It lists their pods.
   std::vector<scaling::PoolReport> examine_pools();
 

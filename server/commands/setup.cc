@@ -4,6 +4,7 @@
 
 #include "common/digest.h"
 #include "common/formats/pem.h"
+#include "scaling/rules/arc.h"
 #include "server/commands/commands.h"
 #include "server/commands/invocation.h"
 #include "server/commands/output.h"
@@ -88,6 +89,34 @@ std::string quoted(const std::string& text) {
   return word + '\'';
 }
 
+// The flags that make another program use the cluster that we use.
+std::string same_cluster(const Flags& flags, std::string_view context_flag) {
+  std::string words;
+  if (!flags["kubeconfig"].value.empty()) {
+    words += " --kubeconfig " + quoted(flags["kubeconfig"].value);
+  }
+  if (!flags["context"].value.empty()) {
+    words += fmt::format(" {} {}", context_flag, quoted(flags["context"].value));
+  }
+  return words;
+}
+
+// The App's permissions follow from the controllers, so a wrong choice must show before it exists.
+Result<> check_controllers(Invocation& invocation) {
+  const Config& config = invocation.config();
+  if (!config.uses_own_credentials || config.registers_runners) {
+    return Ok{};
+  }
+  const auto reply =
+      invocation.wait(invocation.kubernetes().get(std::string(scaling::arc::legacy_api)));
+  if (!reply && reply.error().not_found()) {
+    return Error{
+        "this cluster has no ARC, and none of these controllers makes pods; give "
+        "--controllers=scale-sets, or --controllers=webhook,autoscaler,runners"};
+  }
+  return Ok{};
+}
+
 std::string helm_command(const Plan& plan, const Invocation& invocation) {
   const Config& config = invocation.config();
   const bool mounts_secret = config.uses_own_credentials || config.registers_runners;
@@ -115,7 +144,8 @@ std::string helm_command(const Plan& plan, const Invocation& invocation) {
   }
   std::string command =
       fmt::format("  helm install runner-autoscaler deploy/chart --namespace {} --create-namespace",
-                  mounts_secret ? plan.secret.ns.str() : "runner-autoscaler");
+                  mounts_secret ? plan.secret.ns.str() : "runner-autoscaler") +
+      same_cluster(invocation.flags(), "--kube-context");
   for (const std::string& value : values) {
     command += " \\\n    --set " + quoted(value);
   }
@@ -181,8 +211,9 @@ class Setup {
     }
     co_return Report{
         fmt::format("The App is installed, but the cluster refused its Secret: {0}\nOnce that is "
-                    "mended, run this:\n\n  kubectl apply -f {1} && rm {1}\n\n{2}",
-                    shown(secret_.refusal()), file(), next_steps(plan_, invocation_)),
+                    "mended, run this:\n\n  kubectl{3} apply -f {1} && rm {1}\n\n{2}",
+                    shown(secret_.refusal()), file(), next_steps(plan_, invocation_),
+                    same_cluster(invocation_.flags(), "--context")),
         1};
   }
 
@@ -277,6 +308,9 @@ Result<Report> setup(Invocation& invocation) {
   const auto plan = plan_in(invocation.flags(), invocation.config());
   if (const auto connected = plan ? invocation.connect() : plan.error(); !connected) {
     return connected.error();
+  }
+  if (const auto checked = check_controllers(invocation); !checked) {
+    return checked.error();
   }
   Setup flow(invocation, *plan);
   return invocation.wait(flow.run());

@@ -16,13 +16,18 @@ struct Sample {
 };
 
 // How much each series has risen. increase() alone would extrapolate, and would miss what a series
-// had when it first appeared, such as a repository's first job.
+// had when it first appeared, such as a repository's first job. The dashboard does the same.
 std::string rise_of(std::string_view metric, std::chrono::seconds period) {
   return fmt::format(
-      "(((max_over_time({0}[{1}s]) - last_over_time({0}[1d] offset {1}s)) or "
-      "max_over_time({0}[{1}s])) and "
-      "resets({0}[{1}s]) == 0) or increase({0}[{1}s])",
-      fmt::format("runner_autoscaler_{}", metric), period.count());
+      "((max_over_time({0}[{1}s]) - (last_over_time({0}[1d] offset {1}s) or "
+      // It is older than Prometheus' data, unless its process or the series itself began later.
+      "(min_over_time({0}[{1}s]) "
+      "unless on (job, instance) (max_over_time({2}[{1}s]) >= time() - {1}) "
+      "unless (count_over_time({0}[{1}s]) < on (job, instance) group_left () "
+      "max by (job, instance) (count_over_time({2}[{1}s])))) or "
+      "0 * max_over_time({0}[{1}s]))) and resets({0}[{1}s]) == 0) or increase({0}[{1}s])",
+      fmt::format("runner_autoscaler_{}", metric), period.count(),
+      "runner_autoscaler_start_time_seconds");
 }
 
 Task<Result<std::vector<Sample>>> query(const Prometheus* prometheus, std::string expression,

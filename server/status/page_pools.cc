@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "scaling/health/diagnosis.h"
 #include "scaling/rules/tenancy.h"
 #include "server/status/page.h"
 
@@ -154,7 +155,8 @@ std::vector<const PoolReport*> pools_that(const Status& status, bool (*fits)(con
 }
 
 bool is_busy(const PoolReport& pool) {
-  return pool.jobs.total() > 0 || (pool.runners && pool.runners->total() > pool.runners->idle);
+  return pool.jobs.total() > 0 || (pool.runners && pool.runners->total() > pool.runners->idle) ||
+         scaling::lacks_runners(pool);
 }
 
 }  // namespace

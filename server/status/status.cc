@@ -34,8 +34,7 @@ std::vector<std::string> notices_of(const scaling::Manager& manager) {
   return notices;
 }
 
-Status collect(scaling::Manager& manager, std::vector<scaling::PoolReport> pools,
-               std::string_view query) {
+Status collect(scaling::Manager& manager, Status found, std::string_view query) {
   const auto parameter = [&](std::string_view name) {
     return printable(trim(form_field(query, name).value_or("")), 250);
   };
@@ -43,8 +42,9 @@ Status collect(scaling::Manager& manager, std::vector<scaling::PoolReport> pools
                 .leads = manager.leadership().leads(),
                 .dry_run = manager.settings().dry_run,
                 .notices = notices_of(manager),
-                .pools = std::move(pools),
-                .unmatched = manager.unmatched_jobs(),
+                .failures = std::move(found.failures),
+                .pools = std::move(found.pools),
+                .unmatched = std::move(found.unmatched),
                 .repository = parameter("repo"),
                 .job = parameter("job")};
   for (scaling::UnmatchedJob& each : status.unmatched) {
@@ -134,12 +134,10 @@ std::string status_json(const Status& status) {
   return out.end_array().end_object().str();
 }
 
-http::Response serve_status(scaling::Manager& manager, std::vector<scaling::PoolReport> pools,
-                            std::vector<std::string> failures, const http::Request& request) {
+http::Response serve_status(scaling::Manager& manager, Status found, const http::Request& request) {
   const auto mark = request.url.find('?');
   const std::string query = mark != std::string::npos ? request.url.substr(mark + 1) : "";
-  Status status = collect(manager, std::move(pools), query);
-  status.failures = std::move(failures);
+  const Status status = collect(manager, std::move(found), query);
   const bool as_json =
       form_field(query, "format") == "json" ||
       http::find_header(request.headers, "Accept").value_or("").find("application/json") !=

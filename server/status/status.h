@@ -25,8 +25,8 @@ struct Status {
 std::string status_json(const Status& status);
 std::string status_page(const Status& status);
 
-// The page, or JSON if the request asks for that.
-http::Response serve_status(scaling::Manager& manager, std::vector<scaling::PoolReport> pools,
-                            std::vector<std::string> failures, const http::Request& request);
+// The page, or JSON if the request asks for that. `found` has the failures, the pools and the
+// unmatched jobs.
+http::Response serve_status(scaling::Manager& manager, Status found, const http::Request& request);
 
 }  // namespace autoscaler::server

@@ -111,7 +111,8 @@ TEST_CASE("promtool parses the dashboards' queries") {
   for (const json::Value panel : dashboard.root()["panels"].items()) {
     for (const json::Value target : panel["targets"].items()) {
       const std::string query = std::regex_replace(
-          target["expr"].text(), std::regex(R"(\$__(rate_interval|range))"), "5m");
+          std::regex_replace(target["expr"].text(), std::regex(R"(\$__rate_interval)"), "5m"),
+          std::regex(R"(\$\{__range_s\})"), "300");
       rules += fmt::format("  - {{record: q{}, expr: {}}}\n", ++queries,
                            json::Writer().string(query).str());
     }

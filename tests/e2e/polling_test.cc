@@ -1,5 +1,6 @@
 #include "common/formats/base64.h"
 #include "tests/e2e/scenario.h"
+#include "tests/health/views.h"
 
 namespace autoscaler::test {
 namespace {
@@ -97,6 +98,13 @@ TEST_CASE_METHOD(Polling,
       R"({"apiVersion":"actions.summerwind.dev/v1alpha1","kind":"Runner","spec":{"organization":"acme"},
               "metadata":{"name":"polled-b","labels":{"runner-deployment-name":"polled"}}})");
   CHECK(ns.await_replicas(4, "polled") == 4);
+}
+
+TEST_CASE_METHOD(Polling, "every view tells of a pool whose polled jobs exceed its maximum") {
+  add_polled({.max = 2}, queue_metric);
+  github.runs[1] = {.jobs = jobs(3)};
+  start(options);
+  CHECK_THAT(check_every_view(*this, options, "Full", {}), has("maxReplicas of 2"));
 }
 
 TEST_CASE_METHOD(Polling, "pools of one scope share one listing", "[e2e]") {

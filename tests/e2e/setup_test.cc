@@ -143,6 +143,26 @@ TEST_CASE_METHOD(Setup,
   CHECK(stored("github_app_private_key") == encode_base64(app_key().private_key));
   CHECK(stored("github_app_installation_id") == encode_base64("77"));
   CHECK(stored("github_token").empty());
+  CHECK(count_of(" --kubeconfig '", command->output()) == (is_refused ? 2 : 1));
+}
+
+TEST_CASE_METHOD(Setup, "without --url, setup makes a secret for the organization's own webhook") {
+  CHECK(finish_in_browser(begin({})) == 0);
+  CHECK_THAT(manifest,
+             has(R"("organization_hooks":"read")") && !has("hook_attributes") && !has("write"));
+  const std::string secret = decode_base64(stored("github_webhook_secret_token")).value_or("");
+  CHECK(secret.size() == 40);
+  CHECK_THAT(command->output(), has("add one to the organization") && !has(secret));
+}
+
+TEST_CASE_METHOD(Setup, "on a cluster without ARC, setup wants a controller that makes pods") {
+  const std::string bare = files.write(
+      "bare", fmt::format("{{current-context: x, contexts: [{{name: x, context: {{cluster: c}}}}], "
+                          "clusters: [{{name: c, cluster: {{server: '{}'}}}}]}}",
+                          url));
+  github.fault = [](const http::Request&) { return FakeGitHub::error(404, "Not Found"); };
+  CHECK(begin({"--kubeconfig=" + bare}).empty());
+  CHECK_THAT(command->output(), has("this cluster has no ARC") && has("--controllers=scale-sets"));
 }
 
 }  // namespace

@@ -365,11 +365,14 @@ TEST_CASE_METHOD(EvryfsFleet, "a tenant's evryfs pool cannot have a legacy pool'
 }
 
 TEST_CASE_METHOD(EvryfsFleet, "every view tells of an evryfs pool's trouble") {
-  kubelet.set_fate(Fate::stays_pending);
-  add();
-  serve();
-  hold_up_first_pod(*this, cannot_pull);
-  check_every_view(*this, options(), "ImagePull", {"explain", "--repo=acme/app", "--labels=ci"});
+  const std::string cause = GENERATE(from_range(common_causes));
+  const std::string words = bring_about(*this, cause, [&] {
+    add();
+    serve();
+  });
+  CHECK_THAT(
+      check_every_view(*this, options(), cause, {"explain", "--repo=acme/app", "--labels=ci"}),
+      has(words));
 }
 
 TEST_CASE_METHOD(EvryfsFleet, "an evryfs pool that its namespace may not have gets no token") {

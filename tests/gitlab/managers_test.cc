@@ -358,8 +358,11 @@ TEST_CASE_METHOD(GitLabSite, "every view tells of a GitLab job's pod that does n
   await_ready();
   start_manager();
   start_job("ci", 101);
-  hold_up_first_pod(*this, json::merge(unschedulable, R"({"phase":"Pending"})"), "!deployment");
-  CHECK_THAT(check_every_view(*this, options(), "Unschedulable", {}), has("Insufficient cpu"));
+  const auto [status, cause, words] = GENERATE(table<std::string, std::string, std::string>(
+      {{unschedulable, "Unschedulable", "Insufficient cpu"},
+       {cannot_pull, "ImagePull", "Back-off pulling image"}}));
+  hold_up_first_pod(*this, json::merge(status, R"({"phase":"Pending"})"), "!deployment");
+  CHECK_THAT(check_every_view(*this, options(), cause, {}), has(words));
 }
 
 TEST_CASE_METHOD(GitLabSite, "the example is served, and explained from its file", "[our-crds]") {

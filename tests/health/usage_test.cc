@@ -113,6 +113,33 @@ TEST_CASE_METHOD(Fleet,
              has("not as Prometheus' query API does"));
 }
 
+TEST_CASE_METHOD(Scenario,
+                 "report leaves out what was counted before its period and Prometheus' data") {
+  ns.add_pool({});
+  start({.flags = {"--metrics-by-repository"}});
+  const Timestamp started = loop.timestamp();
+  const auto run_job = [&](std::int64_t id, const std::string& repository) {
+    deliver(event("queued", id, repository, 1s, 12min));
+    deliver(event("completed", id, repository, 1s, 12min));
+  };
+  run_job(1, "acme/old");
+  await([&] { return loop.timestamp() > started + 1s; });
+  const Prometheus prometheus(*this);
+  const auto await_minutes = [&](Timestamp from, const std::string& text) {
+    await([&] {
+      const auto since = std::max(loop.timestamp() - from, 1s);
+      return run_json({"report", "--prometheus-url=" + prometheus.url,
+                       fmt::format("--since={}s", since.count())})
+                 .output.find(text) != std::string::npos;
+    });
+  };
+  await_minutes(started - 1min, R"({"repository":"acme/old","minutes":12.0})");
+  run_job(2, "acme/new");
+  await_minutes(
+      started + 1s,
+      R"([{"repository":"acme/new","minutes":12.0},{"repository":"acme/old","minutes":0.0}])");
+}
+
 TEST_CASE_METHOD(Scenario, "a name stays text in the report's CSV") {
   auto options = with_github({});
   github.fault = [](const http::Request&) {

@@ -63,6 +63,39 @@ std::string check_every_view(Scenario& scenario, const ServiceProcess::Options& 
   return trouble.first;
 }
 
+std::string bring_about(Fleet& fleet, const std::string& cause,
+                        const std::function<void()>& start) {
+  using Fate = FakeKubelet::Fate;
+  if (cause == "Unschedulable" || cause == "ImagePull") {
+    fleet.kubelet.set_fate(Fate::stays_pending);
+    start();
+    hold_up_first_pod(fleet, cause == "ImagePull" ? cannot_pull : unschedulable);
+    return cause == "ImagePull" ? "Back-off pulling image" : "3 Insufficient cpu";
+  }
+  std::string words;
+  if (cause == "Quota") {
+    fleet.ns.kubectl({"create", "quota", "pods", "--hard=pods=0"});
+    words = "exceeded quota";
+  } else if (cause == "Policy") {
+    fleet.ns.kubectl({"label", "namespace", fleet.ns.name().str(),
+                      "pod-security.kubernetes.io/enforce=restricted"});
+    words = "violates PodSecurity";
+  } else if (cause == "InitContainer") {
+    fleet.kubelet.set_fate(Fate::init_fails);
+    words = "the init container setup ended with exit code 3";
+  } else if (cause == "NotRegistering") {
+    fleet.kubelet.set_fate(Fate::never_registers);
+    words = "have not registered with GitHub";
+  } else {
+    fleet.github.fault = [](const http::Request&) {
+      return FakeGitHub::error(401, "Bad credentials");
+    };
+    words = "Bad credentials";
+  }
+  start();
+  return words;
+}
+
 void hold_up_first_pod(Scenario& scenario, const std::string& status, const std::string& selector) {
   Names pods;
   scenario.await([&] {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/e2e/scenario.h"
+#include "tests/runners/fleet.h"
 
 namespace autoscaler::test {
 
@@ -13,6 +13,14 @@ std::string check_every_view(Scenario& scenario, const ServiceProcess::Options& 
 // As a scheduler or a kubelet would.
 void hold_up_first_pod(Scenario& scenario, const std::string& status,
                        const std::string& selector = "");
+
+// The causes that any kind of GitHub pool can have.
+inline const Names common_causes{"Unschedulable", "ImagePull",      "Quota", "Policy",
+                                 "InitContainer", "NotRegistering", "GitHub"};
+
+// Brings one of them about. `start` must make the pool want a pod. It returns words that the
+// trouble's message must have.
+std::string bring_about(Fleet& fleet, const std::string& cause, const std::function<void()>& start);
 
 inline const std::string unschedulable =
     R"({"conditions":[{"type":"PodScheduled","status":"False","reason":"Unschedulable","message":"0/3 nodes are available: 3 Insufficient cpu."}]})";

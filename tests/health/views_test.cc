@@ -8,6 +8,7 @@ namespace {
 using Fate = FakeKubelet::Fate;
 
 const Names explain_job{"explain", "--repo=acme/app", "--labels=ci", "--job=1"};
+const Names explain_labels{"explain", "--repo=acme/app", "--labels=ci"};
 
 struct OnCall : Fleet {
   OnCall() {
@@ -23,15 +24,16 @@ struct OnCall : Fleet {
   }
 };
 
-TEST_CASE_METHOD(OnCall, "every view tells of a pod that does not start, in Kubernetes' words") {
-  const auto [status, cause, words] = GENERATE(table<std::string, std::string, std::string>(
-      {{unschedulable, "Unschedulable", "3 Insufficient cpu"},
-       {cannot_pull, "ImagePull", "Back-off pulling image"}}));
-  kubelet.set_fate(Fate::stays_pending);
-  launch();
-  actions.queue({});
-  hold_up_first_pod(*this, status);
+TEST_CASE_METHOD(OnCall, "every view tells of a legacy pool's trouble, in its source's words") {
+  const std::string cause = GENERATE(from_range(common_causes));
+  const std::string words = bring_about(*this, cause, [&] {
+    launch();
+    actions.queue({});
+  });
   CHECK_THAT(diagnosis(cause), has(words));
+  if (cause != "Unschedulable") {
+    return;
+  }
   CHECK_THAT(run({"explain", "--pool=ci"}, settings()).output,
              has("1 starting, 0 idle, 0 busy") && has("acme/app#1"));
 
@@ -59,31 +61,6 @@ TEST_CASE_METHOD(OnCall, "every view tells of a quota, on a follower too", "[e2e
             settings({"--kubeconfig=" + LocalCluster::instance().file("admin.kubeconfig")}))
             .exit_code == 0);
   CHECK_THAT(field("hra/ci", ".metadata.annotations"), !has("dev/health"));
-}
-
-TEST_CASE_METHOD(OnCall, "every view tells of a policy") {
-  ns.kubectl(
-      {"label", "namespace", ns.name().str(), "pod-security.kubernetes.io/enforce=restricted"});
-  launch();
-  actions.queue({});
-  CHECK_THAT(diagnosis("Policy"), has("violates PodSecurity"));
-}
-
-TEST_CASE_METHOD(OnCall, "every view tells of runners that fail, or never register") {
-  const auto [fate, cause, words] = GENERATE(table<Fate, std::string, std::string>(
-      {{Fate::init_fails, "InitContainer", "the init container setup ended with exit code 3"},
-       {Fate::never_registers, "NotRegistering", "have not registered with GitHub"}}));
-  kubelet.set_fate(fate);
-  launch();
-  actions.queue({});
-  CHECK_THAT(diagnosis(cause), has(words));
-}
-
-TEST_CASE_METHOD(OnCall, "every view tells of refused credentials") {
-  github.fault = [](const http::Request&) { return FakeGitHub::error(401, "Bad credentials"); };
-  launch();
-  actions.queue({});
-  CHECK_THAT(diagnosis("GitHub"), has("Bad credentials"));
 }
 
 TEST_CASE_METHOD(OnCall, "every view tells of a full pool, or a budget") {
@@ -117,6 +94,18 @@ TEST_CASE_METHOD(OnCall,
   await_event("its troubles are gone");
 }
 
+TEST_CASE_METHOD(Fleet, "a RunnerDeployment is a pool of its own until an HRA names it") {
+  const std::string words = bring_about(*this, "ImagePull", [&] {
+    add_deployment("ci", 1);
+    launch();
+  });
+  CHECK_THAT(check_every_view(*this, settings(), "ImagePull", {}), has(words));
+  CHECK_THAT(metrics(), has(R"(kind="RunnerDeployment",state="starting")"));
+  ns.add_hra({.min = 1});
+  await([&] { return status().find(R"("kind":"RunnerDeployment")") == std::string::npos; });
+  CHECK_THAT(field("runnerdeployment/ci", ".metadata.annotations"), !has("dev/health"));
+}
+
 TEST_CASE_METHOD(Scenario, "beside ARC's manager, a pod's trouble is found by listing its pods") {
   ns.add_pool({});
   start({.flags = {"--sync-period=1s"}});
@@ -133,22 +122,36 @@ TEST_CASE_METHOD(Scenario, "beside ARC's manager, a pod's trouble is found by li
 
 TEST_CASE_METHOD(SetFleet,
                  "every view tells of a scale set's trouble, and a follower of its jobs") {
-  const std::string cause = GENERATE(as<std::string>(), "Unschedulable", "Quota");
-  kubelet.set_fate(Fate::stays_pending);
-  if (cause == "Quota") {
-    ns.kubectl({"create", "quota", "pods", "--hard=pods=0"});
-  }
-  add_set();
-  serve({"--enable-leader-election"}).await_log("managing scale sets");
-  await_session();
-  actions.queue({});
-  if (cause == "Unschedulable") {
-    hold_up_first_pod(*this, unschedulable);
-  }
+  const std::string cause = GENERATE(from_range(common_causes));
+  const std::string words = bring_about(*this, cause, [&] {
+    add_set();
+    serve({"--enable-leader-election"}).await_log("managing scale sets");
+    actions.queue({});
+  });
   serve({"--enable-leader-election"}).await_log("another replica leads");
-  check_every_view(*this, options(), cause, {"explain", "--repo=acme/app", "--labels=ci"});
-  await(
-      [&] { return status().find(R"("waitingJobs":[{"job":"acme/app run)") != std::string::npos; });
+  CHECK_THAT(check_every_view(*this, options(), cause, explain_labels), has(words));
+  await([&] {
+    return cause == "GitHub" ||
+           status().find(R"("waitingJobs":[{"job":"acme/app run)") != std::string::npos;
+  });
+}
+
+TEST_CASE_METHOD(SetFleet,
+                 "every view tells of a full scale set, whose job waits from its queueing") {
+  add_set(R"("maxRunners":1)");
+  serve();
+  await_session();
+  run(1);
+  const Timestamp queued = loop.timestamp() - 20min;
+  actions.queue({.id = 2, .created = queued});
+  CHECK_THAT(check_every_view(*this, options(), "Full", explain_labels), has("maxRunners of 1"));
+  CHECK_THAT(status(), has(R"("since":")" + format_timestamp(queued)));
+
+  actions.finish(1);
+  const std::string pool =
+      "{namespace=\"" + ns.name().str() + R"(",pool="ci",kind="AutoscalingRunnerSet"})";
+  await([&] { return service().metric("job_queue_duration_seconds_count" + pool) == 2; });
+  CHECK(service().metric("job_queue_duration_seconds_sum" + pool) >= 1200);
 }
 
 TEST_CASE_METHOD(

@@ -80,6 +80,7 @@ class FakeScaleSets {
   Task<http::Response> on_queue(Call call, std::string capacity);
   std::string next_message(Set& set);
 
+  static void wake(Set& set);
   void on_job(const JobPayload& job);
   void offer_jobs();
   void assign(Set& set, std::int64_t job);

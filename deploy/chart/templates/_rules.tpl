@@ -241,6 +241,13 @@
   resources: [leases]
   resourceNames: [{{ include "autoscaler.name" . }}]
   verbs: [get, list, watch, update]
+{{- if has "webhook" .Values.controllers }}
+# Here the replicas tell each other of deliveries that they refused, or that matched no pool.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "autoscaler.name" . }}-notes]
+  verbs: [list, watch, patch]
+{{- end }}
 # Kubernetes cannot limit this verb to a name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

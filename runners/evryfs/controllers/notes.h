@@ -10,6 +10,9 @@
 
 namespace autoscaler::runners::evryfs {
 
+// A token_problem that begins so is GitHub's answer.
+inline constexpr const char* no_token_prefix = "cannot get a registration token: ";
+
 struct Note {
   k8s::Uid uid;
   Hash hash;  // As it was last seen.

@@ -50,9 +50,8 @@ Task<k8s::StepResult> TokenKeeper::step(k8s::ObjectKey key) {
   }
   const auto grant = tokens_.get(*account, scope, [this, key] { controller_.add(key); });
   if (!grant) {
-    co_return grant.error().problem.empty()
-        ? k8s::Done{}
-        : fail(*pool, "cannot get a registration token: " + grant.error().problem);
+    co_return grant.error().problem.empty() ? k8s::Done{}
+                                            : fail(*pool, no_token_prefix + grant.error().problem);
   }
   if (stored && !secret.is_owned_by(*pool)) {
     if (const auto confirmed = co_await k8s::confirm_owner(&parts_.manager.kubernetes(),

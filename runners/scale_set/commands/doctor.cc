@@ -2,6 +2,7 @@
 #include "k8s/access_review.h"
 #include "runners/scale_set/commands/commands.h"
 #include "runners/scale_set/controllers/enrolment.h"
+#include "runners/scale_set/reports.h"
 
 namespace autoscaler::runners::scale_set {
 namespace {
@@ -36,8 +37,8 @@ void check_set(Readers& readers, const SetPtr& set, Checkup& checkup) {
   }
   const auto there = block_on(readers.manager.loop(), survey(&readers.connections, set));
   if (!there) {
-    checkup.fail(name, there.error().message,
-                 "check its githubConfigUrl, githubConfigSecret and runnerGroup");
+    const scaling::Trouble trouble = trouble_with_github(there.error().message);
+    checkup.fail(name, trouble.message, trouble.fix);
   } else if (!*there && !set->deleting) {
     checkup.warn(name, "GitHub does not have this set",
                  "start the service, which registers it; if it runs, see the set's Events");

@@ -38,7 +38,7 @@ void JobBook::take(const github::Statistics& statistics, Timestamp now) {
   statistics_ = statistics;
   if (is_in_doubt()) {
     std::erase_if(assigned_,
-                  [&](const auto& each) { return each.second.since + longest_assignment < now; });
+                  [&](const auto& each) { return each.second.at + longest_assignment < now; });
   }
 }
 
@@ -54,7 +54,8 @@ bool JobBook::take(const github::JobMessage& job, Timestamp now) {
   if (job.type == Type::assigned && assigned_.size() < max_assigned) {
     const std::string name = fmt::format("{}/{} run {}: {}", job.owner, job.repository,
                                          job.run.value(), job.display_name);
-    assigned_.try_emplace(job.job, scaling::WaitingJob{printable(name, 200), now});
+    const Timestamp since = std::min(job.queued.value_or(now), now);
+    assigned_.try_emplace(job.job, Assignment{{printable(name, 200), since}, now});
   } else if (job.type == Type::started || job.type == Type::completed) {
     assigned_.erase(job.job);
   }
@@ -74,8 +75,8 @@ std::chrono::seconds JobBook::longest_wait(Timestamp now) const {
   }
   // Of a job that was assigned before this session, only a lower bound is known.
   Timestamp oldest = std::ssize(assigned_) < waiting() ? last_progress_ : now;
-  for (const auto& [id, job] : assigned_) {
-    oldest = std::min(oldest, job.since);
+  for (const auto& [id, each] : assigned_) {
+    oldest = std::min(oldest, each.job.since);
   }
   return now - oldest;
 }
@@ -85,8 +86,8 @@ std::vector<scaling::WaitingJob> JobBook::waiting_jobs(Timestamp now) const {
   if (std::ssize(assigned_) < waiting()) {
     jobs.push_back({"a job from before this session", now - longest_wait(now)});
   }
-  for (const auto& [id, job] : assigned_) {
-    jobs.push_back(job);
+  for (const auto& [id, each] : assigned_) {
+    jobs.push_back(each.job);
   }
   return waiting() > 0 ? jobs : std::vector<scaling::WaitingJob>();
 }

@@ -27,10 +27,15 @@ class JobBook {
   bool is_in_doubt() const { return std::ssize(assigned_) > waiting(); }
 
  private:
+  struct Assignment {
+    scaling::WaitingJob job;
+    Timestamp at;
+  };
+
   std::optional<github::Statistics> statistics_;
-  std::map<github::JobUuid, scaling::WaitingJob> assigned_;  // Those that have not started.
-  Timestamp last_progress_;         // When a job last started, or none waited.
-  std::deque<std::size_t> recent_;  // Digests of the latest events.
+  std::map<github::JobUuid, Assignment> assigned_;  // Those that have not started.
+  Timestamp last_progress_;                         // When a job last started, or none waited.
+  std::deque<std::size_t> recent_;                  // Digests of the latest events.
 };
 
 }  // namespace autoscaler::runners::scale_set

@@ -49,6 +49,7 @@ class UnplacedJobs {
   void add_abandoned(UnplacedJob job) { insert(Kind::abandoned, std::move(job)); }
   // It has started or finished. Its `queued` may be yet to come.
   void strike(const github::Job& job, const PoolIndex& pools);
+  bool is_struck(github::JobId job) const { return struck_.contains(job); }
   void remove(github::JobId job);
   // Drops those that GitHub has given up by now.
   void expire(Timestamp now);

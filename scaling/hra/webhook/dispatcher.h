@@ -36,6 +36,11 @@ class Dispatcher final : public JobSink {
   // Returns when the event is stored, or as unavailable at the deadline; work on it then goes on.
   Task<Decision> dispatch(github::DeliveryId delivery, github::JobEvent event) override;
 
+  bool has_started_elsewhere(github::JobId job) const override {
+    return parts_.unplaced.is_struck(job);
+  }
+  void forget_unmatched(github::JobId job) override { parts_.unplaced.remove(job); }
+
   // False only if it is certain that no pool knows the job, or could take it.
   bool concerns_us(const github::JobEvent& event) const;
 

@@ -60,6 +60,25 @@ TEST_CASE_METHOD(RecoveryFixture,
   CHECK(ns.target().replicas == 3);
 }
 
+TEST_CASE_METHOD(RecoveryFixture,
+                 "a job with no pool counts as unmatched only if GitHub says that it still waits") {
+  auto& engine = start(ns.transport(), &client);
+  for (const std::int64_t id : {1, 2}) {
+    github::JobEvent event{.action = JobAction::queued, .job = make_job()};
+    event.job.id = github::JobId(id);
+    event.job.labels = {github::Label("self-hosted")};
+    CHECK(loop.run(engine.job_sink()->dispatch({}, event)).outcome == Outcome::unmatched);
+    github.jobs[id] = {
+        .action = id == 1 ? "in_progress" : "queued", .id = id, .labels = {"self-hosted"}};
+  }
+  pass(engine, 7min);
+  CHECK(github.calls.jobs == 0);
+  pass(engine, 3min);
+  CHECK(github.calls.jobs == 2);
+  REQUIRE(engine.unmatched_jobs().size() == 1);
+  CHECK(engine.unmatched_jobs().front().job.id == github::JobId(2));
+}
+
 TEST_CASE_METHOD(RecoveryFixture, "a record that appears late, far down the log, is still found") {
   ns.add_pool({});
   auto& engine = start_recovering();

@@ -17,11 +17,13 @@ constexpr int exit_missed_goal = 3;
 
 // The last ones make the cluster large, which would slow the others.
 const std::vector<std::pair<std::string, Figures (*)(const Plan&)>> parts{
+    {"spare", measure_spares},          {"wait", measure_wait},
     {"reaction", measure_reaction},     {"pod", measure_pod_creation},
     {"bursts", measure_bursts},         {"steady", measure_steady_load},
     {"throughput", measure_throughput}, {"pools", measure_many_pools},
     {"start", measure_start},           {"sets", measure_many_sets},
-    {"set-speed", measure_set_speed},   {"runners", measure_many_runners}};
+    {"set-speed", measure_set_speed},   {"runners", measure_many_runners},
+    {"pod-change", measure_pod_changes}};
 
 // A virtual machine's host may take its cores away for a while, which spoils any p99.
 class Stopwatch {
@@ -81,6 +83,16 @@ int run(int argc, char** argv) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember(parts));
+  app.add_option("--trace", peer.replay.trace, "For spare: replay these lines of second,jobs");
+  app.add_option("--share", peer.replay.percents, "For spare: the percentages to ask for")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1.0, 99.9));
+  app.add_option("--start", peer.replay.start_seconds,
+                 "For spare: a runner's start time, in seconds")
+      ->check(CLI::Range(1, 900));
+  app.add_option("--plot", peer.replay.plot,
+                 "For spare: write an SVG of share against idle minutes");
   auto* webhook = app.add_option("--peer-webhook", peer.peer_webhook,
                                  "Add a column for this webhook server, which takes ARC's flags");
   auto* manager = app.add_option("--peer-manager", peer.peer_manager, "And for this manager");
@@ -100,7 +112,7 @@ int run(int argc, char** argv) {
   test::prepare_process();
   // The API server would audit the service's calls, and not the floor's.
   setenv("AUDIT_LEVEL", "None", 1);
-  const Plan own{.is_short = peer.is_short, .rounds = peer.rounds};
+  const Plan own{.is_short = peer.is_short, .rounds = peer.rounds, .replay = peer.replay};
   const Stopwatch whole;
   Figures ours;
   Figures theirs;

@@ -35,7 +35,7 @@ class Estate {
     }
     refused_ += failed;
     if (match != Match::none) {
-      let_time_pass(loop_, plan_.is_peer() ? 3500ms : 100ms);
+      let_time_pass(loop_, plan_.is_peer() ? 3500ms : Duration(plan_.size(1'100, 100)));
     }
     return (subject_->cpu_seconds() - before) * 1e6 / static_cast<double>(load.items.size());
   }

@@ -44,6 +44,17 @@ class Site {
     }
   }
 
+  void await_registered(int count) {
+    await(
+        [&] {
+          const auto all = pods.keys();
+          return std::ssize(all) == count && std::ranges::all_of(all, [&](const auto& key) {
+                   return pods.find(key)->marks.id.has_value();
+                 });
+        },
+        6min);
+  }
+
   // The milliseconds from the start of `action` until the watch shows a pod.
   double time(Task<bool> action) {
     await([this] { return pods.keys().empty(); });
@@ -120,7 +131,61 @@ std::pair<std::vector<Write>, std::vector<Write>> bare_writes(Site& served,
   return {make, undo};
 }
 
+// One pool of idle runners that have registered.
+class Herd {
+ public:
+  Herd(test::TestLoop& loop, int runners) : loop_(loop), site_(loop, 1, runners) {
+    auto& actions = loop.make<test::FakeActions>(loop, site_.github);
+    loop.make<test::FakeKubelet>(loop, site_.ns.client(), site_.ns.name(), actions);
+    site_.ns.patch_hra_spec(pool_name(0), fmt::format(R"("minReplicas":{})", runners));
+    site_.start({"--sync-period=1s"});
+    site_.await_registered(runners);
+    service_ = &site_.start();
+    let_time_pass(loop, Duration(runners * 5));
+  }
+
+  // Some pods change their readiness, 20 a second.
+  double microseconds_per_change(int changes) {
+    const std::vector<k8s::ObjectKey> pods = site_.pods.keys();
+    const double before = cpu_seconds_of(service_->child());
+    for (int change = 0; change < changes; ++change) {
+      const std::size_t turn = ++turns_;
+      site_.ns.call(
+          "PATCH", k8s::pod_resource.object_path(pods.at(turn % pods.size())) + "/status",
+          fmt::format(R"({{"status":{{"conditions":[{{"type":"Ready","status":"{}"}}]}}}})",
+                      turn / pods.size() % 2 == 0 ? "False" : "True"));
+      let_time_pass(loop_, 45ms);
+    }
+    return (cpu_seconds_of(service_->child()) - before) * 1e6 / changes;
+  }
+
+ private:
+  test::TestLoop& loop_;
+  Site site_;
+  test::ServiceProcess* service_ = nullptr;
+  std::size_t turns_ = 0;
+};
+
 }  // namespace
+
+Figures measure_pod_changes(const Plan& plan) {
+  if (plan.is_peer()) {
+    return {};
+  }
+  const int runners = plan.size(1'000, 30);
+  test::TestLoop loop(test::TestLoop::Time::flowing);
+  Herd few(loop, runners / 10);
+  Herd many(loop, runners);
+  Paired cost;
+  for (int slice = 0; slice < plan.size(5, 1); ++slice) {
+    const double floor = few.microseconds_per_change(plan.size(80, 5));
+    cost.add({floor}, {many.microseconds_per_change(plan.size(80, 5))});
+  }
+  return {{fmt::format("CPU per change to a pod, in a pool of {} runners", runners),
+           fmt::format("{:.0f} µs at {} runners", cost.floor(), runners / 10),
+           fmt::format("{:.0f} µs", cost.measured()), cost.spread(), "at most 1.5",
+           cost.ratio() <= 1.5}};
+}
 
 Figures measure_pod_creation(const Plan& plan) {
   if (plan.is_peer()) {
@@ -168,13 +233,7 @@ Figures measure_many_runners(const Plan& plan) {
     service.deliver(job_for(job % pools, job + 1));
   }
   site.await([&] { return std::cmp_equal(actions.registrations(), count); }, 4min);
-  site.await(
-      [&] {
-        return std::ranges::all_of(site.pods.keys(), [&](const auto& key) {
-          return site.pods.find(key)->marks.id.has_value();
-        });
-      },
-      2min);
+  site.await_registered(count);
   const double making = peak_megabytes_of(service.child());
   const double adopting = peak_megabytes_of(site.start().child());
   return {{.work = fmt::format("Peak memory at {} runners", count),

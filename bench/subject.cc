@@ -222,12 +222,13 @@ Load api_server_load(std::vector<Load::Item> items, int connections) {
           .connections = connections};
 }
 
-std::int64_t writes_so_far(test::TestNamespace& ns) {
+std::int64_t writes_so_far(test::TestNamespace& ns, Events events) {
   std::int64_t writes = 0;
   for (const std::string& line : split(ns.call("GET", "/metrics"), '\n')) {
     const auto has = [&](std::string_view text) { return line.find(text) != std::string::npos; };
     if (line.starts_with("apiserver_request_total{") &&
-        (has(R"(group="actions.summerwind.dev")") || has(R"(resource="events")")) &&
+        (has(R"(group="actions.summerwind.dev")") ||
+         (events == Events::counted && has(R"(resource="events")"))) &&
         !has(R"(verb="GET")") && !has(R"(verb="LIST")") && !has(R"(verb="WATCH")")) {
       writes += std::llround(std::stod(line.substr(line.rfind(' '))));
     }

@@ -13,6 +13,13 @@ namespace autoscaler::bench {
 
 // What to measure, and for how long.
 struct Plan {
+  struct Replay {
+    std::string trace;  // A file; empty for a generated one.
+    std::vector<double> percents{90};
+    int start_seconds = 60;
+    std::string plot;
+  };
+
   bool is_peer() const { return !peer_webhook.empty(); }
   int size(int in_full, int in_short) const { return is_short ? in_short : in_full; }
 
@@ -20,6 +27,7 @@ struct Plan {
   int rounds = 200;          // Of the reaction.
   std::string peer_webhook;  // Both are empty for our own program.
   std::string peer_manager;
+  Replay replay;
 };
 
 // A program runs, but has answered no delivery since its start.
@@ -87,7 +95,8 @@ std::string bare_patch(const std::string& path, const std::string& patch);
 Load api_server_load(std::vector<Load::Item> items, int connections);
 
 // The writes that the API server has had for pools and Events, by its own count, with conflicts.
-std::int64_t writes_so_far(test::TestNamespace& ns);
+enum class Events : std::uint8_t { counted, left_out };
+std::int64_t writes_so_far(test::TestNamespace& ns, Events events = Events::counted);
 
 // Keeps the loop, and so its watches and stand-ins, running meanwhile.
 void let_time_pass(test::TestLoop& loop, Duration length);
@@ -104,6 +113,9 @@ Figures measure_many_pools(const Plan& plan);
 Figures measure_start(const Plan& plan);
 // These have no figures for a peer.
 Figures measure_pod_creation(const Plan& plan);
+Figures measure_pod_changes(const Plan& plan);
+Figures measure_spares(const Plan& plan);
+Figures measure_wait(const Plan& plan);
 Figures measure_many_runners(const Plan& plan);
 Figures measure_set_speed(const Plan& plan);
 Figures measure_many_sets(const Plan& plan);

@@ -79,6 +79,16 @@ rules:
   - apiGroups: [""]
     resources: [nodes, namespaces]
     verbs: [list, watch]
+  # Optional, for RunnerBudgets. Namespaces are read only for a namespaceSelector.
+  - apiGroups: [runner-autoscaler.dev]
+    resources: [runnerbudgets]
+    verbs: [list, watch, get]
+  - apiGroups: [runner-autoscaler.dev]
+    resources: [runnerbudgets/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

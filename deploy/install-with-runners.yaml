@@ -53,16 +53,6 @@ rules:
   - apiGroups: [actions.summerwind.dev]
     resources: [runners]
     verbs: [list]
-  # Optional, for RunnerBudgets. Namespaces are read only for a namespaceSelector.
-  - apiGroups: [runner-autoscaler.dev]
-    resources: [runnerbudgets]
-    verbs: [list, watch, get]
-  - apiGroups: [runner-autoscaler.dev]
-    resources: [runnerbudgets/status]
-    verbs: [patch]
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [list, watch]
   - apiGroups: [actions.summerwind.dev]
     resources: [runnerreplicasets, runners]
     verbs: [get, list, watch, create, patch, delete]
@@ -103,6 +93,16 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]
+  # Optional, for RunnerBudgets. Namespaces are read only for a namespaceSelector.
+  - apiGroups: [runner-autoscaler.dev]
+    resources: [runnerbudgets]
+    verbs: [list, watch, get]
+  - apiGroups: [runner-autoscaler.dev]
+    resources: [runnerbudgets/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -85,6 +85,16 @@ Labels decode_labels(json::Value map) {
   return labels;
 }
 
+Labels decode_own_annotations(json::Value object) {
+  Labels annotations;
+  for (const auto& [name, value] : object["metadata"]["annotations"].members()) {
+    if (name.starts_with(annotation_prefix) && value.present()) {
+      annotations.emplace(name.substr(annotation_prefix.size()), value.text());
+    }
+  }
+  return annotations;
+}
+
 Selector decode_selector(json::Value value) {
   Selector selector;
   for (const auto& [key, label] : decode_labels(value["matchLabels"])) {

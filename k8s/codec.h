@@ -36,6 +36,8 @@ std::vector<std::string> decode_texts(json::Value array);
 
 // A map of strings, such as an object's labels.
 Labels decode_labels(json::Value map);
+// An object's annotations that have annotation_prefix, by the rest of their names.
+Labels decode_own_annotations(json::Value object);
 Selector decode_selector(json::Value value);
 std::vector<Condition> decode_conditions(json::Value array);
 

@@ -7,6 +7,7 @@ add_layer(
   targets.cc
   budgets/budget.cc
   budgets/budgets.cc
+  budgets/rations.cc
   budgets/selection.cc
   budgets/status_writer.cc
   health/diagnosis.cc
@@ -24,7 +25,11 @@ add_layer(
   rules/schedule.cc
   rules/shares.cc
   rules/spelling.cc
-  rules/tenancy.cc)
+  rules/tenancy.cc
+  rules/tuning.cc
+  spares/experience_format.cc
+  spares/rules/experience.cc
+  spares/spares.cc)
 
 target_link_libraries(autoscaler_scaling PUBLIC autoscaler_common autoscaler_github autoscaler_k8s)
 

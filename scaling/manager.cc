@@ -43,13 +43,15 @@ Manager::Manager(Loop& loop, k8s::Client& kubernetes, github::Client* github,
       targets_(loop, kubernetes, settings_.namespaces),
       terminating_(loop, kubernetes),
       leadership_(loop, kubernetes, election_lease(settings_), settings_.identity),
-      leader_gate_(loop, leadership_) {}
+      leader_gate_(loop, leadership_),
+      spares_(loop, kubernetes, leader_gate_, settings_) {}
 
 void Manager::start() {
   if (settings_.dry_run) {
     kubernetes_.set_read_only();
   }
   leadership_.start();
+  spares_.start();
   for (const auto& module : modules_) {
     module->start();
   }
@@ -103,7 +105,11 @@ JobSink* Manager::job_sink() {
 }
 
 std::vector<PoolReport> Manager::pools() const {
-  return gather(modules_, &Module::pools);
+  std::vector<PoolReport> all = gather(modules_, &Module::pools);
+  for (PoolReport& pool : all) {
+    pool.spares = spares_.plan_for(pool.id);
+  }
+  return all;
 }
 
 std::vector<UnmatchedJob> Manager::unmatched_jobs() const {

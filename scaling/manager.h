@@ -13,6 +13,7 @@
 #include "scaling/reports/write_counts.h"
 #include "scaling/rules/runner_claim.h"
 #include "scaling/settings.h"
+#include "scaling/spares/spares.h"
 #include "scaling/targets.h"
 
 namespace autoscaler::scaling {
@@ -69,6 +70,7 @@ class Manager {
   github::Client* github() const { return github_; }
   http::Transport* github_transport() const { return github_transport_; }
   Accounts& accounts() { return accounts_; }
+  Spares& spares() { return spares_; }
   Targets& targets() { return targets_; }
   k8s::TerminatingNamespaces& terminating() { return terminating_; }
   Journal& journal() { return journal_; }
@@ -124,6 +126,7 @@ class Manager {
   k8s::TerminatingNamespaces terminating_;
   k8s::Leadership leadership_;
   k8s::Gate leader_gate_;
+  Spares spares_;
   std::map<k8s::ObjectKey, RivalGate> rival_gates_;
   std::optional<Budgets> budgets_;
   std::vector<std::unique_ptr<Module>> modules_;

@@ -34,6 +34,7 @@ struct Settings {
   Duration group_cache_ttl = 1min;
   Duration default_scale_down_delay = 10min;
   Duration max_job_duration = 6h;
+  Duration fallback_after = 3min;     // Zero turns it off.
   Duration recovery_interval = 1min;  // Zero turns recovery off.
   std::vector<github::Hook> hooks;
   std::size_t max_waiting_deliveries = 10'000;

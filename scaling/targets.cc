@@ -20,8 +20,12 @@ std::optional<Load> Targets::load_on(const TargetRef& target) const {
   return driver_ != nullptr ? driver_->load_on(target) : std::nullopt;
 }
 
-bool Targets::names(const TargetRef& target) const {
-  return driver_ != nullptr && driver_->names(target);
+bool Targets::drives(const TargetRef& target) const {
+  return driver_ != nullptr && driver_->drives(target);
+}
+
+const k8s::Labels* Targets::labels_over(const TargetRef& target) const {
+  return driver_ != nullptr ? driver_->labels_over(target) : nullptr;
 }
 
 std::optional<RunningJob> Targets::job_on(const TargetRef& target,

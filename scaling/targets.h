@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -34,8 +35,11 @@ class TargetDriver {
   // Nothing if it does not set the target's count.
   virtual std::optional<Load> load_on(const TargetRef& target) const = 0;
 
-  // These answer for a target whose count it may not set, too.
-  virtual bool names(const TargetRef& target) const = 0;
+  virtual bool drives(const TargetRef& target) const = 0;
+
+  // These answer for a target whose count it may not set, too. The first gives the labels of the
+  // object that names the target, or null if none does. That pointer does not last across a wait.
+  virtual const k8s::Labels* labels_over(const TargetRef& target) const = 0;
   virtual std::optional<RunningJob> job_on(const TargetRef& target,
                                            const github::RunnerName& runner) const = 0;
   // Only if GitHub has said so: a job that has merely lost its reservation may still be running.
@@ -53,11 +57,18 @@ class Targets final : public TargetDriver {
   // For the modules that have targets. The first kind is that of a reference that names none.
   void add_kind(const TargetKind& kind);
   std::optional<Load> load_on(const TargetRef& target) const override;
-  bool names(const TargetRef& target) const override;
+  bool drives(const TargetRef& target) const override;
+  const k8s::Labels* labels_over(const TargetRef& target) const override;
+  bool names(const TargetRef& target) const { return labels_over(target) != nullptr; }
   std::optional<RunningJob> job_on(const TargetRef& target,
                                    const github::RunnerName& runner) const override;
   bool has_finished(const k8s::Namespace& ns, github::JobId job) const override;
   Signal<TargetRef> load_changed;
+
+  // For the budgets of a target that is not driven. Whatever makes its pods tells how many are
+  // busy, and makes none while the target may yet get a ceiling.
+  Signal<TargetRef, int> busy_counted;
+  std::function<bool(const TargetRef&)> awaits_ceiling = [](const TargetRef&) { return false; };
 
   // The rest is for the driver, which must outlive the loop's work, and which starts the stores.
   void set_driver(const TargetDriver& driver) { driver_ = &driver; }

@@ -82,6 +82,7 @@ add_executable(unit-tests
   scaling/hra/rules/router_test.cc
   scaling/hra/rules/unplaced_test.cc
   scaling/hra/rules/waiting_test.cc
+  scaling/rules/experience_test.cc
   scaling/rules/schedule_test.cc
   scaling/rules/shares_test.cc
   scaling/rules/tenancy_test.cc
@@ -166,6 +167,9 @@ set(runner_tests
   scale_sets/commands_test.cc
   scale_sets/runners_test.cc
   scale_sets/sessions_test.cc
+  sharing/fallback_test.cc
+  sharing/kinds_test.cc
+  sharing/spares_test.cc
   upgrade/snapshot.cc
   upgrade/upgrade_test.cc)
 add_black_box_program(runner-tests ${runner_tests})

@@ -98,6 +98,7 @@ void read_restarts(json::Value object, const std::string& container, int at_orig
   const json::Value status = named(object["status"]["containerStatuses"], container);
   const json::Value ended = status["state"]["terminated"];
   const auto policy = object["spec"]["restartPolicy"].string();
+  pod.may_restart = policy != "Never";
   const bool comes_back =
       policy != "Never" && (policy != "OnFailure" || ended["exitCode"].integer() != 0);
   if (pod.stopped && comes_back && !pod.deleting && !has_exited(object["status"], "")) {
@@ -128,6 +129,7 @@ Pool decode_pool(json::Value object) {
   Pool pool;
   k8s::decode_metadata(object, pool, {});
   read_pool(object, pool);
+  pool.labels = k8s::decode_labels(object["metadata"]["labels"]);
   pool.status = {k8s::decode_count(object["status"]["currentSize"]),
                  k8s::decode_conditions(object["status"]["conditions"])};
   pool.min_runners = std::max(k8s::decode_count(spec["minRunners"]).value_or(1), 0);

@@ -38,6 +38,9 @@ std::vector<k8s::Permission> EvryfsModule::permissions(const k8s::Namespace& ns)
   }
   std::ranges::move(scaling::operator_permissions(shared, original, settings_.operator_lease),
                     std::back_inserter(all));
+  if (!manager_.settings().dry_run) {
+    std::ranges::move(scaling::budget_permissions(ns, true), std::back_inserter(all));
+  }
   return all;
 }
 

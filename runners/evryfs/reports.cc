@@ -76,6 +76,7 @@ scaling::PoolReport report_on(const Readers& readers, const Pool& pool, const No
                           pool.registration ? readers.lists.problem(*pool.registration) : ""});
     std::erase(report.faults, "");
   }
+  report.cap = load ? std::nullopt : scaling::budget_trouble(pool.ceiling, count.wanted);
   if (count.is_capped) {
     report.limits.push_back(fmt::format("it is at its maxRunners of {}", pool.max_runners));
   }

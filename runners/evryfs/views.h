@@ -33,6 +33,7 @@ struct Pool : PoolObject {
     return {key.ns, k8s::ObjectName(key.name.str() + secret_suffix)};
   }
 
+  k8s::Labels labels;
   std::string fault;                  // If set, it gets no pod.
   std::vector<std::string> problems;  // Settings that count as their defaults.
   std::optional<RegistrationScope> registration;

@@ -10,6 +10,7 @@ add_layer(
   commands/doctor.cc
   commands/handback.cc
   controllers/bindings.cc
+  controllers/budget_counter.cc
   controllers/event_recorder.cc
   controllers/pool_controller.cc
   controllers/preview.cc

@@ -209,6 +209,7 @@ Pool decode_pool(const PoolKind* kind, json::Value object) {
   pool.extra_config =
       k8s::ObjectName(std::string(trim(annotations[annotation::extra_config].text())));
   pool.env_from = k8s::ObjectName(std::string(trim(annotations[annotation::env_from].text())));
+  pool.labels = k8s::decode_labels(object["metadata"]["labels"]);
   pool.verdict = annotations[scaling::health_annotation].text();
   pool.restart = annotations[annotation::restart].text();
   if (!json::Document::parse(json::Text(object["spec"]).str(), max_depth)) {

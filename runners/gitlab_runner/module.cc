@@ -1,6 +1,7 @@
 #include "runners/gitlab_runner/module.h"
 
 #include "runners/gitlab_runner/commands/commands.h"
+#include "runners/gitlab_runner/controllers/budget_counter.h"
 #include "runners/gitlab_runner/controllers/pool_controller.h"
 #include "runners/gitlab_runner/controllers/preview.h"
 #include "runners/gitlab_runner/controllers/revoker.h"
@@ -20,7 +21,8 @@ struct Controllers {
         events(manager.loop(), manager.kubernetes(), manager.terminating()),
         parts{manager.loop(), manager, settings, inventory, gate, writer, events},
         pools(parts, notes),
-        revoker(parts) {}
+        revoker(parts),
+        budgets(manager, inventory) {}
 
   k8s::Gate& gate;
   k8s::Writer writer;
@@ -28,6 +30,7 @@ struct Controllers {
   Parts parts;
   PoolController pools;
   Revoker revoker;
+  BudgetCounter budgets;
 };
 
 }  // namespace

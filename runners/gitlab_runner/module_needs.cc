@@ -59,6 +59,9 @@ std::vector<Permission> GitLabModule::permissions(const k8s::Namespace& ns) cons
   }
   std::ranges::move(scaling::operator_permissions(shared, original, settings_.operator_lease),
                     std::back_inserter(all));
+  if (!manager_.settings().dry_run) {
+    std::ranges::move(scaling::budget_permissions(ns, true), std::back_inserter(all));
+  }
   return all;
 }
 

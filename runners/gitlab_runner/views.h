@@ -82,6 +82,7 @@ struct Pool : k8s::Owned {
   Source authorities;
   k8s::ObjectName extra_config;
   k8s::ObjectName env_from;
+  k8s::Labels labels;
   std::string verdict;  // On its health, as it is stored.
   std::string restart;  // Any new value replaces the manager.
   std::optional<std::chrono::seconds> grace_period;

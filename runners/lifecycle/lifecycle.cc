@@ -18,6 +18,13 @@ bool is_same_runner(const RunnerPod& one, const RunnerPod& other) {
   return one.uid == other.uid && one.restarts == other.restarts;
 }
 
+// For a runner that has just been seen registered. A list may be a sync period late with that.
+Duration start_time_of(const RunnerPod& pod, Timestamp now) {
+  constexpr std::chrono::seconds longest_registration = 10s;
+  return std::min(now, pod.started.value_or(now) + pod.start_delay + longest_registration) -
+         pod.created;
+}
+
 }  // namespace
 
 Lifecycle::Lifecycle(Parts parts, k8s::Gate& gate)
@@ -121,6 +128,7 @@ Standing Lifecycle::observe(const k8s::ObjectKey& pod) {
     return {};
   }
   Note& note = notes_[pod];
+  const bool was_starting = note.life.pod && !note.standing.is_registered;
   const auto before = std::tuple(note.health.changes_at, note.departure.changes_at, note.phase);
   gather(note, std::move(*subject));
 
@@ -146,6 +154,9 @@ Standing Lifecycle::observe(const k8s::ObjectKey& pod) {
     controller_.add(pod);
   }
   Standing standing = standing_of(note);
+  if (was_starting && standing.is_registered && life.pool && life.pod->restarts == 0) {
+    parts_.manager.spares().on_runner_ready(*life.pool, start_time_of(*life.pod, now));
+  }
   if (std::exchange(note.standing, standing) != standing) {
     changed.emit(pod);
   }
@@ -181,7 +192,7 @@ void Lifecycle::gather(Note& note, Subject subject) {
     life.marks = marks_for(life, parts_.settings, now);
     judge_.on_stopped(note.verdicts, life, was_leaving);
     // It may have registered once more since it was removed, so it is looked for by its name.
-    if (pod.exits > 0) {
+    if (pod.exits > 0 || pod.may_restart) {
       life.marks.id.reset();
       life.marks.unregistered = life.removal_met_nothing = false;
     }

@@ -105,6 +105,7 @@ void read_marks(json::Value object, RunnerPod& into) {
 
 void read_pool(json::Value object, PoolObject& into) {
   const json::Value annotations = object["metadata"]["annotations"];
+  into.ceiling = scaling::stored_ceiling(k8s::decode_own_annotations(object));
   into.verdict = annotations[scaling::health_annotation].text();
   into.protects = !equal_caseless(trim(annotations[mark::protect].text()), "false");
   for (const auto& [key, value] : annotations.members()) {

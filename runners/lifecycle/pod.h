@@ -9,6 +9,7 @@
 #include "github/types.h"
 #include "k8s/owned.h"
 #include "runners/lifecycle/registration.h"
+#include "scaling/rules/shares.h"
 
 // What the lifecycle reads of any kind's objects. The rules include this, so it includes no I/O.
 namespace autoscaler::runners {
@@ -62,6 +63,7 @@ struct RunnerPod : Retirable {
   std::string ending;               // Which container ended the pod, and how.
 
   // Where the kubelet starts the runner again, it registers anew each time, under another id.
+  bool may_restart = false;
   int restarts = 0;
   int exits = 0;      // One more while it waits for that.
   std::string crash;  // How it last exited, unless that was with 0.
@@ -87,7 +89,8 @@ struct Leftover {
 struct PoolObject : Retirable {
   bool protects = true;
   std::vector<Leftover> leftovers;
-  std::string verdict;  // On its health, as it is stored.
+  std::optional<scaling::Ceiling> ceiling;  // From its budgets, unless an autoscaler drives it.
+  std::string verdict;                      // On its health, as it is stored.
 };
 
 }  // namespace autoscaler::runners

@@ -27,6 +27,8 @@ enum class Reason : std::uint8_t {
   taken_over,
   deletion_waits,
   scaling,
+  falling_back,
+  fallback_ended,
   processing_error,
 };
 
@@ -50,6 +52,8 @@ inline constexpr auto reason_names = std::to_array<std::string_view>({"RunnerCre
                                                                       "TakenOver",
                                                                       "DeletionWaits",
                                                                       "Scaling",
+                                                                      "FallingBack",
+                                                                      "FallbackEnded",
                                                                       "ProcessingError"});
 static_assert(reason_names.size() == static_cast<std::size_t>(Reason::processing_error) + 1);
 

@@ -6,6 +6,7 @@
 #include "runners/lifecycle/marks_codec.h"
 #include "runners/lifecycle/pod_codec.h"
 #include "scaling/schedule_codec.h"
+#include "scaling/spares/experience_format.h"
 
 namespace autoscaler::runners::scale_set {
 namespace {
@@ -183,6 +184,9 @@ Set decode_set(const Settings& settings, json::Value object) {
   k8s::decode_metadata(object, set, {});
   read_pool(object, set);
   read_annotations(object["metadata"]["annotations"], set);
+  k8s::Labels ours = k8s::decode_own_annotations(object);
+  set.tuning = scaling::read_tuning(ours, set.problems);
+  set.experience = std::move(ours[std::string(scaling::experience_annotation)]);
   set.endpoint = decode_endpoint(settings, set.key.ns, spec);
   set.identity = decode_identity(set.key.name, spec);
   set.min_runners = std::max(0, k8s::decode_count(spec["minRunners"]).value_or(0));

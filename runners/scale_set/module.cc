@@ -16,7 +16,7 @@
 namespace autoscaler::runners::scale_set {
 namespace {
 
-// For the histograms that every kind of pool has.
+// For the spares, and for the histograms that every kind of pool has.
 void time_job(scaling::Manager& manager, const Set& set, const github::JobMessage& job) {
   using Type = github::JobMessage::Type;
   const auto report = [&](scaling::JobState state, std::optional<Timestamp> from,
@@ -26,7 +26,13 @@ void time_job(scaling::Manager& manager, const Set& set, const github::JobMessag
           {pool_id(set.key), state, std::max(*to - *from, 0s), job.owner + '/' + job.repository});
     }
   };
-  if (job.type == Type::started) {
+  if (job.type == Type::assigned) {
+    manager.spares().on_job_queued(pool_id(set.key));
+  } else if (job.type == Type::started) {
+    if (job.assigned_to_set && job.assigned_to_runner) {
+      manager.spares().on_job_started(pool_id(set.key),
+                                      *job.assigned_to_runner - *job.assigned_to_set);
+    }
     report(scaling::JobState::placed, job.queued ? job.queued : job.assigned_to_set,
            job.assigned_to_runner);
   } else if (job.type == Type::completed) {
@@ -85,6 +91,13 @@ ScaleSetModule::ScaleSetModule(scaling::Manager& manager, Settings settings)
       settings_(std::move(settings)),
       readers_(std::make_unique<Readers>(manager, settings_)) {
   settings_.life.sync_period = manager.settings().sync_period;
+  readers_->inventory.sets.changed.subscribe([this](const k8s::ObjectKey& key) {
+    const SetPtr set = readers_->inventory.sets.find(key);
+    manager_.spares().put(pool_id(key), set ? std::optional(scaling::Spares::Pool{
+                                                  set_resource, set->uid, pool_id(key), set->tuning,
+                                                  set->experience, true})
+                                            : std::nullopt);
+  });
 }
 
 ScaleSetModule::~ScaleSetModule() = default;

@@ -73,6 +73,9 @@ std::vector<Permission> ScaleSetModule::permissions(const k8s::Namespace& ns) co
   }
   std::ranges::move(lifecycle_permissions(ns, settings_.life.protects_busy_runners),
                     std::back_inserter(all));
+  if (!manager_.settings().dry_run) {
+    std::ranges::move(scaling::budget_permissions(ns, true), std::back_inserter(all));
+  }
   return all;
 }
 

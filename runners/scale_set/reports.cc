@@ -17,9 +17,12 @@ const SetNote& note_of(const Notes* notes, const Set& set) {
 }
 
 void add_jobs(scaling::PoolReport& report, const JobBook& jobs, const Bounds& bounds,
-              Timestamp now) {
+              const std::optional<scaling::Ceiling>& ceiling, Timestamp now) {
   const github::Statistics statistics = jobs.statistics().value_or(github::Statistics());
-  const int places = std::max(0, bounds.maximum - statistics.running_jobs);
+  const auto rationed =
+      scaling::budget_trouble(ceiling, std::min(statistics.assigned_jobs, bounds.maximum));
+  const int places =
+      std::max(0, (rationed ? ceiling->replicas : bounds.maximum) - statistics.running_jobs);
   const int placed = std::min(jobs.waiting(), places);
   report.jobs = {statistics.running_jobs, placed, jobs.waiting() - placed};
   report.longest_wait = jobs.longest_wait(now);
@@ -29,8 +32,9 @@ void add_jobs(scaling::PoolReport& report, const JobBook& jobs, const Bounds& bo
   report.reason = fmt::format("{} for its jobs and {} to wait idle, up to {}",
                               statistics.assigned_jobs, bounds.minimum, bounds.maximum);
   if (report.jobs.backlog > 0) {
-    report.limits.push_back(fmt::format("it is at its maxRunners of {}", bounds.maximum));
-    report.cap = {scaling::Cause::full, report.limits.back()};
+    report.cap = rationed.value_or(scaling::Trouble{
+        scaling::Cause::full, fmt::format("it is at its maxRunners of {}", bounds.maximum)});
+    report.limits.push_back(report.cap->message);
   }
 }
 
@@ -63,7 +67,12 @@ scaling::PoolReport report_on(const Readers& readers, const Set& set, const Note
       .last_hour = note.history.peaks(loop.now()),
       .faults = set.problems};
   if (hearing != nullptr && hearing->jobs.statistics()) {
-    add_jobs(report, hearing->jobs, bounds, loop.timestamp());
+    Bounds with_spares = bounds;
+    with_spares.minimum = std::max(bounds.minimum, readers.manager.spares().count_for(report.id));
+    add_jobs(report, hearing->jobs, with_spares, set.ceiling, loop.timestamp());
+  }
+  if (note.is_stalled) {
+    report.limits.emplace_back(stalled_note);
   }
   report.replicas = note.wanted ? note.wanted : report.replicas;
   report.stored_replicas =

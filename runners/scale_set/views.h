@@ -8,6 +8,7 @@
 #include "runners/lifecycle/pod.h"
 #include "runners/scale_set/names.h"
 #include "scaling/rules/schedule.h"
+#include "scaling/rules/tuning.h"
 
 namespace autoscaler::runners::scale_set {
 
@@ -85,6 +86,8 @@ struct Set : PoolObject {
   std::optional<int> max_runners;
   std::vector<scaling::ScheduledOverride> schedule;
   std::optional<TimeZone> zone;
+  scaling::Tuning tuning;
+  std::string experience;
 
   std::string spec;  // JSON.
   Hash hash;         // Of all that goes into a runner.

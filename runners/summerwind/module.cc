@@ -21,17 +21,20 @@ namespace arc = scaling::arc;
 scaling::PoolReport report_on(const k8s::Resource& resource, const scaling::Target& target) {
   const PoolId id{resource.kind, target.key};
   const int replicas = target.deleting ? 0 : target.replicas.value_or(1);
+  const int allowed = target.ceiling ? std::min(replicas, target.ceiling->replicas) : replicas;
   return {.id = id,
           .resource = resource,
           .uid = target.uid,
+          .owner_of_pods = id,
           .stored_verdict = target.verdict,
           .target = id.str(),
           .labels = {target.labels.begin(), target.labels.end()},
-          .replicas = replicas,
-          .stored_replicas = replicas,
+          .replicas = allowed,
+          .stored_replicas = allowed,
           .minimum = replicas,
           .maximum = replicas,
-          .reason = "no HRA names it, so its own replicas apply"};
+          .reason = "no HRA names it, so its own replicas apply",
+          .cap = scaling::budget_trouble(target.ceiling, replicas)};
 }
 
 }  // namespace
@@ -131,7 +134,10 @@ std::vector<scaling::PoolReport> SummerwindModule::pools() const {
       const PoolId id{resource.kind, key};
       if (const auto target = targets.find(id); !targets.names(id) || !target->verdict.empty()) {
         reports.push_back(report_on(resource, *target));
-        reports.back().owner_of_pods = targets.names(id) ? PoolId() : id;
+        if (targets.names(id)) {
+          reports.back().owner_of_pods = {};
+          reports.back().cap.reset();
+        }
         reports.back().is_in_charge = controllers_ && controllers_->tracker.ready();
       }
     }

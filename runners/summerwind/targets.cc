@@ -29,6 +29,8 @@ std::string generated_from(const std::string& parent) {
 // The two kinds keep the runner's settings and the pod's in different places.
 Target decode_target(json::Value object, json::Value runner, json::Value pod) {
   auto target = k8s::with_metadata<Target>(object);
+  target.object_labels = k8s::decode_labels(object["metadata"]["labels"]);
+  target.ceiling = scaling::stored_ceiling(k8s::decode_own_annotations(object));
   target.verdict = object["metadata"]["annotations"][scaling::health_annotation].text();
   target.replicas = k8s::decode_count(object["spec"]["replicas"]);
   target.replicas_manager = other_writer_of_replicas(object).manager;

@@ -26,6 +26,18 @@ std::string budget_status_patch(const k8s::ResourceVersion& version, const Budge
   return patch.end_object().end_object().str();
 }
 
+std::string ceiling_patch(const k8s::ResourceVersion& version,
+                          const std::optional<Ceiling>& ceiling) {
+  json::Writer patch;
+  k8s::begin_patch(patch, version).key("annotations").begin_object();
+  for (const auto& [name, value] :
+       {std::pair{places_annotation, ceiling ? std::to_string(ceiling->replicas) : ""},
+        {budget_annotation, ceiling ? ceiling->budget.str() : ""}}) {
+    k8s::write_or_remove(patch, fmt::format("{}{}", k8s::annotation_prefix, name), value);
+  }
+  return patch.end_object().end_object().end_object().str();
+}
+
 k8s::Definition budget_definition() {
   return {budget_resource, "there can be no budgets"};
 }

@@ -8,6 +8,7 @@
 #include "k8s/definition.h"
 #include "k8s/permission.h"
 #include "k8s/selector.h"
+#include "scaling/rules/shares.h"
 
 // A RunnerBudget: one cap for many pools.
 namespace autoscaler::scaling {
@@ -34,6 +35,10 @@ Budget decode_budget(json::Value object);
 
 // It applies only to the version given.
 std::string budget_status_patch(const k8s::ResourceVersion& version, const BudgetStatus& status);
+
+// For a pool, and only at the version given. With no ceiling, its annotations are removed.
+std::string ceiling_patch(const k8s::ResourceVersion& version,
+                          const std::optional<Ceiling>& ceiling);
 
 // What a module whose pools may be in budgets adds to its own. Budgets span namespaces, so a
 // service that watches only `ns` asks for no right to them.

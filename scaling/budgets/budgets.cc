@@ -33,89 +33,90 @@ Budgets::Budgets(Loop& loop, k8s::Client& client, k8s::Gate& gate, const Latch& 
 
 void Budgets::put(const PoolId& pool, std::optional<BudgetedPool> state) {
   if (state) {
-    pools_.insert_or_assign(pool, std::move(*state));
-  } else {
-    pools_.erase(pool);
+    Member& member = pools_[pool];
+    member.pool = std::move(*state);
+    assign(pool, member, budgets_of(pool));
+  } else if (auto gone = pools_.extract(pool)) {
+    assign(pool, gone.mapped(), {.known = true});
   }
-  assign(pool);
 }
 
-BudgetSelection::Choice Budgets::budget_of(const PoolId& pool) const {
+BudgetSelection::Choice Budgets::budgets_of(const PoolId& pool) const {
   const auto found = pools_.find(pool);
-  return found != pools_.end() ? selection_.choose(pool.key.ns, found->second.labels)
+  return found != pools_.end() ? selection_.choose(pool.key.ns, found->second.pool.labels)
                                : BudgetSelection::Choice{.known = true};
 }
 
 std::optional<Ceiling> Budgets::ceiling_for(const PoolId& pool, Claim claim) {
-  const k8s::ObjectKey& budget = budget_of_.at(pool);
-  Group& group = groups_.at(budget);
-  Member& member = group.members.at(pool);
+  Member& member = pools_.at(pool);
   if (member.claim != claim) {
     member.claim = std::move(claim);
-    group.shared_out = false;
-    controller_.add(budget);
+    unsettle(member);
   }
-  if (!share_out(budget, group)) {
-    member.told.reset();
-    return std::nullopt;
-  }
-  // Only a raise depends on the others, of which there may be a thousand.
-  const bool rises = member.share > target_of(pool)->replicas;
-  member.told = rises ? ceiling_of(pool, group, use_of(group)) : member.share;
-  return Ceiling{budget.name, *member.told};
+  Uses uses;
+  member.told = std::ranges::all_of(member.budgets, std::bind_front(&Budgets::share_out, this))
+                    ? std::optional(ceiling_of(member, uses))
+                    : std::nullopt;
+  return member.told;
 }
 
 void Budgets::expect(const PoolId& pool, int replicas) {
-  const BudgetedPool::Target& target = target_of(pool).value();
-  const auto budget = budget_of_.find(pool);
-  if (budget == budget_of_.end() || replicas <= target.replicas.value_or(0)) {
+  Member& member = pools_.at(pool);
+  const BudgetedPool::Target& target = member.pool.target.value();
+  if (member.budgets.empty() || replicas <= target.replicas.value_or(0)) {
     return;
   }
-  std::optional<Raise>& raise = groups_.at(budget->second).members.at(pool).raise;
+  std::optional<Raise>& raise = member.raise;
   const int earlier = raise && raise->version == target.version ? raise->replicas : 0;
   raise = {target.version, std::max(earlier, replicas), loop_.now() + k8s::Client::write_timeout};
-  controller_.add(budget->second);
+  for (const k8s::ObjectKey& budget : member.budgets) {
+    controller_.add(budget);
+  }
 }
 
 void Budgets::on_selection_change(const k8s::Namespace& ns) {
   for (auto it = pools_.lower_bound({.key = {.ns = ns}});
        it != pools_.end() && (ns.empty() || it->first.key.ns == ns); ++it) {
-    assign(it->first);
+    assign(it->first, it->second, budgets_of(it->first));
     changed.emit(it->first);
   }
 }
 
-// Moves the pool to the budget that selects it.
-void Budgets::assign(const PoolId& pool) {
-  const auto [known, budget] = budget_of(pool);
-  if (!known) {
+void Budgets::assign(const PoolId& pool, Member& member, const BudgetSelection::Choice& choice) {
+  if (!choice.known) {
     undecided_.insert(pool);
   } else if (undecided_.erase(pool) > 0 && undecided_.empty()) {
     for (const auto& [key, group] : groups_) {
       controller_.add(key);
     }
   }
-  if (const auto old = budget_of_.find(pool); old != budget_of_.end() && old->second != budget) {
-    Group& group = groups_.at(old->second);
-    group.members.erase(pool);
-    group.shared_out = false;
-    controller_.add(old->second);
-    budget_of_.erase(old);
+  if (member.budgets != choice.budgets) {
+    unsettle(member);
+    for (const k8s::ObjectKey& budget : std::exchange(member.budgets, choice.budgets)) {
+      groups_.at(budget).members.erase(pool);
+    }
+    for (const k8s::ObjectKey& budget : member.budgets) {
+      groups_[budget].members.emplace(pool, &member);
+    }
+    member.claim.reset();
+    unsettle(member);
   }
-  if (!budget) {
-    return;
-  }
-  budget_of_[pool] = *budget;
-  Group& group = groups_[*budget];
-  const auto [member, joined] = group.members.try_emplace(pool);
-  const bool adjustable = pools_.at(pool).adjustable;
-  if (!adjustable) {
+  if (!member.pool.adjustable) {
     // We cannot change what it has, so the others share the rest.
-    const int fixed = replicas_of(target_of(pool));
-    member->second = {.claim = Claim{pool.key, fixed, fixed, fixed, fixed}};
+    const int fixed = replicas_of(member.pool.target);
+    member.claim = {pool.key, fixed, fixed, fixed, fixed};
+    unsettle(member);
   }
-  group.shared_out = group.shared_out && !joined && adjustable;
-  controller_.add(*budget);
+  for (const k8s::ObjectKey& budget : member.budgets) {
+    controller_.add(budget);
+  }
+}
+
+void Budgets::unsettle(const Member& member) {
+  for (const k8s::ObjectKey& budget : member.budgets) {
+    groups_.at(budget).shared_out = false;
+    controller_.add(budget);
+  }
 }
 
 // By their statuses, so that every replica has the same.
@@ -134,77 +135,119 @@ void Budgets::collect(Metrics& metrics) const {
 
 void Budgets::begin_term() {
   term_began_ = loop_.now();
+  for (auto& [pool, member] : pools_) {
+    member.claim.reset();
+    member.told.reset();
+  }
   for (auto& [budget, group] : groups_) {
-    for (auto& [pool, member] : group.members) {
-      member = {.raise = member.raise};
-    }
     group.shared_out = false;
     controller_.add(budget);
   }
   on_selection_change({});
 }
 
-// Returns whether the shares are known.
-bool Budgets::share_out(const k8s::ObjectKey& budget, Group& group) {
-  const auto object = selection_.store().find(budget);
-  if (group.shared_out || !object || !std::ranges::all_of(group.members, [](const auto& item) {
-        return item.second.claim.has_value();
-      })) {
-    return group.shared_out;
+// The budgets that it has a pool in common with, and theirs in turn. It is the first.
+std::vector<k8s::ObjectKey> Budgets::linked_to(const k8s::ObjectKey& budget) const {
+  std::vector linked{budget};
+  std::set seen{budget};
+  for (std::size_t next = 0; next < linked.size(); ++next) {
+    for (const auto& [pool, member] : groups_.at(linked[next]).members) {
+      std::ranges::copy_if(member->budgets, std::back_inserter(linked),
+                           [&](const k8s::ObjectKey& other) { return seen.insert(other).second; });
+    }
   }
+  return linked;
+}
+
+// Returns whether the shares are known. What one budget keeps from a pool is free for the pools of
+// another, so linked budgets are shared out together.
+bool Budgets::share_out(const k8s::ObjectKey& budget) {
+  if (groups_.at(budget).shared_out) {
+    return true;
+  }
+  const std::vector<k8s::ObjectKey> linked = linked_to(budget);
+  std::vector<Cap> caps;
   std::vector<Claim> claims;
-  claims.reserve(group.members.size());
-  for (const auto& [pool, member] : group.members) {
-    claims.push_back(*member.claim);
+  std::map<const Member*, std::size_t> positions;
+  for (const k8s::ObjectKey& key : linked) {
+    const auto object = selection_.store().find(key);
+    if (!object) {
+      return false;
+    }
+    Cap& cap = caps.emplace_back(Cap{key.name, object->concurrent});
+    for (const auto& [pool, member] : groups_.at(key).members) {
+      if (!member->claim) {
+        return false;
+      }
+      const auto [position, is_new] = positions.try_emplace(member, claims.size());
+      cap.claims.push_back(position->second);
+      if (is_new) {
+        claims.push_back(*member->claim);
+      }
+    }
   }
-  const std::vector<int> shares = scaling::share_out(object->concurrent, claims);
-  std::int64_t total = 0;
-  for (auto share = shares.begin(); auto& [pool, member] : group.members) {
-    member.share = *share++;
-    total += member.share;
+  const std::vector<Ceiling> shares = scaling::share_out(caps, claims);
+  for (auto cap = caps.begin(); const k8s::ObjectKey& key : linked) {
+    Group& group = groups_.at(key);
+    std::int64_t total = 0;
+    for (const auto& [pool, member] : group.members) {
+      member->share = shares.at(positions.at(member));
+      total += member->share.replicas;
+    }
+    group.cap = std::max<std::int64_t>((cap++)->concurrent, total);
+    group.shared_out = true;
+    controller_.add(key);
   }
-  group.cap = std::max<std::int64_t>(object->concurrent, total);
-  group.shared_out = true;
   return true;
 }
 
 Budgets::Use Budgets::use_of(const Group& group) const {
   Use use{.certain = undecided_.empty()};
   for (const auto& [pool, member] : group.members) {
-    use.replicas += use_of(pool, member);
-    use.certain = use.certain && is_confirmed(pool, term_began_);
+    use.replicas += use_of(*member);
+    use.certain = use.certain && is_confirmed(*member, term_began_);
   }
   return use;
 }
 
-int Budgets::use_of(const PoolId& pool, const Member& member) const {
-  const auto& target = target_of(pool);
+int Budgets::use_of(const Member& member) {
+  const auto& target = member.pool.target;
   const bool rising = target && member.raise && member.raise->version == target->version;
   return std::max(replicas_of(target), rising ? member.raise->replicas : 0);
 }
 
-int Budgets::ceiling_of(const PoolId& pool, const Group& group, const Use& use) const {
-  const Member& member = group.members.at(pool);
-  const auto& target = target_of(pool);
+Ceiling Budgets::ceiling_of(const Member& member, Uses& uses) const {
+  const auto& target = member.pool.target;
   const int own = target ? std::max(target->replicas.value_or(0), 0) : 0;
-  return scaling::ceiling_of(
-      member.share, own, use.certain ? use.replicas - use_of(pool, member) : group.cap, group.cap);
+  Ceiling ceiling = member.share;
+  for (const k8s::ObjectKey& budget : member.budgets) {
+    // Only a raise depends on the others, of which there may be a thousand.
+    if (ceiling.replicas <= own) {
+      break;
+    }
+    const Group& group = groups_.at(budget);
+    const Use& use = uses.contains(budget) ? uses[budget] : (uses[budget] = use_of(group));
+    const int free = scaling::ceiling_of(
+        ceiling.replicas, own, use.certain ? use.replicas - use_of(member) : group.cap, group.cap);
+    ceiling = free < ceiling.replicas ? Ceiling{budget.name, free} : ceiling;
+  }
+  return ceiling;
 }
 
 Task<k8s::StepResult> Budgets::step(k8s::ObjectKey budget) {
   if (forget_if_gone(budget) || !pools_ready_.is_set()) {
     co_return k8s::Done{};
   }
-  Group& group = groups_.at(budget);
+  const Group& group = groups_.at(budget);
   // Lowering needs no certainty, so it does not wait for these reads.
-  tell(budget, group);
+  tell(budget);
   for (const BudgetedPool::Target& target : targets_in_doubt(group)) {
     if (const auto read = co_await target.store->refresh(target.key); !read) {
       co_return read.error();
     }
   }
   const auto next = forget_settled_raises(group);
-  tell(budget, group);
+  tell(budget);
   if (next) {
     co_return k8s::requeue_at(loop_, *next);
   }
@@ -214,53 +257,56 @@ Task<k8s::StepResult> Budgets::step(k8s::ObjectKey budget) {
 std::vector<BudgetedPool::Target> Budgets::targets_in_doubt(const Group& group) const {
   std::vector<BudgetedPool::Target> targets;
   for (const auto& [pool, member] : group.members) {
-    const bool overdue = member.raise && member.raise->over_by <= loop_.now();
-    if (!is_confirmed(pool, overdue ? std::max(member.raise->over_by, term_began_) : term_began_)) {
-      targets.push_back(*target_of(pool));
+    const auto& raise = member->raise;
+    const bool overdue = raise && raise->over_by <= loop_.now();
+    if (!is_confirmed(*member, overdue ? std::max(raise->over_by, term_began_) : term_began_)) {
+      targets.push_back(member->pool.target.value());
     }
   }
   return targets;
 }
 
 // Returns when the next of those that remain will be over.
-std::optional<MonoTime> Budgets::forget_settled_raises(Group& group) const {
+std::optional<MonoTime> Budgets::forget_settled_raises(const Group& group) {
   std::optional<MonoTime> next;
-  for (auto& [pool, member] : group.members) {
-    if (!member.raise) {
+  for (const auto& [pool, member] : group.members) {
+    auto& raise = member->raise;
+    if (!raise) {
       continue;
     }
-    if (is_confirmed(pool, member.raise->over_by) ||
-        target_of(pool)->version != member.raise->version) {
-      member.raise.reset();
+    if (is_confirmed(*member, raise->over_by) ||
+        member->pool.target.value().version != raise->version) {
+      raise.reset();
     } else {
-      next = std::min(next.value_or(MonoTime::max()), member.raise->over_by);
+      next = std::min(next.value_or(MonoTime::max()), raise->over_by);
     }
   }
   return next;
 }
 
-void Budgets::tell(const k8s::ObjectKey& budget, Group& group) {
-  if (!share_out(budget, group)) {
+void Budgets::tell(const k8s::ObjectKey& budget) {
+  if (!share_out(budget)) {
     return;
   }
-  const Use use = use_of(group);
+  const Group& group = groups_.at(budget);
+  Uses uses;
   BudgetStatus status{.pools = std::ssize(group.members)};
   for (const auto& [pool, member] : group.members) {
-    const int ceiling = ceiling_of(pool, group, use);
-    if (member.told != ceiling && pools_.at(pool).adjustable) {
+    if (member->pool.adjustable && member->told != ceiling_of(*member, uses)) {
       changed.emit(pool);
     }
-    const int replicas = replicas_of(target_of(pool));
-    const int free = std::max(replicas - member.claim->running, 0);
+    const Claim& claim = member->claim.value();
+    const int replicas = replicas_of(member->pool.target);
+    const int free = std::max(replicas - claim.running, 0);
     status.used += replicas;
-    status.waiting += std::max<std::int64_t>(std::ssize(member.claim->waiting) - free, 0);
+    status.waiting += std::max<std::int64_t>(std::ssize(claim.waiting) - free, 0);
   }
   statuses_.set(budget, status);
 }
 
-bool Budgets::is_confirmed(const PoolId& pool, MonoTime since) const {
-  const auto& target = target_of(pool);
-  return !target || target->store->confirmed_since(target->key, since);
+bool Budgets::is_confirmed(const Member& member, MonoTime since) {
+  const auto& target = member.pool.target;
+  return !target || target->store == nullptr || target->store->confirmed_since(target->key, since);
 }
 
 // Returns whether it was.

@@ -14,11 +14,14 @@
 
 namespace autoscaler::scaling {
 
+// The name among the WriteCounts of the writes of pools' ceilings.
+inline constexpr std::string_view places_writes = "places";
+
 // A pool of any kind, as budgets see it.
 struct BudgetedPool {
   // The object that holds its count.
   struct Target {
-    k8s::ObjectStore* store;
+    k8s::ObjectStore* store;  // Null if the count is only observed.
     k8s::ObjectKey key;
     k8s::ResourceVersion version;
     std::optional<int> replicas;
@@ -41,9 +44,9 @@ class Budgets {
   // Call it whenever the pool changes, and with nothing once it is gone.
   void put(const PoolId& pool, std::optional<BudgetedPool> state);
 
-  BudgetSelection::Choice budget_of(const PoolId& pool) const;
+  BudgetSelection::Choice budgets_of(const PoolId& pool) const;
 
-  // For a pool in a budget. Nothing until all its pools have made their claims.
+  // For a pool in any budget. Nothing until all that it shares with have made their claims.
   std::optional<Ceiling> ceiling_for(const PoolId& pool, Claim claim);
 
   // Call it before writing `replicas` to the pool's target. From then on, those places count as
@@ -72,13 +75,15 @@ class Budgets {
     MonoTime over_by;
   };
   struct Member {
+    BudgetedPool pool;
+    std::vector<k8s::ObjectKey> budgets;
     std::optional<Claim> claim;
-    int share = 0;
-    std::optional<int> told;
+    Ceiling share;
+    std::optional<Ceiling> told;
     std::optional<Raise> raise;
   };
   struct Group {
-    std::map<PoolId, Member> members;
+    std::map<PoolId, Member*> members;
     bool shared_out = false;  // The members' shares follow from their present claims.
     std::int64_t cap = 0;     // Above `concurrent` when running jobs are.
   };
@@ -95,31 +100,31 @@ class Budgets {
     }
   };
 
+  using Uses = std::map<k8s::ObjectKey, Use>;  // Of the budgets that have been added up.
+
   void on_selection_change(const k8s::Namespace& ns);
-  void assign(const PoolId& pool);
+  void assign(const PoolId& pool, Member& member, const BudgetSelection::Choice& choice);
+  void unsettle(const Member& member);
   bool forget_if_gone(const k8s::ObjectKey& budget);
-  bool share_out(const k8s::ObjectKey& budget, Group& group);
+  std::vector<k8s::ObjectKey> linked_to(const k8s::ObjectKey& budget) const;
+  bool share_out(const k8s::ObjectKey& budget);
   Use use_of(const Group& group) const;
-  int use_of(const PoolId& pool, const Member& member) const;
-  int ceiling_of(const PoolId& pool, const Group& group, const Use& use) const;
+  static int use_of(const Member& member);
+  Ceiling ceiling_of(const Member& member, Uses& uses) const;
   Task<k8s::StepResult> step(k8s::ObjectKey budget);
   std::vector<BudgetedPool::Target> targets_in_doubt(const Group& group) const;
-  std::optional<MonoTime> forget_settled_raises(Group& group) const;
-  void tell(const k8s::ObjectKey& budget, Group& group);
-  const std::optional<BudgetedPool::Target>& target_of(const PoolId& pool) const {
-    return pools_.at(pool).target;
-  }
-  bool is_confirmed(const PoolId& pool, MonoTime since) const;
+  static std::optional<MonoTime> forget_settled_raises(const Group& group);
+  void tell(const k8s::ObjectKey& budget);
+  static bool is_confirmed(const Member& member, MonoTime since);
 
   Loop& loop_;
   Latch pools_ready_;
   BudgetSelection selection_;
   BudgetStatusWriter statuses_;
   MonoTime term_began_;
-  std::map<PoolId, BudgetedPool, ByKey> pools_;
-  std::map<PoolId, k8s::ObjectKey> budget_of_;  // For the pools that are in one.
-  std::map<k8s::ObjectKey, Group> groups_;      // Only its own step removes one.
-  std::set<PoolId> undecided_;                  // Pools that may be in any.
+  std::map<PoolId, Member, ByKey> pools_;
+  std::map<k8s::ObjectKey, Group> groups_;  // Only its own step removes one.
+  std::set<PoolId> undecided_;              // Pools that may be in any.
   k8s::Controller controller_;
 };
 

@@ -29,22 +29,21 @@ BudgetSelection::Choice BudgetSelection::choose(const k8s::Namespace& ns,
   if (!knows_budgets_) {
     return {};
   }
+  Choice choice{.known = true};
   for (const auto& [key, budget] : budgets_) {
     if (!budget->selector.matches(labels)) {
       continue;
     }
-    if (budget->namespace_selector.requirements.empty()) {
-      return {true, key};
-    }
-    const auto namespace_labels = labels_of(ns);
+    const auto namespace_labels =
+        budget->namespace_selector.requirements.empty() ? k8s::Labels() : labels_of(ns);
     if (!namespace_labels) {
       return {};
     }
     if (budget->namespace_selector.matches(*namespace_labels)) {
-      return {true, key};
+      choice.budgets.push_back(key);
     }
   }
-  return {.known = true};
+  return choice;
 }
 
 void BudgetSelection::on_budget_change(const k8s::ObjectKey& key) {

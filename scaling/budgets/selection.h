@@ -9,13 +9,13 @@
 
 namespace autoscaler::scaling {
 
-// Which RunnerBudget each pool belongs to. Without the CRD, or the right to read it, there are
+// Which RunnerBudgets each pool belongs to. Without the CRD, or the right to read it, there are
 // none. `client` must outlive it.
 class BudgetSelection {
  public:
   struct Choice {
     bool known = false;  // False until the lists that would tell are in.
-    std::optional<k8s::ObjectKey> budget;
+    std::vector<k8s::ObjectKey> budgets;
 
     bool operator==(const Choice&) const = default;
   };
@@ -26,7 +26,7 @@ class BudgetSelection {
   // Emitted for the namespace whose pools may belong elsewhere now, or an empty one for all.
   Signal<k8s::Namespace> changed;
 
-  // The first by name that selects a pool with these labels.
+  // Those that select a pool with these labels.
   Choice choose(const k8s::Namespace& ns, const k8s::Labels& labels) const;
 
   // False until the first lists are in: of budgets, and of namespaces if a budget selects by them.

@@ -28,7 +28,19 @@ json::Object health_fields(const PoolReport& pool) {
     runners = json::Object{
         {"starting", counts->starting}, {"idle", counts->idle}, {"busy", counts->busy}};
   }
+  json::Text spares;
+  if (const auto& plan = pool.spares) {
+    const auto percent = [](std::optional<double> share) {
+      return share ? json::Text(json::Document::parse(fmt::format("{:.1f}", 100 * *share))->root())
+                   : json::Text();
+    };
+    spares = json::Object{{"count", plan->spares},
+                          {"percentAsked", percent(plan->share_asked)},
+                          {"percentReached", percent(plan->share_reached)},
+                          {"reason", plan->reason}};
+  }
   return {{"troubles", troubles_json(pool.troubles)},
+          {"spares", spares},
           {"runners", runners},
           {"waitingJobs", jobs_json(pool.waiting_jobs)}};
 }

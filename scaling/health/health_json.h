@@ -12,7 +12,7 @@ namespace autoscaler::scaling {
 json::Array troubles_json(std::span<const Trouble> troubles);
 json::Array jobs_json(std::span<const WaitingJob> jobs);
 
-// Its troubles, its runners and its waiting jobs.
+// Its troubles, its runners, its spares and its waiting jobs.
 json::Object health_fields(const PoolReport& pool);
 
 }  // namespace autoscaler::scaling

@@ -14,6 +14,9 @@ add_layer(
   autoscaler/places_writer.cc
   autoscaler/replica_controller.cc
   autoscaler/status_writer.cc
+  autoscaler/undriven_targets.cc
+  arrivals.cc
+  webhook/fallback.cc
   commands/doctor.cc
   commands/edit.cc
   commands/explain.cc

@@ -25,11 +25,8 @@ Hra decode_hra(json::Value object) {
   auto hra = k8s::with_metadata<Hra>(object);
   for (const auto& [name, value] : object["metadata"]["annotations"].members()) {
     hra.annotation_bytes += name.size() + value.string().value_or("").size();
-    if (name.starts_with(k8s::annotation_prefix) && value.present()) {
-      hra.annotations.emplace(name.substr(k8s::annotation_prefix.size()), value.text());
-    }
   }
-
+  hra.annotations = k8s::decode_own_annotations(object);
   hra.labels = k8s::decode_labels(object["metadata"]["labels"]);
 
   const json::Value spec = object["spec"];

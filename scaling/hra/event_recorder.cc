@@ -59,6 +59,12 @@ void EventRecorder::on_pool_change(const k8s::ObjectKey& pool) {
              lost_jobs(*before, *recorded.hra)) {
     on_revert(*recorded.hra, "something keeps removing jobs from spec.capacityReservations");
   }
+  if (before && before->is_stalled() != state->hra->is_stalled() && leader_gate_.is_open()) {
+    state->hra->is_stalled()
+        ? events_.record(hra_resource, *state->hra, Type::warning, "FallingBack", stalled_note)
+        : events_.record(hra_resource, *state->hra, Type::normal, "FallbackEnded",
+                         "it takes new jobs again");
+  }
   follow_others_scaling(*state, recorded);
 }
 

@@ -5,6 +5,7 @@
 #include "scaling/hra/commands/edit.h"
 #include "scaling/hra/commands/explain.h"
 #include "scaling/hra/event_recorder.h"
+#include "scaling/hra/webhook/fallback.h"
 #include "scaling/hra/webhook/webhook.h"
 
 namespace autoscaler::scaling::hra {
@@ -27,7 +28,7 @@ HraModule::HraModule(Manager& manager)
       settings_(manager.settings()),
       cluster_(manager.loop(), manager.kubernetes(), manager.targets(), settings_.namespaces,
                !has_controllers()),
-      pools_(manager.loop(), cluster_, settings_, manager.terminating()) {
+      pools_(manager.loop(), cluster_, settings_, manager.terminating(), manager.spares()) {
   manager.targets().set_driver(pools_);
   pools_.changed.subscribe(std::bind_front(&HraModule::on_pool_change, this));
 }
@@ -55,6 +56,7 @@ void HraModule::start() {
     manager_.writes().successes[what] = 0;
   }
   monitor_.emplace(manager_, cluster_, pools_);
+  arrivals_.emplace(loop, pools_, manager_.spares());
   if (settings_.takes_deliveries()) {
     if (settings_.dry_run) {
       cluster_.hide_unnamed_jobs();
@@ -67,6 +69,11 @@ void HraModule::start() {
         std::make_unique<Autoscaler>(manager_, cluster_, pools_, [this](const k8s::ObjectKey& key) {
           return webhook_ && webhook_->ledger.has_pending(key);
         });
+  }
+  if (webhook_ && autoscaler_) {
+    fallback_ = std::make_unique<Fallback>(
+        manager_, Fallback::Parts{cluster_, pools_, webhook_->router, webhook_->ledger,
+                                  autoscaler_->gate, webhook_->stats});
   }
   if (settings_.emits_events && !settings_.dry_run) {
     events_ = std::make_unique<EventRecorder>(loop, manager_.kubernetes(), cluster_, pools_,
@@ -94,6 +101,12 @@ bool HraModule::idle() const {
       (!manager_.ready().is_set() ||
        (!autoscaler_->gate.rival_obstacle().empty() && !autoscaler_->gate.rival_is_running()));
   return !starting && (!webhook_ || webhook_->idle()) && (!autoscaler_ || autoscaler_->idle());
+}
+
+void HraModule::begin_shutdown() {
+  if (autoscaler_) {
+    autoscaler_->statuses.hurry();
+  }
 }
 
 JobSink* HraModule::job_sink() {

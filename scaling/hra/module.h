@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "scaling/hra/arrivals.h"
 #include "scaling/hra/monitor.h"
 #include "scaling/manager.h"
 #include "scaling/module_type.h"
@@ -13,6 +14,7 @@ ModuleType module_type();
 struct Autoscaler;
 struct Webhook;
 class EventRecorder;
+class Fallback;
 class JobRouter;
 
 // HorizontalRunnerAutoscalers, with the controllers "webhook" and "autoscaler". With neither, it
@@ -31,6 +33,7 @@ class HraModule final : public Module {
   Task<> watch() override { return pools_.watch(); }
   std::string problem() const override;
   bool idle() const override;
+  void begin_shutdown() override;
   JobSink* job_sink() override;
   std::vector<PoolReport> pools() const override;
   std::vector<UnmatchedJob> unmatched_jobs() const override;
@@ -62,8 +65,10 @@ class HraModule final : public Module {
   Pools pools_;
   // The service's.
   std::optional<Monitor> monitor_;
+  std::optional<Arrivals> arrivals_;
   std::unique_ptr<Webhook> webhook_;
   std::unique_ptr<Autoscaler> autoscaler_;
+  std::unique_ptr<Fallback> fallback_;
   std::unique_ptr<EventRecorder> events_;
   // The subcommands'. They are kept here because their work may outlast the call.
   std::unique_ptr<BudgetSelection> budgets_;

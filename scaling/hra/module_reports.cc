@@ -23,11 +23,17 @@ bool is_stuck_at_zero(const PoolState& state) {
 // Busy runners alone do not show that any job waits.
 std::optional<Trouble> cap_on_polled_jobs(const Hra& hra, const PullDemand& polled) {
   const JobCensus jobs = polled.jobs.value_or(JobCensus());
-  if (jobs.queued == 0 || !hra.max_replicas ||
-      jobs.queued + jobs.in_progress <= *hra.max_replicas) {
+  const int wanted = jobs.queued + jobs.in_progress;
+  if (jobs.queued == 0 || !hra.max_replicas) {
     return std::nullopt;
   }
-  return Trouble{Cause::full, backlog_cause({hra.max_replicas})};
+  if (auto rationed =
+          budget_trouble(stored_ceiling(hra.annotations), std::min(wanted, *hra.max_replicas))) {
+    return rationed;
+  }
+  return wanted > *hra.max_replicas
+             ? std::optional(Trouble{Cause::full, backlog_cause({hra.max_replicas})})
+             : std::nullopt;
 }
 
 void add_waiting_jobs(PoolReport& report, const Ledger& ledger, Timestamp now) {
@@ -124,6 +130,9 @@ std::vector<std::string> HraModule::limits_of(const PoolState& state,
       !state.pool->closed_because.empty()) {
     limits.push_back(state.pool->closed_because + ", so it takes no new jobs");
   }
+  if (state.hra->is_stalled()) {
+    limits.emplace_back(stalled_note);
+  }
   if (report.jobs.backlog > 0) {
     limits.push_back(backlog_cause(state.policy(settings_.max_job_duration)));
   }
@@ -149,7 +158,7 @@ std::string HraModule::reason_for(const PoolState& state) const {
   const Timestamp now = manager_.loop().timestamp();
   const int pull = hra.metrics.empty() ? 0 : implied_pull_demand(hra, *target, state.zone, now);
   return plan_replicas(hra, hra.status, *target, settings_.default_scale_down_delay, now,
-                       {state.zone, {pull, "as last polled"}})
+                       {state.zone, {pull, "as last polled"}, state.spares})
       .reason;
 }
 
@@ -192,6 +201,9 @@ PoolReport HraModule::report_on(const PoolState& state) const {
   }
   if (const auto target = cluster_.target_of(hra)) {
     report.replicas = target->replicas;
+    if (!state.drives_target && report.owner_of_pods == hra.target) {
+      report.cap = budget_trouble(target->ceiling, target->replicas.value_or(1));
+    }
     report.stored_replicas =
         cluster_.targets().store(hra.target.kind).find_stored(target->key)->replicas;
   }

@@ -7,6 +7,7 @@
 #include "scaling/hra/rules/replicas.h"
 #include "scaling/rules/arc.h"
 #include "scaling/rules/schedule.h"
+#include "scaling/spares/experience_format.h"
 
 namespace autoscaler::scaling::hra {
 namespace {
@@ -40,8 +41,19 @@ github::Job PoolState::job_of(
 }
 
 Pools::Pools(Loop& loop, Cluster& cluster, const Settings& settings,
-             const k8s::TerminatingNamespaces& terminating)
-    : loop_(loop), cluster_(cluster), settings_(settings), terminating_(terminating), ready_(loop) {
+             const k8s::TerminatingNamespaces& terminating, Spares& spares)
+    : loop_(loop),
+      cluster_(cluster),
+      settings_(settings),
+      terminating_(terminating),
+      spares_(spares),
+      ready_(loop) {
+  spares.changed.subscribe([this](const PoolId& pool) {
+    if (pool.kind == hra_resource.kind) {
+      states_.at(pool.key).spares = spares_.count_for(pool);
+      notify(pool.key);
+    }
+  });
   cluster.hras().changed.subscribe(std::bind_front(&Pools::on_hra_change, this));
   cluster.targets().changed.subscribe(std::bind_front(&Pools::reassess_claimants, this));
 }
@@ -55,10 +67,20 @@ std::optional<Load> Pools::load_on(const TargetRef& target) const {
   if (state == nullptr || !state->drives_target) {
     return std::nullopt;
   }
-  Load load = load_of(*state->hra, state->ledger, state->zone, loop_.timestamp());
+  Load load = load_of(*state->hra, state->ledger, state->zone, state->spares, loop_.timestamp());
   load.replicas = state->replicas;
   load.is_scaled_here = settings_.runs(arc::autoscaler_controller);
   return load;
+}
+
+bool Pools::drives(const TargetRef& target) const {
+  const PoolState* state = owner_of(target);
+  return state != nullptr && state->drives_target;
+}
+
+const k8s::Labels* Pools::labels_over(const TargetRef& target) const {
+  const PoolState* state = owner_of(target);
+  return state != nullptr ? &state->hra->labels : nullptr;
 }
 
 std::optional<RunningJob> Pools::job_on(const TargetRef& target,
@@ -155,6 +177,7 @@ void Pools::on_hra_change(const k8s::ObjectKey& key) {
   if (!after) {
     set_pool(state, std::nullopt);
     states_.erase(key);
+    spares_.put(id_of(key), std::nullopt);
     awaiting_target_.erase(key);
     notify(key);
   }
@@ -163,6 +186,7 @@ void Pools::on_hra_change(const k8s::ObjectKey& key) {
     reassess_claimants(before->target);
     if (claimants_[before->target].empty()) {
       claimants_.erase(before->target);
+      cluster_.targets().load_changed.emit(before->target);
     }
   }
   if (after) {
@@ -207,6 +231,7 @@ void Pools::reassess_claimants(const TargetRef& target) {
     state.drives_target = assessment.drives_target;
     set_pool(state, std::move(assessment.pool));
     read_schedules(state, assessment.problems);
+    follow_tuning(state, assessment.problems);
     if (!state.ledger_problem.empty()) {
       assessment.problems.push_back(state.ledger_problem);
     }
@@ -276,6 +301,21 @@ void Pools::read_schedules(PoolState& state, std::vector<std::string>& problems)
   }
   std::ranges::move(schedule_problems(state.hra->schedules, state.zone),
                     std::back_inserter(problems));
+}
+
+void Pools::follow_tuning(PoolState& state, std::vector<std::string>& problems) {
+  const Hra& hra = *state.hra;
+  state.tuning = read_tuning(hra.annotations, problems);
+  if (state.tuning.start_at_once && !hra.job_trigger) {
+    state.tuning.start_at_once.reset();
+    problems.push_back(
+        fmt::format("{}start-at-once is ignored: only a workflowJob trigger tells when jobs come",
+                    k8s::annotation_prefix));
+  }
+  spares_.put(id_of(hra.key), Spares::Pool{hra_resource, hra.uid, hra.target, state.tuning,
+                                           hra.annotation(experience_annotation).value_or(""),
+                                           settings_.runs(arc::autoscaler_controller)});
+  state.spares = spares_.count_for(id_of(hra.key));
 }
 
 void Pools::notify(const k8s::ObjectKey& key) const {

@@ -13,6 +13,7 @@
 #include "scaling/reports/pool_report.h"
 #include "scaling/rules/pool_id.h"
 #include "scaling/settings.h"
+#include "scaling/spares/spares.h"
 
 namespace autoscaler::scaling::hra {
 
@@ -31,7 +32,8 @@ inline constexpr std::string_view full_ledger_problem =
 struct PoolState {
   LedgerPolicy policy(Duration max_job_duration) const {
     return {hra->max_replicas, trigger_duration(*hra),
-            std::chrono::ceil<std::chrono::seconds>(max_job_duration), budget_share(*hra)};
+            std::chrono::ceil<std::chrono::seconds>(max_job_duration), budget_share(*hra),
+            stored_ceiling(hra->annotations).value_or(Ceiling()).budget};
   }
 
   // What the HRA says of a job that it holds: neither its labels, nor whether it is public.
@@ -46,6 +48,8 @@ struct PoolState {
   std::optional<int> replicas;             // The count that this process has settled on.
   std::optional<MonoTime> unheeded_since;  // While its target's status lags behind its count.
   TimeZone zone;
+  Tuning tuning;
+  int spares = 0;
   std::string ledger_problem;
   std::vector<std::string> reported_problems;
 };
@@ -55,7 +59,7 @@ struct PoolState {
 class Pools final : public TargetDriver {
  public:
   Pools(Loop& loop, Cluster& cluster, const Settings& settings,
-        const k8s::TerminatingNamespaces& terminating);
+        const k8s::TerminatingNamespaces& terminating, Spares& spares);
 
   // Starts the cluster's watches, and returns once it is ready.
   Task<> watch();
@@ -94,7 +98,8 @@ class Pools final : public TargetDriver {
   const PoolState* owner_of(const TargetRef& target) const;
 
   std::optional<Load> load_on(const TargetRef& target) const override;
-  bool names(const TargetRef& target) const override { return owner_of(target) != nullptr; }
+  bool drives(const TargetRef& target) const override;
+  const k8s::Labels* labels_over(const TargetRef& target) const override;
   std::optional<RunningJob> job_on(const TargetRef& target,
                                    const github::RunnerName& runner) const override;
   bool has_finished(const k8s::Namespace& ns, github::JobId job) const override;
@@ -117,12 +122,14 @@ class Pools final : public TargetDriver {
   void follow_target(PoolState& state);
   void set_pool(PoolState& state, std::optional<Pool> pool);
   void read_schedules(PoolState& state, std::vector<std::string>& problems) const;
+  void follow_tuning(PoolState& state, std::vector<std::string>& problems);
   void notify(const k8s::ObjectKey& key) const;
 
   Loop& loop_;
   Cluster& cluster_;
   const Settings& settings_;
   const k8s::TerminatingNamespaces& terminating_;
+  Spares& spares_;
   Latch ready_;
   std::map<k8s::ObjectKey, PoolState> states_;
   std::map<TargetRef, std::set<k8s::ObjectKey>> claimants_;  // The HRAs that name each target.

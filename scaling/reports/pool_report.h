@@ -10,6 +10,8 @@
 #include "scaling/rules/history.h"
 #include "scaling/rules/job_counts.h"
 #include "scaling/rules/pool_id.h"
+#include "scaling/rules/shares.h"
+#include "scaling/spares/spare_plan.h"
 
 namespace autoscaler::scaling {
 
@@ -45,6 +47,7 @@ struct PoolReport {
   std::optional<int> stored_replicas;  // They differ only in a dry run.
   int minimum = 0;                     // With its schedules.
   std::optional<int> maximum;
+  std::optional<SparePlan> spares;
   JobCounts jobs;
   std::chrono::seconds longest_wait{};   // Of the jobs that have not started.
   std::vector<WaitingJob> waiting_jobs;  // The oldest few of those, the oldest first.
@@ -60,6 +63,13 @@ struct PoolReport {
   std::optional<RunnerCounts> runners;
   std::uint64_t interrupted_jobs = 0;
 };
+
+// For a pool that asks for `wanted` runners. A ceiling that names no budget is about to rise.
+inline std::optional<Trouble> budget_trouble(const std::optional<Ceiling>& ceiling, int wanted) {
+  return ceiling && !ceiling->budget.empty() && ceiling->replicas < wanted
+             ? std::optional(Trouble{Cause::budget, describe(*ceiling, wanted)})
+             : std::nullopt;
+}
 
 // Keeps the oldest few, in their order.
 inline void keep_oldest(std::vector<WaitingJob>& jobs) {

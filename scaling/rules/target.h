@@ -7,6 +7,7 @@
 
 #include "github/types.h"
 #include "k8s/object.h"
+#include "scaling/rules/shares.h"
 
 // Something with runners and a count, which an autoscaler of another kind can drive.
 namespace autoscaler::scaling {
@@ -15,7 +16,9 @@ using TargetRef = k8s::ObjectRef;
 
 // What a target tells of itself.
 struct Target : k8s::Object {
-  std::string verdict;  // On its health, as it is stored.
+  k8s::Labels object_labels;
+  std::optional<Ceiling> ceiling;  // Its own, which it has only while no autoscaler drives it.
+  std::string verdict;             // On its health, as it is stored.
   std::optional<int> replicas;
   std::string replicas_manager;  // Who set them, if that is on record and was not this program.
   std::optional<Timestamp> effective_time;
@@ -63,7 +66,8 @@ struct Load {
   std::optional<Demand> demand;  // Set if it hears of every job as it comes.
   // The count that an autoscaler in this process has settled on, whatever the target now says.
   std::optional<int> replicas;
-  bool is_scaled_here = false;       // There is such an autoscaler, though it may not have begun.
+  bool is_scaled_here = false;  // There is such an autoscaler, though it may not have begun.
+  bool is_budgeted = false;
   std::optional<int> last_replicas;  // The count that was last stored for it, by any process.
 };
 

@@ -174,6 +174,7 @@ Result<> read_scaling(const Flags& flags, Config& config) {
        {std::pair{"default-scale-down-delay", &settings.default_scale_down_delay},
         {"runner-group-cache-ttl", &settings.group_cache_ttl},
         {"max-job-duration", &settings.max_job_duration},
+        {"fallback-after", &settings.fallback_after},
         {"sync-period", &settings.sync_period},
         {"recovery-interval", &settings.recovery_interval}}) {
     if (auto read = read_duration(flags[flag], *duration); !read) {

@@ -51,6 +51,8 @@ std::vector<Flag> shared_flags() {
       {"Scaling", "enterprise-slug", "SLUG", "", "The enterprise of payloads that name none"},
       {"Scaling", "max-job-duration", "DURATION", "6h",
        "How long a running job is held with no news"},
+      {"Scaling", "fallback-after", "DURATION", "3m",
+       "How long a job waits for a pod before it goes elsewhere; 0 for ever"},
       {"Scaling", "recovery-interval", "DURATION", "1m",
        "How often to ask GitHub what was missed; 0 for never"},
       {"Scaling", "github-hook", "LIST", "",

@@ -25,11 +25,15 @@ std::string as_text(const PoolReport& pool, Timestamp now) {
     facts.push_back({"Wants:", fmt::format("{}{}{}", *pool.replicas,
                                            pool.reason.empty() ? "" : ": ", pool.reason)});
   }
+  if (const auto& plan = pool.spares) {
+    facts.push_back({"Spares:", fmt::format("{}, {}", plan->spares, plan->reason)});
+  }
   const int queued = pool.jobs.waiting + pool.jobs.backlog;
   facts.push_back({"Jobs:", fmt::format("{} running, {} waiting", pool.jobs.running, queued)});
-  for (const std::string& limit :
-       pool.troubles.empty() ? pool.limits : std::vector<std::string>()) {
-    facts.push_back({"Note:", limit});
+  for (const std::string& limit : pool.limits) {
+    if (std::ranges::count(pool.troubles, limit, &scaling::Trouble::message) == 0) {
+      facts.push_back({"Note:", limit});
+    }
   }
   std::vector<std::vector<std::string>> jobs{{"WAITING JOB", "FOR"}};
   for (const scaling::WaitingJob& job : pool.waiting_jobs) {

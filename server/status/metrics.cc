@@ -57,6 +57,10 @@ void add_pool(Metrics& metrics, const scaling::PoolReport& pool) {
       .add_each(causes, "cause", labels);
   metrics.gauge("longest_wait_seconds", "The age of the oldest job that has not started.")
       .add(pool.longest_wait.count(), labels);
+  if (const auto& plan = pool.spares) {
+    metrics.gauge("spare_runners", "Idle runners that a pool asks for, so that jobs start at once.")
+        .add(plan->spares, labels);
+  }
 }
 
 void add_pools(Metrics& metrics, const std::vector<scaling::PoolReport>& pools) {
@@ -103,8 +107,9 @@ class Batches {
 }  // namespace
 
 void collect(scaling::Manager& manager, const scaling::HealthMonitor& health, Metrics& metrics) {
-  metrics.counter("writes_total", "Successful writes to the API server.")
-      .add_each(manager.writes().successes, "kind");
+  auto& writes = metrics.counter("writes_total", "Successful writes to the API server.");
+  writes.add_each(manager.writes().successes, "kind");
+  writes.add(manager.spares().writes(), {{"kind", "experience"}});
   metrics.counter("write_conflicts_total", "Writes that met a newer version of the object.")
       .add(manager.writes().conflicts);
   add_watches(metrics, manager.kubernetes(), manager.loop().now());

@@ -85,6 +85,21 @@ std::string waiting_jobs(const PoolReport& pool, Timestamp now) {
                      jobs.empty() ? "." : ":", join(jobs, "; "));
 }
 
+// What it does about its jobs' waits, and what holds it back, beyond its troubles.
+std::string notes_on(const PoolReport& pool) {
+  std::string html;
+  if (const auto& plan = pool.spares) {
+    html += fmt::format("<br><small>It keeps {}, {}.</small>",
+                        count_of(plan->spares, "spare runner"), escaped(plan->reason));
+  }
+  for (const std::string& limit : pool.limits) {
+    if (std::ranges::count(pool.troubles, limit, &scaling::Trouble::message) == 0) {
+      html += fmt::format(R"(<br><small class="limit">{}</small>)", escaped(limit));
+    }
+  }
+  return html;
+}
+
 std::string card_of(const PoolReport& pool, Timestamp now) {
   std::string html = fmt::format(R"(<article class="{}"><h3>{} <small>{}</small></h3>)",
                                  pool.troubles.front().is_a_limit() ? "" : "broken",
@@ -98,13 +113,13 @@ std::string card_of(const PoolReport& pool, Timestamp now) {
                         with_code(trouble.fix));
   }
   const auto& runners = pool.runners;
-  return fmt::format(R"({}{}<p class="faint">{}It {}.</p></article>)"
+  return fmt::format(R"({}{}<p class="faint">{}It {}.{}</p></article>)"
                      "\n",
                      html, waiting_jobs(pool, now),
                      runners ? fmt::format("Runners: {} starting, {} idle, {} busy. ",
                                            runners->starting, runners->idle, runners->busy)
                              : "",
-                     size_of(pool));
+                     size_of(pool), notes_on(pool));
 }
 
 std::string cell(std::optional<int> count) {
@@ -118,9 +133,7 @@ std::string row_of(const PoolReport& pool) {
     notes +=
         fmt::format("<br><small>A job has waited {}.</small>", plain_duration(pool.longest_wait));
   }
-  for (const std::string& limit : pool.limits) {
-    notes += fmt::format(R"(<br><small class="limit">{}</small>)", escaped(limit));
-  }
+  notes += notes_on(pool);
   const auto runners = [&](int scaling::RunnerCounts::* state) {
     return cell(pool.runners ? std::optional(*pool.runners.*state) : std::nullopt);
   };

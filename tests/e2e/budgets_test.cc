@@ -109,8 +109,7 @@ TEST_CASE_METHOD(Budgeted,
   CHECK(await_replicas({0, 1}) == Replicas{0, 1});
 }
 
-TEST_CASE_METHOD(Budgeted,
-                 "an HRA belongs to the first budget by name that selects it and its namespace") {
+TEST_CASE_METHOD(Budgeted, "an HRA belongs to every budget that selects it and its namespace") {
   for (const std::string pool : {"a", "b", "c"}) {
     add_pool(pool, {.min = 5});
   }
@@ -121,7 +120,7 @@ TEST_CASE_METHOD(Budgeted,
                 R"("selector":{"matchExpressions":[{"key":"pool","operator":"NotIn","values":["c"]},
       {"key":"pool","operator":"Exists"},{"key":"exempt","operator":"DoesNotExist"}]})");
   start();
-  CHECK(await_replicas({1, 3, 5}) == Replicas{1, 3, 5});
+  CHECK(await_replicas({1, 2, 5}) == Replicas{1, 2, 5});
   ns.kubectl({"label", "hra", "b", "exempt=yes"});
   CHECK(await_replicas({1, 5, 5}) == Replicas{1, 5, 5});
   CHECK(gets_places("b", std::nullopt));
@@ -129,18 +128,29 @@ TEST_CASE_METHOD(Budgeted,
   CHECK(await_replicas({0, 0, 0}) == Replicas{0, 0, 0});
 }
 
-TEST_CASE_METHOD(Budgeted, "a broken HRA's replicas count against the cap") {
-  add_pool("a", {.min = 2});
+TEST_CASE_METHOD(Budgeted, "a team's budget holds within the company's, and explain names each") {
+  add_pool("a");
   add_pool("b");
-  ns.add_budget("all", 5);
+  ns.add_budget("company", 8);
+  ns.add_budget("team", 2, R"("selector":{"matchLabels":{"pool":"a"}})");
   start();
+  deliver_together(jobs(9, {.labels = {"a"}}));
   CHECK(await_replicas({2, 0}) == Replicas{2, 0});
-  ns.patch_hra_spec("a", R"("maxReplicas":null)");
-  CHECK(gets_places("a", std::nullopt));
-  deliver_together(jobs(9, {.labels = {"b"}}));
-  CHECK(await_replicas({2, 3}) == Replicas{2, 3});
-  ns.remove(summerwind::deployment_resource, "a");
-  CHECK(ns.await_replicas(5, "b") == 5);
+  deliver_together(jobs(9, {.id = 11, .labels = {"b"}}));
+  CHECK(await_replicas({2, 6}) == Replicas{2, 6});
+  const auto names = [&](const std::string& pool, int first, const std::string& text) {
+    return loop.eventually([&] {
+      std::string said;
+      for (int job = first; job < first + 7; ++job) {
+        said += run({"explain", fmt::format("--job={}", job), "--labels=" + pool}).output;
+      }
+      return said.find("a place in the pool: " + text) != std::string::npos;
+    });
+  };
+  CHECK(names("a", 1, "the budget team gives it 2 of its 10 places"));
+  CHECK(names("b", 11, "the budget company gives it 6 of its 10 places"));
+  set_cap(9, "team");
+  CHECK(await_replicas({4, 4}) == Replicas{4, 4});
 }
 
 TEST_CASE_METHOD(Budgeted, "the cap holds through bursts on two replicas and a change of leader") {

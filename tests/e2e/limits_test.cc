@@ -125,6 +125,27 @@ TEST_CASE_METHOD(Capped, "memory is flat across 100,000 jobs", "[load]") {
   CHECK(resident.back() < resident.front() * 5 / 4);
 }
 
+TEST_CASE_METHOD(Scenario,
+                 "under load, statuses share their writes, and none is lost at a shutdown",
+                 "[load]") {
+  constexpr int pools = 30;
+  constexpr int rounds = 10;
+  for (int i = 0; i < pools; ++i) {
+    ns.add_pool({.name = fmt::format("p{}", i), .labels = {fmt::format("p{}", i)}});
+  }
+  start();
+  for (int round = 1; round <= rounds; ++round) {
+    for (int i = 0; i < pools; ++i) {
+      deliver({.id = round * pools + i, .labels = {fmt::format("p{}", i)}, .padding = 0});
+    }
+  }
+  CHECK(service().metric(R"(writes_total{kind="status"})") < pools * rounds / 2);
+  CHECK(service().stop() == 0);
+  for (int i = 0; i < pools; ++i) {
+    CHECK(ns.hra(fmt::format("p{}", i)).status.desired_replicas == rounds);
+  }
+}
+
 TEST_CASE_METHOD(Capped, "an HRA holds 5,000 jobs, and a full one still releases", "[load]") {
   ns.add_pool({.max = 100});
   start_capped(false);

@@ -365,6 +365,24 @@ TEST_CASE_METHOD(GitLabSite, "every view tells of a GitLab job's pod that does n
   CHECK_THAT(check_every_view(*this, options(), cause, {}), has(words));
 }
 
+TEST_CASE_METHOD(GitLabSite,
+                 "GitLab's job pods count against a budget, and leave others the rest") {
+  ns.add_budget("all", 3);
+  ns.add_pool({.name = "github", .min = 5});
+  add_runner(managed());
+  serve({"--kubeconfig=" + LocalCluster::instance().file("admin.kubeconfig"),
+         "--controllers=autoscaler", "--arc-lease=none"});
+  await_ready();
+  start_manager();
+  CHECK(ns.await_replicas(3, "github") == 3);
+  const std::string pod = start_job("ci", 101);
+  start_job("ci", 101);
+  CHECK(ns.await_replicas(1, "github") == 1);
+  end_pod(pod);
+  CHECK(ns.await_replicas(2, "github") == 2);
+  CHECK(ns.remove_budgets());
+}
+
 TEST_CASE_METHOD(GitLabSite, "the example is served, and explained from its file", "[our-crds]") {
   const std::string example = source_path("deploy/examples/gitlab.yaml");
   const Ran ran = run_json({"explain", "--tags=gpu", "-f", example});

@@ -20,6 +20,64 @@ TEST_CASE_METHOD(OnNode, "a webhook brings a pod, which runs its job and goes") 
              has("No resources"));
 }
 
+// scripts/bench repeats this, and reads the times that it prints.
+TEST_CASE_METHOD(OnNode, "a job starts at once on a spare runner, and else waits for a pod",
+                 "[wait]") {
+  const auto time = [&](const std::function<void()>& begin, const std::function<bool()>& is_done) {
+    const auto began = std::chrono::steady_clock::now();
+    begin();
+    await(is_done);
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began)
+        .count();
+  };
+  const auto time_job = [&](const std::string& pool) {
+    std::int64_t job = 0;
+    const double taken =
+        time([&] { job = queue_job(pool); }, [&] { return !node.actions.runner_of(job).empty(); });
+    finish(job);
+    return taken;
+  };
+  for (const std::string pool : {"cold", "warm"}) {
+    add_deployment(pool, 0, "dockerEnabled: false");
+    add_hra(pool, "RunnerDeployment", 0);
+  }
+  kubectl({"annotate", "hra", "warm", "runner-autoscaler.dev/start-at-once=90%",
+           "runner-autoscaler.dev/max-spare=1"});
+  time_job("warm");
+  const auto await_only_the_spare = [&] {
+    await_output({"get", "pods", "--output=jsonpath={.items[*].metadata.name}"},
+                 [&](const std::string& pods) {
+                   const auto* listing = node.actions.listing(pods);
+                   return pods.starts_with("warm-") && listing != nullptr && !listing->busy;
+                 });
+  };
+  node.github.admit("orgs/acme", "bare");
+  const std::string bare_pod =
+      files.write("bare.json", R"({"apiVersion":"v1","kind":"Pod","metadata":{"name":"bare"},
+    "spec":{"terminationGracePeriodSeconds":2,"restartPolicy":"Never","containers":[{"name":"runner","image":"localhost/runner:test","env":[
+      {"name":"GITHUB_URL","value":"http://10.88.0.1:8000"},{"name":"RUNNER_NAME","value":"bare"},{"name":"RUNNER_ORG","value":"acme"},
+      {"name":"RUNNER_TOKEN","value":"bare"},{"name":"RUNNER_LABELS","value":"bare"},{"name":"DOCKER_ENABLED","value":"false"}]}]}})");
+  const auto rounds = parse_integer(value_of(process_environment(), "WAIT_ROUNDS")).value_or(1);
+  for (int round = 0; round < rounds; ++round) {
+    await_only_the_spare();
+    const double bare = time(
+        [&] {
+          kubectl(
+              {"create", "--raw", "/api/v1/namespaces/" + ns + "/pods", "--filename", bare_pod});
+        },
+        [&] { return node.actions.listing("bare") != nullptr; });
+    kubectl({"delete", "pod", "bare"});
+    std::erase_if(node.github.runners["orgs/acme"],
+                  [](const auto& each) { return each.name == "bare"; });
+    const double cold = time_job("cold");
+    await_only_the_spare();
+    const double warm = time_job("warm");
+    CHECK(warm < cold / 2);
+    fmt::print("\nwaits: {} {} {}\n", bare, cold, warm);
+  }
+  kubectl({"delete", "hra,runnerdeployments", "--all"});
+}
+
 TEST_CASE_METHOD(OnNode, "a scale set's job runs in a pod, which no eviction takes, and goes") {
   kubectl({"create", "secret", "generic", "github", "--from-literal=github_token=t"});
   apply(

@@ -227,6 +227,16 @@ TEST_CASE_METHOD(
   CHECK(departure().may_delete);
 }
 
+TEST_CASE_METHOD(OneLife,
+                 "a removed runner that its kubelet may restart is held until it has stopped") {
+  own->may_restart = GENERATE(false, true);
+  leaving_since = t0;
+  marks.id = github::RunnerId(1);
+  own->marks.unregistered = marks.unregistered = true;
+  CHECK(departure().may_delete);
+  CHECK(departure().step == (own->may_restart ? Step::wait : Step::done));
+}
+
 TEST_CASE("the pause after failures doubles up to five minutes") {
   CHECK(pause_after(2) == 0s);
   CHECK(pause_after(3) == 1s);

@@ -40,7 +40,7 @@ void World::on_change(const SimulatedStore::Change& change) {
     } else if (after.replicas > before.replicas.value_or(0)) {
       check_raise(change.name, *after.replicas);
     }
-  } else if (change.plural == scaling::budget_resource.plural) {
+  } else if (change.plural == scaling::budget_resource.plural && change.name == "all") {
     budget_ = scaling::decode_budget(object->root());
     highest_cap_ = std::max(highest_cap_, budget_.concurrent);
   } else if (change.plural == k8s::lease_resource.plural) {
@@ -132,7 +132,8 @@ int World::demand(const std::string& pool) const {
       std::ranges::count_if(hra.reservations, [this](const hra::Reservation& reservation) {
         return reservation.live_at(to_timestamp(clock_.wall_now()));
       });
-  return std::min(*hra.min_replicas + static_cast<int>(live), *hra.max_replicas);
+  return std::min(std::max(*hra.min_replicas, hra.is_stalled() ? 1 : 0) + static_cast<int>(live),
+                  *hra.max_replicas);
 }
 
 void World::violation(const std::string& text) {

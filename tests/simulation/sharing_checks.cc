@@ -17,7 +17,8 @@ void World::check_overflow(const hra::Hra& before, const hra::Hra& after) {
   const hra::Ledger now = hra::read_ledger(after).ledger;
   const auto was_full = [&](const std::string& other, WallTime since) {
     const hra::Hra& hra = hras_.at(other);
-    return std::ssize(hra.reservations) >= hra.max_replicas || last_full_[other] >= since;
+    return std::ssize(hra.reservations) >= hra.max_replicas || hra.is_stalled() ||
+           last_full_[other] >= since;
   };
   // One write can fill the pool and free a place again.
   auto most = std::ssize(old.entries) + std::ssize(now.finished) - std::ssize(old.finished);
@@ -48,7 +49,7 @@ void World::check_overflow(const hra::Hra& before, const hra::Hra& after) {
       violation(fmt::format("job {} waits in {}, although large had room", id, pool));
     }
   }
-  if (std::max(most, std::ssize(old.entries)) >= after.max_replicas) {
+  if (std::max(most, std::ssize(old.entries)) >= after.max_replicas || before.is_stalled()) {
     last_full_[pool] = clock_.wall_now();
   }
 }
@@ -63,6 +64,11 @@ void World::check_raise(const std::string& pool, int replicas) {
     violation(fmt::format("{} rose to {}, which makes {} under a cap of {}", pool, replicas, total,
                           highest_cap_));
   }
+  const int in_team = total - targets_.at("small").replicas.value_or(0);
+  if (pool != "small" && in_team > setup_.team_cap.value_or(in_team) &&
+      replicas > most_running_[pool]) {
+    violation(fmt::format("{} rose to {}, which makes {} in the team", pool, replicas, in_team));
+  }
 }
 
 void World::check_shares() {
@@ -73,9 +79,17 @@ void World::check_shares() {
     return std::min(static_cast<int>(hras_.at(pool).reservations.size()),
                     *hras_.at(pool).max_replicas);
   };
+  const int in_team = replicas("large") + replicas("select");
+  const int team_running = running("large") + running("select");
+  const int team_demand = demand("large") + demand("select");
+  const int team_may_have =
+      std::max(team_running, std::min(team_demand, setup_.team_cap.value_or(team_demand)));
+  if (in_team > team_may_have) {
+    violation(fmt::format("the team has {} replicas, and may have {}", in_team, team_may_have));
+  }
   int total = 0;
   int all_running = 0;
-  int all_demand = 0;
+  int all_demand = team_may_have - team_demand;
   for (const auto& [pool, hra] : hras_) {
     total += replicas(pool);
     all_running += running(pool);
@@ -90,7 +104,9 @@ void World::check_shares() {
       const bool could_give =
           replicas(other) > jobs(other) ||
           (replicas(other) > running(other) && replicas(other) > replicas(pool) + 1);
-      if (replicas(pool) < jobs(pool) && could_give) {
+      const bool team_is_full =
+          pool != "small" && other == "small" && in_team >= setup_.team_cap.value_or(in_team + 1);
+      if (replicas(pool) < jobs(pool) && could_give && !team_is_full) {
         violation(fmt::format("a job waits in {} for a place that {} should give up", pool, other));
       }
     }

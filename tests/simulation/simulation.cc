@@ -22,11 +22,12 @@ std::vector<std::string> run(const Setup& setup, const std::vector<Numbers>& ste
   }
   world.settle();
   if (world.violated()) {
-    RC_FAIL(fmt::format("{} replicas, recovery {}, pods {}, overflow {}, election {}, cap {}:\n{}",
-                        setup.replicas, setup.recovery ? "on" : "off",
-                        setup.pods_forbidden ? "forbidden" : "readable", setup.overflow,
-                        setup.elects, setup.cap ? std::to_string(*setup.cap) : "none",
-                        join(world.trace(), "\n")));
+    RC_FAIL(fmt::format(
+        "{} replicas, recovery {}, pods {}, overflow {}, election {}, cap {}, team {}:\n{}",
+        setup.replicas, setup.recovery ? "on" : "off",
+        setup.pods_forbidden ? "forbidden" : "readable", setup.overflow, setup.elects,
+        setup.cap ? std::to_string(*setup.cap) : "none", setup.team_cap.value_or(-1),
+        join(world.trace(), "\n")));
   }
   return world.trace();
 }
@@ -39,7 +40,8 @@ void no_job_is_lost_or_counted_twice() {
                     .pods_forbidden = *any_below(4) == 3,
                     .overflow = *any_below(2) == 1,
                     .elects = sharing > 1,
-                    .cap = sharing > 2 ? std::optional(1 + *any_below(5)) : std::nullopt};
+                    .cap = sharing > 2 ? std::optional(1 + *any_below(5)) : std::nullopt,
+                    .team_cap = sharing > 3 ? std::optional(1 + *any_below(3)) : std::nullopt};
   const auto steps = *rc::gen::container<std::vector<Numbers>>(
       rc::gen::tuple(any_below(13), any_below(240), any_below(240), any_below(120)));
   const auto trace = run(setup, steps);

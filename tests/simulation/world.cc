@@ -53,16 +53,24 @@ World::World(const Setup& setup) : setup_(setup), random_(setup.seed), clock_(t0
             pool.group, pool.labels));
     store_.create(
         hra::hra_resource, name,
-        fmt::format(R"({{"metadata":{{"annotations":{{"runner-autoscaler.dev/priority":"{}",
+        fmt::format(
+            R"({{"metadata":{{"labels":{{"pool":"{}"}},"annotations":{{"runner-autoscaler.dev/priority":"{}",
                       "runner-autoscaler.dev/accept-overflow":"{}"}}}},
                       "spec":{{"scaleTargetRef":{{"name":"{}"}},"minReplicas":{},"maxReplicas":{},"scaleDownDelaySecondsAfterScaleOut":0,
                       "scaleUpTriggers":[{{"githubEvent":{{"workflowJob":{{}}}},"duration":"{}"}}]}}}})",
-                    pool.priority, setup.overflow && name == "large", name, pool.min, pool.max,
-                    setup.recovery ? "10m" : "3h"));
+            name, pool.priority, setup.overflow && name == "large", name, pool.min, pool.max,
+            setup.recovery ? "10m" : "3h"));
   }
   if (setup.cap) {
     store_.create(scaling::budget_resource, "all",
                   fmt::format(R"({{"spec":{{"concurrent":{}}}}})", *setup.cap));
+  }
+  if (setup.team_cap) {
+    store_.create(
+        scaling::budget_resource, "team",
+        fmt::format(
+            R"({{"spec":{{"concurrent":{},"selector":{{"matchExpressions":[{{"key":"pool","operator":"NotIn","values":["small"]}}]}}}}}})",
+            *setup.team_cap));
   }
   replicas_.resize(static_cast<std::size_t>(setup.replicas));
   for (std::size_t slot = 0; slot < replicas_.size(); ++slot) {

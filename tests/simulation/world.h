@@ -21,7 +21,8 @@ struct Setup {
   bool pods_forbidden;
   bool overflow;
   bool elects;
-  std::optional<int> cap;  // Of a budget for all the pools. It needs an election.
+  std::optional<int> cap;       // Of a budget for all the pools. It needs an election.
+  std::optional<int> team_cap;  // Of a second, for the pools but "small". It needs the first.
 };
 
 // GitHub, a cluster and up to three replicas of the real engine, on one simulated clock. The same

@@ -9,7 +9,7 @@ github-app-installation-id github-app-integration-id github-app-private-key
 github-basicauth-password github-basicauth-username github-ca-file github-enterprise-url github-hook
 github-secret-dir github-token github-upload-url github-url github-v3-api-url
 github-webhook-secret-file github-webhook-secret-token gitlab-operator-lease
-gitlab-reload-time health-probe-addr
+gitlab-reload-time fallback-after health-probe-addr
 health-probe-bind-address idle-timeout k8s-client-rate-limiter-burst k8s-client-rate-limiter-qps
 kubeconfig leader-election-id leader-election-namespace listener-metrics-addr
 listener-metrics-endpoint log-format log-level max-job-duration metrics-addr metrics-by-repository pprof-addr

@@ -11,6 +11,22 @@
 {{- if has "gitlab" .Values.controllers }}
 {{ include "autoscaler.gitlabRules" . }}
 {{- end }}
+{{- $writes := not .Values.dryRun }}
+{{- $others := without .Values.controllers "webhook" "autoscaler" "runners" }}
+{{- if and (not .Values.watchNamespace) (or (has "autoscaler" .Values.controllers) (and $others $writes)) }}
+# Optional, for RunnerBudgets. Namespaces are read only for a namespaceSelector.
+- apiGroups: [runner-autoscaler.dev]
+  resources: [runnerbudgets]
+  verbs: [list, watch{{ if $writes }}, get{{ end }}]
+{{- if $writes }}
+- apiGroups: [runner-autoscaler.dev]
+  resources: [runnerbudgets/status]
+  verbs: [patch]
+{{- end }}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+{{- end }}
 {{- end -}}
 
 {{- define "autoscaler.legacyRules" -}}
@@ -44,20 +60,6 @@
 - apiGroups: [actions.summerwind.dev]
   resources: [runners]
   verbs: [list]
-{{- if not .Values.watchNamespace }}
-# Optional, for RunnerBudgets. Namespaces are read only for a namespaceSelector.
-- apiGroups: [runner-autoscaler.dev]
-  resources: [runnerbudgets]
-  verbs: [list, watch{{ if $writes }}, get{{ end }}]
-{{- if $writes }}
-- apiGroups: [runner-autoscaler.dev]
-  resources: [runnerbudgets/status]
-  verbs: [patch]
-{{- end }}
-- apiGroups: [""]
-  resources: [namespaces]
-  verbs: [list, watch]
-{{- end }}
 {{- end }}
 {{- if $runners }}
 {{ include "autoscaler.runnerRules" . }}

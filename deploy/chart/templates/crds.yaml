@@ -1,11 +1,15 @@
 {{- $evryfs := include "autoscaler.serves" (list . "evryfs") }}
-{{- range $folder, $wanted := dict
-    "definitions" (or (include "autoscaler.makesRunners" .) (and $evryfs (include "autoscaler.isLegacy" .)))
-    "definitions/scale-sets" (include "autoscaler.serves" (list . "scale-sets"))
-    "definitions/evryfs" $evryfs
-    "definitions/gitlab" (include "autoscaler.serves" (list . "gitlab")) }}
+{{- $legacy := or (include "autoscaler.makesRunners" .) (and $evryfs (include "autoscaler.isLegacy" .)) }}
+{{- $sets := include "autoscaler.serves" (list . "scale-sets") }}
+{{- $gitlab := include "autoscaler.serves" (list . "gitlab") }}
+{{- range $files, $wanted := dict
+    "definitions/*.yaml" $legacy
+    "definitions/runnerbudgets.yaml" (and (or $sets $evryfs $gitlab) (not $legacy) (not .Values.watchNamespace))
+    "definitions/scale-sets/*.yaml" $sets
+    "definitions/evryfs/*.yaml" $evryfs
+    "definitions/gitlab/*.yaml" $gitlab }}
 {{- if and $.Values.installCRDs $wanted }}
-{{- range $path, $_ := $.Files.Glob (print $folder "/*.yaml") }}
+{{- range $path, $_ := $.Files.Glob $files }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- if include "autoscaler.mayInstall" (list $ $crd) }}
 {{- /* Deleting a CRD deletes every pool, and kills every job. */}}

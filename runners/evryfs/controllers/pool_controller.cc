@@ -18,9 +18,28 @@ constexpr Duration terminating_interval = 5s;
 
 PoolController::PoolController(Parts parts, k8s::Gate& gate)
     : parts_(parts),
+      rations_(parts.manager, parts.inventory.pools, gate,
+               std::bind_front(&PoolController::for_budgets, this)),
       controller_(parts.loop, {"look after a pool", max_concurrent_steps},
                   std::bind_front(&PoolController::step, this)) {
-  controller_.watches(parts.tracker.pool_changed).gated_by(gate);
+  parts.manager.targets().load_changed.subscribe([this](const scaling::TargetRef& target) {
+    if (target.kind == pool_resource.kind) {
+      rations_.review(target.key);
+    }
+  });
+  controller_.watches(parts.tracker.pool_changed).watches(rations_.changed).gated_by(gate);
+}
+
+std::optional<scaling::RationedPool> PoolController::for_budgets(const k8s::ObjectKey& key) const {
+  const PoolPtr pool = parts_.inventory.pools.find(key);
+  if (!pool) {
+    return std::nullopt;
+  }
+  const scaling::Targets& targets = parts_.manager.targets();
+  const k8s::Labels* labels = targets.labels_over(pool_id(key));
+  return scaling::RationedPool{pool->version, labels != nullptr ? *labels : pool->labels,
+                               pool->ceiling, pool->status.size.value_or(0),
+                               targets.drives(pool_id(key))};
 }
 
 Task<k8s::StepResult> PoolController::step(k8s::ObjectKey key) {
@@ -37,7 +56,11 @@ Task<k8s::StepResult> PoolController::step(k8s::ObjectKey key) {
     note.lacks_room = false;  // So that it tries again.
   }
   const PoolSnapshot snapshot = parts_.tracker.snapshot(pool);
-  const Plan plan = plan_pool(snapshot, loop.timestamp());
+  Plan plan = plan_pool(snapshot, loop.timestamp());
+  if (rations_.applies_to(key)) {
+    rations_.claim(scaling::blind_claim(key, plan.count.busy, plan.count.wanted));
+  }
+  plan.create = rations_.awaits_ceiling(key) ? 0 : plan.create;
   follow(*pool, snapshot, plan);
 
   const bool is_doomed = parts_.manager.terminating().has(key.ns);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runners/evryfs/controllers/parts.h"
+#include "scaling/budgets/rations.h"
 
 namespace autoscaler::runners::evryfs {
 
@@ -11,6 +12,7 @@ class PoolController {
 
  private:
   Task<k8s::StepResult> step(k8s::ObjectKey key);
+  std::optional<scaling::RationedPool> for_budgets(const k8s::ObjectKey& key) const;
   void follow(const Pool& pool, const PoolSnapshot& snapshot, const Plan& plan);
   k8s::Writer::Written dismiss(PoolPtr pool, std::vector<Dismissal> dismissals);
   // Before this, it gets no pod. The greatest time if it waits for a token.
@@ -20,6 +22,7 @@ class PoolController {
   Task<k8s::StepResult> release(PoolPtr pool, std::vector<Member> members);
 
   Parts parts_;
+  scaling::Rations rations_;
   k8s::Controller controller_;
 };
 

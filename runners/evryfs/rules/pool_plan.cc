@@ -72,12 +72,14 @@ void dismiss_surplus(const Pool& pool, std::vector<Member> members, Timestamp no
 Count count_for(const Pool& pool, const std::optional<scaling::Load>& load, int busy) {
   const auto driven = driven_count(pool, load);
   const int wanted = driven.value_or(busy + 1);
-  return {std::min(std::max(wanted, pool.min_runners), std::max(pool.max_runners, 0)),
+  const int minimum = driven && load->is_budgeted ? 0 : pool.min_runners;
+  const int bounded = std::min(std::max(wanted, minimum), std::max(pool.max_runners, 0));
+  return {pool.ceiling && !driven ? std::min(bounded, pool.ceiling->replicas) : bounded,
           fmt::format("{}, within {} to {}",
                       driven ? fmt::format("its HRA asks for {}", wanted)
                              : fmt::format("{} busy and one to wait", busy),
-                      pool.min_runners, pool.max_runners),
-          wanted > pool.max_runners};
+                      minimum, pool.max_runners),
+          wanted > pool.max_runners, bounded, busy};
 }
 
 Plan plan_pool(const PoolSnapshot& snapshot, Timestamp now) {

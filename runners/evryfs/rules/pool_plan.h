@@ -12,9 +12,12 @@ struct Count {
   int runners = 0;
   std::string reason;
   bool is_capped = false;  // By its maxRunners.
+  int wanted = 0;          // Before its budgets.
+  int busy = 0;
 };
 
-// What its HRA asks for, or else one more than are busy. Its own bounds hold either way.
+// What its HRA asks for, or else one more than are busy. Its own bounds hold either way, but a
+// budget comes before its minimum.
 Count count_for(const Pool& pool, const std::optional<scaling::Load>& load, int busy);
 
 struct PoolSnapshot {

@@ -68,8 +68,11 @@ Departure while_it_runs(const Life& life, const LifeSettings& settings, Timestam
       return {Step::list};
     }
     // Going by the pod's own mark, so that a restart takes up where this left off.
-    // One that was only missing, or restarts, is looked for once more after it has stopped.
-    return {life.marks.id && pod.marks.unregistered && pod.exits == 0 ? Step::done : Step::wait,
+    // One that was only missing is looked for once more after it has stopped. So is one that may
+    // restart, since its removal makes it exit, and it may register again before it is killed.
+    return {life.marks.id && pod.marks.unregistered && pod.exits == 0 && !pod.may_restart
+                ? Step::done
+                : Step::wait,
             pod.marks.unregistered};
   }
   if (!life.can_ask()) {

@@ -19,7 +19,10 @@ std::vector<std::string> state_of(Readers& readers, const SetPtr& set) {
     const Bounds bounds = bounds_of(*set, readers.manager.settings().time_zone, loop.timestamp());
     facts.push_back(fmt::format("GitHub has assigned it {} jobs, of which {} run",
                                 statistics->assigned_jobs, statistics->running_jobs));
-    if (statistics->assigned_jobs >= bounds.maximum) {
+    if (const auto rationed = scaling::budget_trouble(
+            set->ceiling, std::min(statistics->assigned_jobs, bounds.maximum))) {
+      facts.push_back(rationed->message);
+    } else if (statistics->assigned_jobs >= bounds.maximum) {
       facts.push_back(fmt::format("it is at its maxRunners of {}", bounds.maximum));
     }
   }

@@ -56,6 +56,12 @@ void Listener::direct(Goal goal, SetPtr set) {
   }
 }
 
+void Listener::limit_capacity(std::optional<int> jobs) {
+  if (std::exchange(capacity_, jobs) != jobs) {
+    redirected_.set();
+  }
+}
+
 Task<> Listener::run() {
   redirected_ = Latch(loop_);
   co_await redirected_.wait_until(not_before_);
@@ -265,7 +271,8 @@ Task<Listener::Outcome> Listener::receive() {
 // A poll that is cut short loses nothing, since a message stays until it is acknowledged.
 Task<Listener::Polled> Listener::poll() {
   const ConnectionPtr connection = line_->connection;
-  const int capacity = set_->max_runners.value_or(std::numeric_limits<int>::max());
+  const int most = set_->max_runners.value_or(std::numeric_limits<int>::max());
+  const int capacity = std::min(capacity_.value_or(most), most);
   std::optional<Polled> polled;
   const Latch done = redirected_;
   const TaskHandle call = loop_.start(

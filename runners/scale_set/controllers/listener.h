@@ -60,6 +60,9 @@ class Listener {
   void direct(Goal goal, SetPtr set);
   void rest() { direct(Goal::rest, set_); }
 
+  // What it tells GitHub in place of the set's maximum.
+  void limit_capacity(std::optional<int> jobs);
+
   // Whether it has come to rest, so that it may be destroyed.
   bool is_at_rest() const { return !is_running_; }
   const Hearing& hearing() const { return hearing_; }
@@ -101,6 +104,7 @@ class Listener {
   MonoTime not_before_;
   Goal goal_ = Goal::rest;
   bool is_running_ = false;
+  std::optional<int> capacity_;
   Latch redirected_;
   std::optional<Line> line_;
   github::SessionId unrecorded_;  // One that we opened, and may not have closed or noted.

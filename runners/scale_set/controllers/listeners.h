@@ -16,6 +16,9 @@ class Listeners : public Listener::Audience {
   // Call it again once its hearing has changed, and it is dropped.
   void rest(const k8s::ObjectKey& set);
   void rest_all();
+  void limit_capacity(const k8s::ObjectKey& set, std::optional<int> jobs) {
+    listeners_.at(set).limit_capacity(jobs);
+  }
 
   // Closes every session for good, and waits a moment for that.
   Task<> wind_down();

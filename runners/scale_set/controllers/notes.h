@@ -5,8 +5,12 @@
 #include "runners/lifecycle/rules/sizing.h"
 #include "runners/scale_set/manifests.h"
 #include "scaling/rules/history.h"
+#include "scaling/rules/shortfall.h"
 
 namespace autoscaler::runners::scale_set {
+
+inline constexpr const char* stalled_note =
+    "it gets no pods, so it asks GitHub for no more jobs, while one pod keeps trying";
 
 // How far a new runner has come.
 struct Start {
@@ -46,6 +50,8 @@ struct SetNote {
   MonoTime next_sizing = MonoTime::min();
   MonoTime last_pod_made = MonoTime::min();
   scaling::History history;
+  scaling::Shortfall shortfall;
+  bool is_stalled = false;  // It gets no pods, so it asks GitHub for no more jobs.
 
   // A quota or a policy refuses all of a set's runners alike, so the whole set pauses.
   std::string refusal;

@@ -24,9 +24,13 @@ constexpr std::size_t members_per_millisecond = 25;
 
 SetController::SetController(Parts parts, k8s::Gate& gate)
     : parts_(parts),
+      rations_(parts.manager, parts.inventory.sets, gate,
+               std::bind_front(&SetController::for_budgets, this)),
       controller_(parts.loop, {"look after a scale set", max_concurrent_steps},
                   std::bind_front(&SetController::step, this)) {
   controller_.watches(parts.tracker.set_changed)
+      .watches(rations_.changed)
+      .watches(parts.manager.spares().changed, set_resource.kind)
       .owns(parts.inventory.revisions, set_resource.kind)
       .gated_by(gate);
 }
@@ -52,6 +56,8 @@ Task<k8s::StepResult> SetController::step(k8s::ObjectKey key) {
     co_return k8s::Later{warning_interval};
   }
   if (set->deleting) {
+    // It makes no more runners, so it must not keep places for them.
+    claim(*set, {.members = parts_.tracker.members_of(*set)}, {});
     co_return co_await take_apart(set);
   }
   if (!set->has_finalizer(finalizer::set)) {
@@ -136,6 +142,53 @@ Task<k8s::StepResult> SetController::add_revision(SetPtr set, Version version) {
   co_return written.error();
 }
 
+std::optional<scaling::RationedPool> SetController::for_budgets(const k8s::ObjectKey& key) const {
+  const SetPtr set = parts_.inventory.sets.find(key);
+  if (!set) {
+    return std::nullopt;
+  }
+  return scaling::RationedPool{set->version, set->labels, set->ceiling, set->status.counts.total()};
+}
+
+void SetController::claim(const Set& set, const SetSnapshot& snapshot, const JobBook& jobs) {
+  if (!rations_.applies_to(set.key)) {
+    return;
+  }
+  scaling::Claim claim = claim_of(set.key, snapshot);
+  for (const scaling::WaitingJob& job : jobs.waiting_jobs(parts_.loop.timestamp())) {
+    claim.waiting.emplace_back(job.since, github::JobId());
+  }
+  std::ranges::sort(claim.waiting);
+  rations_.claim(std::move(claim));
+}
+
+std::optional<Timestamp> SetController::follow_supply(const Set& set, SetNote& note,
+                                                      const SetSnapshot& snapshot) {
+  const Timestamp now = parts_.loop.timestamp();
+  const Duration patience =
+      set.tuning.fallback_after.value_or(parts_.manager.settings().fallback_after);
+  const Supply supply = supply_of(snapshot.members);
+  // A job that has no place waits for no pod.
+  const int places =
+      std::min(snapshot.bounds.maximum, set.ceiling ? set.ceiling->replicas : most_runners);
+  note.shortfall.take(std::min(snapshot.statistics.assigned_jobs, places) - supply.started, now);
+  const auto due = note.shortfall.due(patience);
+  const bool is_stalled = patience > 0s && supply.free == 0 &&
+                          supply.started < snapshot.bounds.maximum &&
+                          (note.is_stalled || (due && *due <= now));
+  if (std::exchange(note.is_stalled, is_stalled) != is_stalled) {
+    if (is_stalled) {
+      parts_.events.warning(pool_id(set.key), Reason::falling_back, stalled_note);
+    } else {
+      note.shortfall = {};
+      parts_.events.normal(pool_id(set.key), Reason::fallback_ended, "it takes new jobs again");
+    }
+  }
+  parts_.listeners.limit_capacity(set.key,
+                                  is_stalled ? std::optional(supply.started) : std::nullopt);
+  return due > now ? due : std::nullopt;
+}
+
 k8s::StepResult SetController::size(const Set& set, const Hearing& hearing,
                                     const RevisionPtr& revision) {
   Loop& loop = parts_.loop;
@@ -144,10 +197,23 @@ k8s::StepResult SetController::size(const Set& set, const Hearing& hearing,
     return k8s::requeue_at(loop, note.next_sizing);
   }
   std::erase_if(note.just_stopped, [&](const auto& each) { return each.second <= loop.now(); });
-  const Bounds bounds = bounds_of(set, parts_.manager.settings().time_zone, loop.timestamp());
+  Bounds bounds = bounds_of(set, parts_.manager.settings().time_zone, loop.timestamp());
   const github::Statistics statistics = hearing.jobs.statistics().value_or(github::Statistics());
-  SetPlan plan = plan_set({bounds, statistics, parts_.tracker.members_of(set),
-                           static_cast<int>(note.just_stopped.size()), note.has_made_room});
+  SetSnapshot snapshot{bounds, statistics, parts_.tracker.members_of(set),
+                       static_cast<int>(note.just_stopped.size()), note.has_made_room};
+  if (const auto due = follow_supply(set, note, snapshot)) {
+    keep_earliest(bounds.changes_at, *due);
+  }
+  // The pods of jobs that wait are trying already.
+  const int probes = hearing.jobs.waiting() > 0 ? 0 : 1;
+  snapshot.bounds.minimum =
+      std::max(bounds.minimum,
+               note.is_stalled ? probes : parts_.manager.spares().count_for(pool_id(set.key)));
+  claim(set, snapshot, hearing.jobs);
+  if (rations_.awaits_ceiling(set.key)) {
+    return k8s::Done{};
+  }
+  SetPlan plan = plan_set(std::move(snapshot), set.ceiling);
   for (Dismissal& each : plan.dismiss) {
     note.has_made_room |= each.makes_room;
     parts_.tracker.dismiss(each.runner, std::move(each.reason));

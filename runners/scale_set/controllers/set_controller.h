@@ -2,6 +2,8 @@
 
 #include "k8s/controller/controller.h"
 #include "runners/scale_set/controllers/parts.h"
+#include "runners/scale_set/rules/demand.h"
+#include "scaling/budgets/rations.h"
 
 namespace autoscaler::runners::scale_set {
 
@@ -20,6 +22,11 @@ class SetController {
   void tell(const Set& set, const Warnings& warnings);
 
   Task<k8s::StepResult> add_revision(SetPtr set, Version version);
+  std::optional<scaling::RationedPool> for_budgets(const k8s::ObjectKey& key) const;
+  void claim(const Set& set, const SetSnapshot& snapshot, const JobBook& jobs);
+  // Returns when it would stall, if no pod came.
+  std::optional<Timestamp> follow_supply(const Set& set, SetNote& note,
+                                         const SetSnapshot& snapshot);
   k8s::StepResult size(const Set& set, const Hearing& hearing, const RevisionPtr& revision);
 
   Task<k8s::StepResult> take_apart(SetPtr set);
@@ -28,6 +35,7 @@ class SetController {
   k8s::Writer::Written release(k8s::Resource resource, k8s::ObjectKey key);
 
   Parts parts_;
+  scaling::Rations rations_;
   k8s::Controller controller_;
 };
 

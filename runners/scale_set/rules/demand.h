@@ -36,6 +36,16 @@ struct SetPlan : PoolPlan {
   int wanted = 0;
 };
 
-SetPlan plan_set(SetSnapshot set);
+SetPlan plan_set(SetSnapshot set, const std::optional<scaling::Ceiling>& ceiling = {});
+
+// What it would use under no budget. Its waiting jobs have yet to be added.
+scaling::Claim claim_of(const k8s::ObjectKey& key, const SetSnapshot& set);
+
+// Its runners whose pods have started, and how many of those have no job.
+struct Supply {
+  int started = 0;
+  int free = 0;
+};
+Supply supply_of(const std::vector<Member>& members);
 
 }  // namespace autoscaler::runners::scale_set

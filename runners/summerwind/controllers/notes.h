@@ -49,6 +49,9 @@ struct PoolNote {
   bool awaits_claims = false;
   MonoTime refused_until = MonoTime::min();
   Backoff refusals{1s, 30s};
+
+  MonoTime last_step;
+  std::size_t size = 0;  // Its runners at that time.
 };
 
 }  // namespace autoscaler::runners::summerwind

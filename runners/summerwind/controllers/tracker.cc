@@ -86,6 +86,7 @@ void Tracker::on_runner_change(const ObjectKey& key) {
   }
   const RunnerObjects objects = parts_.inventory.objects_of(key);
   RunnerNote& note = runners_[key];
+  const bool was_ordered = note.ordered_for != nullptr;
   if (note.ordered_for && (objects.runner || objects.pod)) {
     note.ordered_for = nullptr;
     pools_[*note.pool].orders.erase(key);
@@ -104,7 +105,7 @@ void Tracker::on_runner_change(const ObjectKey& key) {
     }
   }
   if (note.pool) {
-    on_pool_change(*note.pool);
+    on_member_change(*note.pool, was_ordered);
   }
   parts_.lifecycle.observe(key);
   runner_changed.emit(key);
@@ -126,7 +127,27 @@ void Tracker::on_standing_change(const ObjectKey& key) {
   if (standing.is_registered && !std::exchange(note.has_registered, true)) {
     pools_[*note.pool].has_made_room = false;
   }
-  pool_changed.emit(*note.pool);
+  on_member_change(*note.pool, false);
+}
+
+// A pool's step looks at all its runners, so their changes share one for longer as the pool grows.
+// The cost of a change then stays the same. A new job does not wait for this.
+void Tracker::on_member_change(const PoolId& pool, bool frees_an_order) {
+  constexpr std::size_t small_pool = 20;
+  const auto note = pools_.find(pool);
+  const MonoTime now = parts_.loop.now();
+  if (!frees_an_order && note != pools_.end() && note->second.size > small_pool) {
+    if (const MonoTime due = note->second.last_step + Duration(note->second.size); now < due) {
+      if (auto& timer = gathering_[pool]; !timer) {
+        timer = parts_.loop.clock().call_at(due, [this, pool] {
+          const auto fired = gathering_.extract(pool);
+          on_pool_change(pool);
+        });
+      }
+      return;
+    }
+  }
+  on_pool_change(pool);
 }
 
 // Those that a quota has refused need not sit out their pause.
@@ -159,7 +180,11 @@ void Tracker::follow_jobs(const PoolId& pool) {
                             before->deleting != workload->deleting ||
                             before->source.hash != workload->source.hash;
   const auto load = parts_.targets.load_on(pool);
-  for (const auto& [key, parent] : members_of(workload)) {
+  const auto members = members_of(workload);
+  note.size = members.size();
+  note.last_step = parts_.loop.now();
+  int busy = 0;
+  for (const auto& [key, parent] : members) {
     const auto pod = parts_.inventory.pods.find(key);
     if (!pod) {
       continue;
@@ -175,6 +200,10 @@ void Tracker::follow_jobs(const PoolId& pool) {
       parts_.lifecycle.observe(key);
       runner_changed.emit(key);
     }
+    busy += parts_.lifecycle.standing(key).is_busy ? 1 : 0;
+  }
+  if (!load) {
+    parts_.targets.busy_counted.emit(pool, busy);
   }
 }
 
@@ -192,8 +221,7 @@ void Tracker::dismiss(const ObjectKey& runner, std::string reason) {
 void Tracker::forget(const ObjectKey& runner) {
   const auto note = runners_.extract(runner);
   if (const auto pool = note ? note.mapped().pool : std::nullopt) {
-    pools_[*pool].orders.erase(runner);
-    on_pool_change(*pool);
+    on_member_change(*pool, pools_[*pool].orders.erase(runner) > 0);
   }
 }
 
@@ -248,6 +276,7 @@ std::optional<PoolSnapshot> Tracker::snapshot(const PoolId& pool) const {
                         .replica_sets = parts_.inventory.replica_sets_of(*workload)};
   snapshot.awaits_count = awaits_count(
       *workload, load, std::chrono::floor<Duration>(now - note.first_seen.value_or(now)));
+  snapshot.awaits_ceiling = parts_.targets.awaits_ceiling(pool);
   snapshot.demand = demand_on(*workload, std::move(load), parts_.loop.timestamp());
   snapshot.has_made_room = note.has_made_room;
   snapshot.held_back =

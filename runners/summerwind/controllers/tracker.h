@@ -56,6 +56,7 @@ class Tracker {
   void on_pool_change(const PoolId& pool);
   void on_runner_change(const k8s::ObjectKey& key);
   void on_standing_change(const k8s::ObjectKey& key);
+  void on_member_change(const PoolId& pool, bool frees_an_order);
   void on_room_freed(const PoolId& pool);
 
   std::vector<std::pair<k8s::ObjectKey, WorkloadPtr>> members_of(const WorkloadPtr& pool) const;
@@ -67,6 +68,7 @@ class Tracker {
   bool ready_ = false;
   std::map<k8s::ObjectKey, RunnerNote> runners_;
   std::map<PoolId, PoolNote> pools_;
+  std::map<PoolId, std::unique_ptr<Timer>> gathering_;
 };
 
 }  // namespace autoscaler::runners::summerwind

@@ -38,7 +38,10 @@ bool awaits_count(const Workload& pool, const std::optional<scaling::Load>& load
 }
 
 Demand demand_on(const Workload& pool, std::optional<scaling::Load> load, Timestamp now) {
-  const auto [replicas, changes_at] = count_of(pool, load, now);
+  auto [replicas, changes_at] = count_of(pool, load, now);
+  if (pool.ceiling && (!load || !load->replicas)) {
+    replicas = std::min(replicas, pool.ceiling->replicas);
+  }
   Demand demand{.signal = {replicas, pool.effective_time},
                 .needed = replicas,
                 .floor = replicas,

@@ -51,7 +51,8 @@ PoolPlan plan_pool(const PoolSnapshot& snapshot) {
   }
   PoolPlan plan = size_pool(staying);
   std::ranges::move(deleted, std::back_inserter(plan.dismiss));
-  if (snapshot.pool->deleting || snapshot.awaits_count || !snapshot.parent()) {
+  if (snapshot.pool->deleting || snapshot.awaits_count || snapshot.awaits_ceiling ||
+      !snapshot.parent()) {
     plan.create = 0;
   }
   return plan;

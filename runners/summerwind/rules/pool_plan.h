@@ -14,6 +14,7 @@ struct PoolSnapshot : PoolMembers {
   WorkloadPtr pool;
   std::vector<WorkloadPtr> replica_sets;  // Of a RunnerDeployment.
   bool awaits_count = false;
+  bool awaits_ceiling = false;
 };
 
 PoolPlan plan_pool(const PoolSnapshot& snapshot);

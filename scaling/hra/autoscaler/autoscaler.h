@@ -2,6 +2,7 @@
 
 #include "scaling/arc_manager.h"
 #include "scaling/hra/autoscaler/replica_controller.h"
+#include "scaling/hra/autoscaler/undriven_targets.h"
 
 namespace autoscaler::scaling::hra {
 
@@ -15,17 +16,20 @@ struct Autoscaler {
                 manager.settings().sync_period),
         statuses(manager.loop(), cluster, gate, std::move(has_ledger_write_due), manager.writes()),
         places(manager.loop(), cluster, gate, manager.writes()),
-        replicas(manager.loop(),
-                 {cluster, pools, gate, metrics, manager.budgets(), statuses, places,
-                  manager.settings(), manager.journal(), manager.writes()}) {}
+        replicas(manager.loop(), {cluster, pools, gate, metrics, manager.budgets(), statuses,
+                                  places, manager.settings(), manager.journal(), manager.writes()}),
+        undriven(manager, pools, gate) {}
 
-  bool idle() const { return replicas.idle() && statuses.idle() && places.idle(); }
+  bool idle() const {
+    return replicas.idle() && statuses.idle() && places.idle() && undriven.idle();
+  }
 
   k8s::Gate& gate;
   MetricPoller metrics;
   StatusWriter statuses;
   PlacesWriter places;
   ReplicaController replicas;
+  UndrivenTargets undriven;
 };
 
 }  // namespace autoscaler::scaling::hra

@@ -14,8 +14,8 @@ std::size_t stored_size(const Hra& hra) {
   return hra.annotation_bytes + hra.reservations.size() * reservation_bytes;
 }
 
-bool has_places(const Hra& hra, const std::string& value) {
-  return hra.annotation(places_annotation).value_or("") == value;
+bool has_places(const Hra& hra, const std::optional<Ceiling>& share) {
+  return share ? stored_ceiling(hra.annotations) == share : !hra.annotation(places_annotation);
 }
 
 }  // namespace
@@ -36,10 +36,9 @@ PlacesWriter::PlacesWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate, WriteC
   });
 }
 
-void PlacesWriter::set(const Hra& hra, std::optional<int> share) {
-  std::string value = share ? std::to_string(*share) : "";
-  if (!has_places(hra, value) || unsaved_.contains(hra.key)) {
-    unsaved_[hra.key] = std::move(value);
+void PlacesWriter::set(const Hra& hra, const std::optional<Ceiling>& share) {
+  if (!has_places(hra, share) || unsaved_.contains(hra.key)) {
+    unsaved_[hra.key] = share;
     controller_.add(hra.key);
   }
 }
@@ -57,8 +56,8 @@ Task<k8s::StepResult> PlacesWriter::step(k8s::ObjectKey key) {
     co_return k8s::Later{pause};
   }
   pacers_[key].record(stored_size(*hra), loop_.now());
-  const auto written = co_await gate_.patch(
-      &hras, key, k8s::annotation_patch(hra->version, {places_annotation, unsaved->second}));
+  const auto written =
+      co_await gate_.patch(&hras, key, ceiling_patch(hra->version, unsaved->second));
   if (!writes_.count(places_writes, written)) {
     co_return written.error();
   }

@@ -5,14 +5,12 @@
 
 #include "k8s/controller/controller.h"
 #include "k8s/leadership/gate.h"
+#include "scaling/budgets/budgets.h"
 #include "scaling/hra/cluster.h"
 #include "scaling/hra/rules/pacer.h"
 #include "scaling/reports/write_counts.h"
 
 namespace autoscaler::scaling::hra {
-
-// Their name among the WriteCounts.
-inline constexpr std::string_view places_writes = "places";
 
 // Writes each pool's share of its budget to its HRA, where every replica's ledger finds it. Its
 // arguments must outlive it.
@@ -20,8 +18,8 @@ class PlacesWriter {
  public:
   PlacesWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate, WriteCounts& writes);
 
-  // Without a share, the annotation is removed.
-  void set(const Hra& hra, std::optional<int> share);
+  // Without a share, the annotations are removed.
+  void set(const Hra& hra, const std::optional<Ceiling>& share);
 
   bool idle() const { return unsaved_.empty(); }
 
@@ -32,7 +30,7 @@ class PlacesWriter {
   Cluster& cluster_;
   k8s::Gate& gate_;
   WriteCounts& writes_;
-  std::map<k8s::ObjectKey, std::string> unsaved_;  // Empty to remove it.
+  std::map<k8s::ObjectKey, std::optional<Ceiling>> unsaved_;
   std::map<k8s::ObjectKey, Pacer> pacers_;
   k8s::Controller controller_;
 };

@@ -31,20 +31,17 @@ ReplicaController::ReplicaController(Loop& loop, Parts parts)
 
 void ReplicaController::tell_budgets(const k8s::ObjectKey& key) {
   const PoolState* state = parts_.pools.find(key);
-  if (state == nullptr) {
+  // A broken HRA's target counts as a pool of its own.
+  if (state == nullptr || !state->drives_target) {
     parts_.budgets.put(id_of(key), std::nullopt);
     return;
   }
   const Hra& hra = *state->hra;
-  BudgetedPool pool{.labels = hra.labels,
-                    .adjustable = state->drives_target && !parts_.gate.rival_is_running()};
-  // Of two HRAs that name one target, only one may count it.
-  if (const auto target = parts_.cluster.target_of(hra);
-      target && parts_.pools.owner_of(hra.target) == state) {
-    pool.target = {&parts_.cluster.targets().store(hra.target.kind), target->key, target->version,
-                   target->replicas};
-  }
-  parts_.budgets.put(id_of(key), std::move(pool));
+  const Target& target = *state->target;
+  parts_.budgets.put(id_of(key), BudgetedPool{hra.labels,
+                                              {{&parts_.cluster.targets().store(hra.target.kind),
+                                                target.key, target.version, target.replicas}},
+                                              !parts_.gate.rival_is_running()});
 }
 
 Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
@@ -59,16 +56,16 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
     parts_.places.set(*hra, std::nullopt);
     co_return k8s::Done{};
   }
-  const BudgetSelection::Choice choice = parts_.budgets.budget_of(id_of(key));
+  const BudgetSelection::Choice choice = parts_.budgets.budgets_of(id_of(key));
   if (!choice.known) {
     co_return k8s::Done{};
   }
   const auto target = parts_.cluster.target_of(*hra);
   Memory& memory = remember(*state, *target);
 
-  Influences influences{state->zone, parts_.metrics.demand(*hra)};
+  Influences influences{state->zone, parts_.metrics.demand(*hra), state->spares};
   ReplicaPlan plan = plan_for(*state, *target, influences);
-  if (choice.budget) {
+  if (!choice.budgets.empty()) {
     influences.ceiling = parts_.budgets.ceiling_for(
         id_of(key), claim_of(key, state->ledger, plan.demand, plan.replicas, loop_.timestamp()));
     if (!influences.ceiling) {
@@ -93,7 +90,10 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
   memory.replicas = plan.replicas;
   parts_.pools.settle(key, plan.replicas);
   // After the replicas, so that a job gets its place only once there is a runner for it.
-  parts_.places.set(*hra, choice.budget ? std::optional(plan.replicas) : std::nullopt);
+  if (influences.ceiling) {
+    influences.ceiling->replicas = plan.replicas;
+  }
+  parts_.places.set(*hra, influences.ceiling);
   parts_.statuses.set(*hra, plan.status);
   if (plan.changes_at) {
     co_return k8s::Later{*plan.changes_at - loop_.wall_now()};

@@ -10,6 +10,10 @@ namespace {
 // Few, so that a first start on thousands of pools does not crowd out deliveries.
 constexpr std::size_t max_concurrent_writes = 4;
 constexpr Duration longest_wait = 3s;
+// So many changes within that time are a load.
+constexpr std::size_t changes_in_load = 10;
+constexpr Duration load_window = 500ms;
+constexpr Duration longest_lag = 10s;
 constexpr Duration recheck_interval = 100ms;
 
 }  // namespace
@@ -45,9 +49,33 @@ void StatusWriter::set(const Hra& hra, const HraStatus& status) {
   if (status == hra.status && !unsaved_.contains(hra.key)) {
     return;
   }
-  Unsaved& unsaved = unsaved_.try_emplace(hra.key, Unsaved{.since = loop_.now()}).first->second;
+  const auto [entry, is_new] = unsaved_.try_emplace(hra.key, Unsaved{.since = loop_.now()});
+  Unsaved& unsaved = entry->second;
+  if (is_new || unsaved.status != status) {
+    last_changes_.push_back(loop_.now());
+  }
+  if (last_changes_.size() > changes_in_load) {
+    last_changes_.pop_front();
+  }
   unsaved = {hra.uid, hra.status, status, unsaved.since};
-  controller_.add(hra.key);
+  if (is_new || !is_under_load()) {
+    controller_.add(hra.key);
+  }
+}
+
+Task<> StatusWriter::flush_at_lull() {
+  while (is_under_load()) {
+    co_await loop_.sleep(load_window);
+  }
+  awaits_lull_ = false;
+  for (const auto& [key, unsaved] : unsaved_) {
+    controller_.add(key);
+  }
+}
+
+bool StatusWriter::is_under_load() const {
+  return !is_hurried_ && last_changes_.size() == changes_in_load &&
+         loop_.now() < last_changes_.front() + load_window;
 }
 
 Task<k8s::StepResult> StatusWriter::step(k8s::ObjectKey key) {
@@ -56,6 +84,12 @@ Task<k8s::StepResult> StatusWriter::step(k8s::ObjectKey key) {
     co_return k8s::Done{};
   }
   Unsaved& unsaved = found->second;  // Only this step removes it.
+  if (const MonoTime due = unsaved.since + longest_lag; is_under_load() && loop_.now() < due) {
+    if (!std::exchange(awaits_lull_, true)) {
+      loop_.spawn(flush_at_lull());
+    }
+    co_return k8s::requeue_at(loop_, due);
+  }
   if (has_ledger_write_due_(key) && loop_.now() < unsaved.since + longest_wait) {
     co_return k8s::Later{recheck_interval};
   }
@@ -73,7 +107,12 @@ Task<k8s::StepResult> StatusWriter::step(k8s::ObjectKey key) {
   if (!writes_.count(status_writes, written)) {
     co_return written.error();
   }
-  co_return k8s::Later{};  // The status may have moved on during the write.
+  // The status may have moved on during the write.
+  if (const auto stored = hras.find(key); stored && current(*stored) != stored->status) {
+    co_return k8s::Later{};
+  }
+  unsaved_.erase(key);
+  co_return k8s::Done{};
 }
 
 }  // namespace autoscaler::scaling::hra

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "k8s/controller/controller.h"
@@ -13,7 +14,8 @@ namespace autoscaler::scaling::hra {
 inline constexpr std::string_view status_writes = "status";
 
 // Writes HRA statuses in the background. A status write costs as much as a ledger write and delays
-// the next one, so it gives way to them for a few seconds. Its arguments must outlive it.
+// the next one, so it gives way to them for a few seconds, and under load it gathers for 10 s. Its
+// arguments must outlive it.
 class StatusWriter {
  public:
   using Predicate = std::function<bool(const k8s::ObjectKey&)>;
@@ -26,6 +28,9 @@ class StatusWriter {
 
   void set(const Hra& hra, const HraStatus& status);
 
+  // For a shutdown.
+  void hurry() { is_hurried_ = true; }
+
   bool idle() const { return unsaved_.empty(); }
 
  private:
@@ -36,6 +41,8 @@ class StatusWriter {
     MonoTime since;
   };
 
+  bool is_under_load() const;
+  Task<> flush_at_lull();
   Task<k8s::StepResult> step(k8s::ObjectKey key);
 
   Loop& loop_;
@@ -45,6 +52,9 @@ class StatusWriter {
   WriteCounts& writes_;
   k8s::Controller controller_;
   std::map<k8s::ObjectKey, Unsaved> unsaved_;
+  std::deque<MonoTime> last_changes_;
+  bool awaits_lull_ = false;
+  bool is_hurried_ = false;
 };
 
 }  // namespace autoscaler::scaling::hra

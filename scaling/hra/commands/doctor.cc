@@ -6,6 +6,7 @@
 #include "scaling/hra/ledger_format.h"
 #include "scaling/hra/rules/replicas.h"
 #include "scaling/hra/rules/routing/router.h"
+#include "scaling/spares/experience_format.h"
 
 namespace autoscaler::scaling::hra {
 namespace {
@@ -41,10 +42,12 @@ std::string fix_for_breakage(const Cluster& cluster, const Pools& pools, const P
 
 void check_annotations(const Hra& hra, Checkup& checkup) {
   const std::vector<std::string> settable{"accept-overflow", "accept-unlabelled", "cordon",
-                                          "default-labels",  "priority",          "time-zone"};
+                                          "default-labels",  "fallback-after",    "max-spare",
+                                          "priority",        "start-at-once",     "time-zone"};
+  const std::array ours{budget_annotation, experience_annotation, ledger_annotation,
+                        places_annotation, stalled_annotation,    verdict_annotation};
   for (const auto& [name, value] : hra.annotations) {
-    if (std::ranges::count(settable, name) == 0 && name != ledger_annotation &&
-        name != places_annotation && name != verdict_annotation) {
+    if (std::ranges::count(settable, name) == 0 && std::ranges::count(ours, name) == 0) {
       checkup.warn(hra.key.str(),
                    fmt::format("the annotation {}{} means nothing", k8s::annotation_prefix, name),
                    "remove it, or make it one of " + join(settable, ", "));
@@ -170,7 +173,7 @@ void check_pool(Manager& manager, const Cluster& cluster, const Pools& pools,
   }
 }
 
-void name_inert_features(const Hra& hra, const std::optional<k8s::ObjectKey>& budget,
+void name_inert_features(const Hra& hra, const std::vector<k8s::ObjectKey>& budgets,
                          const std::string& presence, Checkup& checkup) {
   const auto inert = [&](const std::string& feature, std::string fix) {
     checkup.warn(hra.key.str(), fmt::format("{} beside ARC's manager ({})", feature, presence),
@@ -184,8 +187,14 @@ void name_inert_features(const Hra& hra, const std::optional<k8s::ObjectKey>& bu
       (hra.min_replicas > 0 || !hra.metrics.empty() || !hra.schedules.empty())) {
     inert("its cordon does not remove its idle runners", "set maxReplicas to 0 as well");
   }
-  if (budget) {
-    inert(fmt::format("the budget {} is inert", budget->str()),
+  for (const std::string name : {"start-at-once", "fallback-after"}) {
+    if (hra.annotation(name)) {
+      inert(fmt::format("its {} annotation is inert", name),
+            "take the runners over, as in docs/takeover.md");
+    }
+  }
+  for (const k8s::ObjectKey& budget : budgets) {
+    inert(fmt::format("the budget {} is inert", budget.str()),
           "limit the pool by its maxReplicas instead");
   }
   if (budget_share(hra)) {
@@ -213,16 +222,16 @@ ReplicaPlan plan_of(const Forecast& pool) {
                        pool.influences);
 }
 
-void apply_budget(const Budget& budget, std::vector<Forecast>& pools) {
+void apply_budgets(const std::vector<Cap>& caps, std::vector<Forecast>& pools) {
   std::vector<Claim> claims;
   for (const Forecast& pool : pools) {
     const ReplicaPlan plan = plan_of(pool);
     claims.push_back(
         claim_of(pool.state->hra->key, pool.state->ledger, plan.demand, plan.replicas, pool.now));
   }
-  const std::vector<int> shares = share_out(budget.concurrent, claims);
+  const std::vector<Ceiling> shares = share_out(caps, claims);
   for (std::size_t i = 0; i < pools.size(); ++i) {
-    pools[i].influences.ceiling = {budget.key.name, shares[i]};
+    pools[i].influences.ceiling = shares[i];
   }
 }
 
@@ -302,43 +311,47 @@ void check_cutover(Manager& manager, const Cluster& cluster, const Pools& pools,
       },
       read_limit);
 
-  std::map<std::optional<k8s::ObjectKey>, std::vector<Forecast>> by_budget;
+  std::vector<Forecast> forecasts;
+  std::map<k8s::ObjectKey, std::vector<std::size_t>> by_budget;
   for (const auto& [key, state] : states) {
     const Hra& hra = *state.hra;
-    const auto budget = budgets.choose(key.ns, hra.labels).budget;
+    const auto chosen = budgets.choose(key.ns, hra.labels).budgets;
     if (!presence.empty()) {
-      name_inert_features(hra, budget, presence, checkup);
+      name_inert_features(hra, chosen, presence, checkup);
     }
     if (const auto target = cluster.target_of(hra); state.drives_target) {
       // As in the service, the count that is found stands in for a poll.
       const int pull = hra.metrics.empty() ? 0 : implied_pull_demand(hra, *target, state.zone, now);
-      by_budget[budget].push_back({&state,
-                                   target,
-                                   {state.zone, {pull, "the count that was found"}},
-                                   settings.default_scale_down_delay,
-                                   now});
+      for (const k8s::ObjectKey& budget : chosen) {
+        by_budget[budget].push_back(forecasts.size());
+      }
+      forecasts.push_back({&state,
+                           target,
+                           {state.zone, {pull, "the count that was found"}, state.spares},
+                           settings.default_scale_down_delay,
+                           now});
     }
   }
   checkup.pass(presence.empty() ? "its manager is not seen, so this service sets the replicas"
                                 : presence + "; no pool uses what is inert beside it");
 
   checkup.begin("pools");
+  // A pool of another kind may belong to one.
+  const bool sees_all_pools =
+      settings.namespaces.is_all() && manager.pools().size() == states.size();
+  std::vector<Cap> caps;
   for (const k8s::ObjectKey& budget : budgets.store().keys()) {
-    if (!by_budget.contains(budget) && settings.namespaces.is_all()) {
+    caps.push_back({budget.name, budgets.store().find(budget)->concurrent, by_budget[budget]});
+    if (caps.back().claims.empty() && sees_all_pools) {
       checkup.warn("RunnerBudget " + budget.str(), "no pool belongs to it",
-                   "compare its selector with the HRAs' own labels; a pool belongs to the first "
-                   "budget by name");
+                   "compare its selector with the HRAs' own labels");
     }
   }
 
   checkup.begin("cutover");
-  for (auto& [budget, forecasts] : by_budget) {
-    if (budget) {
-      apply_budget(*budgets.store().find(*budget), forecasts);
-    }
-    for (const Forecast& pool : forecasts) {
-      compare(pool, checkup);
-    }
+  apply_budgets(caps, forecasts);
+  for (const Forecast& pool : forecasts) {
+    compare(pool, checkup);
   }
   checkup.pass("every pool has the count that this service would give it");
 }

@@ -101,13 +101,14 @@ class Explainer {
 
   void place(const PoolPtr& winner) {
     out_.chosen = id_of(winner->key);
-    if (effect_in(winner->key, true) == Effect::full) {
+    if (winner->is_stalled || effect_in(winner->key, true) == Effect::full) {
       for (const Routing& next :
            block_on(loop_, router_.find_overflow(job_, winner, github::Urgency::routing))) {
         if (adds_job(effect_in(next.route.winner->key, true))) {
           out_.chosen = id_of(next.route.winner->key);
           out_.reason = next.route.reason;
-          candidate(winner->key).reason += "; but it is full";
+          candidate(winner->key).reason +=
+              winner->is_stalled ? "; but it gets no pods" : "; but it is full";
           candidate(out_.chosen->key).reason = out_.reason;
           break;
         }

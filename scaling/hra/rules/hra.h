@@ -16,6 +16,11 @@ namespace autoscaler::scaling::hra {
 inline constexpr k8s::Resource hra_resource{arc::legacy_api, "horizontalrunnerautoscalers",
                                             k8s::Kind("HorizontalRunnerAutoscaler")};
 
+// The leader sets it, to the time, while a pool falls back.
+inline constexpr std::string_view stalled_annotation = "stalled";
+inline constexpr std::string_view stalled_note =
+    "it gets no pods, so its jobs go to pools that accept overflow, while one pod keeps trying";
+
 struct Reservation {
   std::string name;
   int replicas = 0;
@@ -70,6 +75,8 @@ struct Hra : k8s::Object {
   bool is_cordoned() const {
     return equal_caseless(trim(annotation("cordon").value_or("")), "true");
   }
+
+  bool is_stalled() const { return annotations.contains(stalled_annotation); }
 
   // With its schedules, and its cordon.
   int minimum_at(const TimeZone& zone, Timestamp now) const {

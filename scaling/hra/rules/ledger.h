@@ -69,6 +69,7 @@ struct LedgerPolicy {
   std::chrono::seconds duration{};
   std::chrono::seconds max_job_duration{};
   std::optional<int> share;  // Of a budget. It applies where it is below `places`.
+  k8s::ObjectName budget;    // The one that holds it to that, if it is known.
 
   bool is_rationed() const { return share && share < places; }
 

@@ -25,6 +25,14 @@ std::int64_t add_up_reservations(ReplicaPlan& plan, const Hra& hra, const Target
   return reserved;
 }
 
+// A stalled pool keeps one pod, to learn when it can have pods again.
+int spares_of(const Hra& hra, int spares) {
+  if (hra.is_cordoned()) {
+    return 0;
+  }
+  return hra.is_stalled() ? 1 : spares;
+}
+
 ReplicaPlan under_ceiling(ReplicaPlan plan, const std::optional<Ceiling>& ceiling) {
   if (ceiling && ceiling->replicas < plan.replicas) {
     plan.replicas = ceiling->replicas;
@@ -56,6 +64,11 @@ ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target&
   std::int64_t wanted = minimum + reserved;
   plan.reason = fmt::format("{}minimum {} + {} reserved", schedule.minimum ? "scheduled " : "",
                             minimum, reserved);
+  if (const int spares = spares_of(hra, influences.spares); spares > minimum) {
+    wanted = spares + reserved;
+    plan.reason = fmt::format("{} {} + {} reserved", spares,
+                              hra.is_stalled() ? "to keep trying" : "spare", reserved);
+  }
   // Webhooks and a poll see the same jobs. Without webhooks, reservations are someone's extra.
   const PullDemand& pull = influences.pull;
   if (pull.replicas > 0 && !hra.job_trigger) {
@@ -87,7 +100,8 @@ ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target&
       std::chrono::ceil<std::chrono::seconds>(default_scale_down_delay));
   // A lowered maximum applies at once, delay or no delay.
   const int held = std::min(previous, maximum);
-  if (plan.replicas < held && delay > 0s && last_scale_out && now < *last_scale_out + delay) {
+  if (plan.replicas < held && delay > 0s && !hra.is_stalled() && last_scale_out &&
+      now < *last_scale_out + delay) {
     const Timestamp until = *last_scale_out + delay;
     plan.replicas = held;
     plan.reason +=
@@ -123,8 +137,10 @@ Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int
   return claim;
 }
 
-Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, Timestamp now) {
-  Load load{.last_replicas = hra.status.desired_replicas};
+Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, int spares,
+             Timestamp now) {
+  Load load{.is_budgeted = hra.annotation(places_annotation).has_value(),
+            .last_replicas = hra.status.desired_replicas};
   for (const Ledger::Entry& entry : ledger.entries) {
     if (entry.job && entry.job->state == JobState::placed) {
       load.waiting.push_back(entry.job->id);
@@ -133,7 +149,8 @@ Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, Timesta
     }
   }
   if (hra.job_trigger && hra.metrics.empty()) {
-    load.demand = {hra.minimum_at(zone, now), plan_replicas(hra, {}, {}, {}, now, {zone}).demand};
+    load.demand = {std::max(hra.minimum_at(zone, now), spares_of(hra, spares)),
+                   plan_replicas(hra, {}, {}, {}, now, {zone, {}, spares}).demand};
   }
   return load;
 }

@@ -15,6 +15,7 @@ namespace autoscaler::scaling::hra {
 struct Influences {
   TimeZone zone;
   PullDemand pull;
+  int spares = 0;
   std::optional<Ceiling> ceiling;
 };
 
@@ -27,10 +28,10 @@ struct ReplicaPlan {
   std::string reason;
 };
 
-// The minimum in force plus the live reservations, or the pull demand; within the bounds, held up
-// by the scale-down delay, and under the ceiling. A cordoned pool gets one for each job that it
-// holds, and no more. `hra` has both bounds. `status` stands in for the HRA's own, which may not be
-// written yet.
+// The minimum in force, or the spares if they are more, plus the live reservations, or the pull
+// demand; within the bounds, held up by the scale-down delay, and under the ceiling. A cordoned
+// pool gets one for each job that it holds, and no more. `hra` has both bounds. `status` stands in
+// for the HRA's own, which may not be written yet.
 ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target& target,
                           Duration default_scale_down_delay, Timestamp now,
                           const Influences& influences = {});
@@ -40,7 +41,7 @@ Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int
                Timestamp now);
 
 // What the HRA tells its target.
-Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, Timestamp now);
+Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, int spares, Timestamp now);
 
 // The pull demand that would explain the target's present count; 0 if it needs none.
 int implied_pull_demand(const Hra& hra, const Target& target, const TimeZone& zone, Timestamp now);

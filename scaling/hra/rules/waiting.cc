@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scaling/rules/shares.h"
+
 namespace autoscaler::scaling::hra {
 
 JobCounts count_jobs(const Ledger& ledger, Timestamp now) {
@@ -20,7 +22,7 @@ JobCounts count_jobs(const Ledger& ledger, Timestamp now) {
 
 std::string backlog_cause(const LedgerPolicy& policy) {
   return policy.is_rationed()
-             ? fmt::format("its budget gives it {} of its {} places", *policy.share, *policy.places)
+             ? describe({policy.budget, *policy.share}, *policy.places)
              : fmt::format("it is at its maxReplicas of {}", policy.places.value_or(0));
 }
 

@@ -67,9 +67,11 @@ Task<std::vector<Routing>> JobRouter::find_overflow(github::Job job, PoolPtr win
   for (const PoolPtr& pool :
        overflow_candidates(job, pools_.index().matching(job), answers.visibility, *winner)) {
     routings.push_back(
-        {.route = {pool, fmt::format("{} is full, and this is the next pool that accepts overflow "
-                                     "and has room{}",
-                                     winner->key.str(), answers.caveat)},
+        {.route = {pool,
+                   fmt::format("{} {}, and this is the next pool that accepts overflow "
+                               "and has room{}",
+                               winner->key.str(), winner->is_stalled ? "gets no pods" : "is full",
+                               answers.caveat)},
          .guessed = is_guess(answers.visibility, pool)});
   }
   co_return routings;

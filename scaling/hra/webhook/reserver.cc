@@ -8,9 +8,12 @@ Task<std::optional<Reserver::Stored>> Reserver::reserve(github::Job job, Routing
   const auto known = pools_.jobs().copies(job.id);
   change.needs_room =
       !overflow_candidates(job, router_.shortlist(job)->pools, routing.visibility, *winner).empty();
-  auto stored = co_await store(routing, change);
-  if (!stored || stored->effect != Effect::full) {
-    co_return stored;
+  std::optional<Stored> stored;
+  if (!winner->is_stalled || !change.needs_room) {
+    stored = co_await store(routing, change);
+    if (!stored || stored->effect != Effect::full) {
+      co_return stored;
+    }
   }
 
   // The winner's backlog is better than a pool that cannot be written.

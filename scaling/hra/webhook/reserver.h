@@ -5,9 +5,9 @@
 
 namespace autoscaler::scaling::hra {
 
-// Stores a queued job in its winner or, if that is full, in a pool that accepts overflow. Whether a
-// pool is full is decided in its conditional write, so concurrent deliveries and other replicas
-// cannot take the same room. Its arguments must outlive it.
+// Stores a queued job in its winner or, if that is full or stalled, in a pool that accepts
+// overflow. Whether a pool is full is decided in its conditional write, so concurrent deliveries
+// and other replicas cannot take the same room. Its arguments must outlive it.
 class Reserver {
  public:
   struct Stored {

@@ -36,8 +36,21 @@ std::vector<Claim> claims_of(const std::vector<Wants>& pools) {
   return claims;
 }
 
+Shares counts_of(const std::vector<scaling::Ceiling>& ceilings) {
+  Shares counts;
+  std::ranges::transform(ceilings, std::back_inserter(counts), &scaling::Ceiling::replicas);
+  return counts;
+}
+
+// Under one cap.
+Shares share_out(int concurrent, const std::vector<Claim>& claims) {
+  scaling::Cap cap{k8s::ObjectName("all"), concurrent, std::vector<std::size_t>(claims.size())};
+  std::iota(cap.claims.begin(), cap.claims.end(), 0);
+  return counts_of(scaling::share_out({&cap, 1}, claims));
+}
+
 Shares shares(int cap, const std::vector<Wants>& pools) {
-  return scaling::share_out(cap, claims_of(pools));
+  return share_out(cap, claims_of(pools));
 }
 
 Wants waiting(std::size_t jobs) {
@@ -152,6 +165,54 @@ TEST_CASE("any shares are the same in any order, and none falls when the cap ris
     RC_ASSERT(by_pool(cap) == before);
     for (const auto& [pool, share] : by_pool(cap + 1)) {
       RC_ASSERT(share >= before.at(pool));
+    }
+  });
+}
+
+TEST_CASE("what a small budget keeps from its pool goes to the others, and each names its budget") {
+  const k8s::ObjectName company("company");
+  const k8s::ObjectName team("team");
+  const std::vector<scaling::Cap> caps{{company, 8, {0, 1, 2}}, {team, 2, {0}}};
+  CHECK(scaling::share_out(caps, claims_of({waiting(9), waiting(9), waiting(1)})) ==
+        std::vector<scaling::Ceiling>{{team, 2}, {company, 5}, {{}, 1}});
+}
+
+TEST_CASE("a pool that hears of no waiting jobs keeps one runner for them") {
+  auto claims = claims_of({waiting(9)});
+  claims.push_back(scaling::blind_claim(key_named("blind"), 0, 6));
+  CHECK(share_out(4, claims) == Shares{3, 1});
+  claims.back() = scaling::blind_claim(key_named("blind"), 1, 6);
+  CHECK(share_out(4, claims) == Shares{2, 2});
+  CHECK(share_out(3, claims) == Shares{2, 1});
+}
+
+TEST_CASE("under any caps, each holds, and a pool gets less than it wants only under a full one") {
+  check_property([] {
+    const auto claims = any_claims();
+    std::vector<scaling::Cap> caps(static_cast<std::size_t>(pick(0, 4)));
+    for (int number = 0; scaling::Cap & cap : caps) {
+      cap = {k8s::ObjectName(std::to_string(number++)), pick(0, 20)};
+      for (std::size_t i = 0; i < claims.size(); ++i) {
+        cap.claims.insert(cap.claims.end(), static_cast<std::size_t>(pick(0, 1)), i);
+      }
+    }
+    const auto given = scaling::share_out(caps, claims);
+    std::set<k8s::ObjectName> full;
+    for (const scaling::Cap& cap : caps) {
+      int used = 0;
+      int running = 0;
+      for (const std::size_t i : cap.claims) {
+        used += given[i].replicas;
+        running += claims[i].running;
+      }
+      RC_ASSERT(used <= std::max(cap.concurrent, running));
+      if (used >= cap.concurrent) {
+        full.insert(cap.budget);
+      }
+    }
+    for (std::size_t i = 0; i < claims.size(); ++i) {
+      RC_ASSERT(claims[i].running <= given[i].replicas && given[i].replicas <= claims[i].held);
+      RC_ASSERT(given[i].replicas == claims[i].held || full.contains(given[i].budget));
     }
   });
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <tuple>
 
 #include "github/actions/platform_labels.h"
@@ -158,6 +157,7 @@ Assessment assess(const Hra& hra, const Target* target, const k8s::ObjectKey& ow
   pool.priority = read_priority(hra, problems);
   pool.accepts_unlabelled = read_switch(hra, "accept-unlabelled", problems);
   pool.accepts_overflow = read_switch(hra, "accept-overflow", problems);
+  pool.is_stalled = hra.is_stalled();
   pool.awaits_target = target->deleting;
   pool.credentials = hra.credentials;
   const bool cordoned = read_switch(hra, "cordon", problems);
@@ -190,10 +190,8 @@ std::chrono::seconds trigger_duration(const Hra& hra) {
 }
 
 std::optional<int> budget_share(const Hra& hra) {
-  const auto share = parse_integer(trim(hra.annotation(places_annotation).value_or("")));
-  return share >= 0 && share <= std::numeric_limits<int>::max()
-             ? std::optional(static_cast<int>(*share))
-             : std::nullopt;
+  const auto ceiling = stored_ceiling(hra.annotations);
+  return ceiling ? std::optional(ceiling->replicas) : std::nullopt;
 }
 
 }  // namespace autoscaler::scaling::hra

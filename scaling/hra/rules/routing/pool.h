@@ -9,6 +9,7 @@
 
 #include "github/types.h"
 #include "scaling/hra/rules/hra.h"
+#include "scaling/rules/shares.h"
 #include "scaling/rules/tenancy.h"
 
 namespace autoscaler::scaling::hra {
@@ -36,6 +37,7 @@ struct Pool {
   std::int64_t priority = 0;
   bool accepts_unlabelled = false;
   bool accepts_overflow = false;
+  bool is_stalled = false;  // It gets no pods, so it counts as full.
   bool names_its_runners = false;
   std::string pod_name_pattern;
   // Its target is being deleted, and may come back. It takes only jobs that no other pool can.
@@ -72,8 +74,7 @@ bool has_prior_claim(const Hra& a, const Hra& b);
 // How long a job that has a place may wait for a runner.
 std::chrono::seconds trigger_duration(const Hra& hra);
 
-// The leader keeps a pool's share of its budget in this annotation.
-inline constexpr std::string_view places_annotation = "places";
+// What its budgets give it, as the leader has stored that.
 std::optional<int> budget_share(const Hra& hra);
 
 }  // namespace autoscaler::scaling::hra

@@ -163,7 +163,7 @@ std::vector<Candidate> stand_ins_for(const Pool& pool, const Job& job,
       candidates, [&](const Candidate& candidate) { return candidate.pool->key == pool.key; });
   const Rank rank = rank_of(pool, job, visibility);
   std::erase_if(candidates, [&](const Candidate& candidate) {
-    return candidate.rank.parked || candidate.rank.awaits_target ||
+    return candidate.rank.parked || candidate.rank.awaits_target || candidate.pool->is_stalled ||
            (ranked && candidate.rank <= rank) || (job.labels.empty() && !opted_in(candidate));
   });
   std::ranges::sort(candidates, {}, &Candidate::rank);
@@ -240,7 +240,8 @@ Route route(const Job& job, std::span<const PoolPtr> matches, const Visibility& 
 Shortlist shortlist_of(const Job& job, std::span<const PoolPtr> matches) {
   const auto kind_of = [](const Pool& pool) {
     return std::tuple(pool.scope.index(), pool.group, pool.credentials, pool.closed_because.empty(),
-                      pool.accepts_unlabelled, pool.accepts_overflow, pool.is_bound_to_group);
+                      pool.accepts_unlabelled, pool.accepts_overflow, pool.is_stalled,
+                      pool.is_bound_to_group);
   };
   std::map<std::invoke_result_t<decltype(kind_of), const Pool&>, std::vector<Candidate>> kinds;
   for (const PoolPtr& pool : matches) {

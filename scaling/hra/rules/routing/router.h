@@ -46,7 +46,8 @@ Route route_among(const github::Job& job, const Shortlist& shortlist, const Visi
 PoolPtr next_candidate(const github::Job& job, std::span<const PoolPtr> matches,
                        const Visibility& visibility, const Pool& current);
 
-// Where a job goes if `winner` is full, in rank order.
+// Where a job goes if `winner` is full or stalled, in rank order. Like next_candidate(), it gives
+// only pools of a lower rank, so no job can come back.
 std::vector<PoolPtr> overflow_candidates(const github::Job& job, std::span<const PoolPtr> matches,
                                          const Visibility& visibility, const Pool& winner);
 

@@ -33,6 +33,7 @@ Target decode_target(json::Value object, json::Value runner, json::Value pod) {
   target.ceiling = scaling::stored_ceiling(k8s::decode_own_annotations(object));
   target.verdict = object["metadata"]["annotations"][scaling::health_annotation].text();
   target.replicas = k8s::decode_count(object["spec"]["replicas"]);
+  target.runners = k8s::decode_count(object["status"]["replicas"]).value_or(0);
   target.replicas_manager = other_writer_of_replicas(object).manager;
   target.effective_time = k8s::decode_time(object["spec"]["effectiveTime"]);
   target.ephemeral = runner["ephemeral"].boolean().value_or(true);

@@ -102,9 +102,7 @@ void Budgets::assign(const PoolId& pool, Member& member, const BudgetSelection::
     unsettle(member);
   }
   if (!member.pool.adjustable) {
-    // We cannot change what it has, so the others share the rest.
-    const int fixed = replicas_of(member.pool.target);
-    member.claim = {pool.key, fixed, fixed, fixed, fixed};
+    member.claim = fixed_claim(pool.key, replicas_of(member.pool.target));
     unsettle(member);
   }
   for (const k8s::ObjectKey& budget : member.budgets) {

@@ -19,6 +19,7 @@ Rations::Rations(Manager& manager, k8s::ObjectStore& store, k8s::Gate& gate, Des
   store.changed.subscribe(std::bind_front(&Rations::review, this));
   gate.changed.subscribe([this] {
     claims_.clear();
+    granted_.clear();
     std::ranges::for_each(store_.keys(), std::bind_front(&Rations::review, this));
   });
   controller_.watches(budgets_.changed, store.resource().kind)
@@ -31,18 +32,24 @@ void Rations::review(const k8s::ObjectKey& pool) {
   const bool has_ceiling = found && found->ceiling;
   if (!found || found->is_driven) {
     claims_.erase(pool);
+    granted_.erase(pool);
     budgets_.put(id_of(pool), std::nullopt);
   } else {
-    const bool is_heeded = has_ceiling && !gate_.rival_is_running();
+    const BudgetedPool::Target target{&store_, pool, found->version, places_held(pool, *found)};
     budgets_.put(id_of(pool),
-                 BudgetedPool{std::move(found->labels),
-                              {{&store_, pool, found->version,
-                                is_heeded ? found->ceiling->replicas : found->runners}},
-                              claims_.contains(pool)});
+                 BudgetedPool{std::move(found->labels), target, claims_.contains(pool)});
   }
   if (has_ceiling || awaiting_.contains(pool) || applies_to(pool)) {
     controller_.add(pool);
   }
+}
+
+int Rations::places_held(const k8s::ObjectKey& key, const RationedPool& pool) const {
+  if (!pool.ceiling || gate_.rival_is_running()) {
+    return pool.runners;
+  }
+  return granted_.contains(key) ? pool.ceiling->replicas
+                                : std::min(pool.ceiling->replicas, pool.runners);
 }
 
 bool Rations::applies_to(const k8s::ObjectKey& pool) const {
@@ -57,10 +64,17 @@ void Rations::claim(Claim claim) {
   }
 }
 
-bool Rations::awaits_ceiling(const k8s::ObjectKey& pool) {
+bool Rations::must_wait(const k8s::ObjectKey& pool) const {
   const auto [known, budgets] = budgets_.budgets_of(id_of(pool));
-  const bool awaits =
-      !known || (!budgets.empty() && !describe_(pool).value_or(RationedPool()).ceiling);
+  if (budgets.empty()) {
+    return !known;
+  }
+  const auto stored = describe_(pool).value_or(RationedPool()).ceiling;
+  return !known || !stored || !granted_.contains(pool) || stored->replicas > granted_.at(pool);
+}
+
+bool Rations::awaits_ceiling(const k8s::ObjectKey& pool) {
+  const bool awaits = must_wait(pool);
   if (awaits) {
     awaiting_.insert(pool);
   }
@@ -69,28 +83,39 @@ bool Rations::awaits_ceiling(const k8s::ObjectKey& pool) {
 
 Task<k8s::StepResult> Rations::step(k8s::ObjectKey key) {
   co_await store_.wait_for_turn(key);
-  const auto [known, budgets] = budgets_.budgets_of(id_of(key));
-  if (!known) {
+  if (!budgets_.budgets_of(id_of(key)).known) {
     co_return k8s::Done{};
   }
-  if (budgets.empty() && claims_.erase(key) > 0) {
+  if (!applies_to(key) && claims_.erase(key) > 0) {
+    granted_.erase(key);
     review(key);
   }
-  const auto pool = describe_(key);
-  const bool lacks_claim = !budgets.empty() && !claims_.contains(key);
-  if (lacks_claim || ((budgets.empty() || (pool && pool->ceiling)) && awaiting_.erase(key) > 0)) {
+  if (applies_to(key) && !claims_.contains(key)) {
+    changed.emit(key);
+    co_return k8s::Done{};
+  }
+  auto result = co_await grant(key);
+  if (!must_wait(key) && awaiting_.erase(key) > 0) {
     changed.emit(key);
   }
-  if (!pool || lacks_claim) {
+  co_return result;
+}
+
+Task<k8s::StepResult> Rations::grant(k8s::ObjectKey key) {
+  const auto pool = describe_(key);
+  if (!pool) {
     co_return k8s::Done{};
   }
   std::optional<Ceiling> ceiling;
-  if (!budgets.empty()) {
+  if (applies_to(key)) {
     ceiling = budgets_.ceiling_for(id_of(key), claims_.at(key));
     if (!ceiling) {
       co_return k8s::Done{};
     }
     budgets_.expect(id_of(key), ceiling->replicas);
+    if (granted_.insert_or_assign(key, ceiling->replicas).second) {
+      review(key);
+    }
   }
   if (ceiling == pool->ceiling) {
     co_return k8s::Done{};

@@ -13,7 +13,7 @@ struct RationedPool {
   k8s::ResourceVersion version;
   k8s::Labels labels;
   std::optional<Ceiling> ceiling;  // As it is stored.
-  int runners = 0;                 // They count for as long as it has no ceiling.
+  int runners = 0;                 // They count until it is granted a ceiling.
   bool is_driven = false;          // An autoscaler has taken it over, so its ceiling must go.
 };
 
@@ -34,7 +34,8 @@ class Rations {
   bool applies_to(const k8s::ObjectKey& pool) const;
   void claim(Claim claim);
 
-  // Whether it may yet get a ceiling, and must make no runner until then.
+  // Whether it must make no runner for now. Anyone may have written the ceiling that it has, so
+  // that counts only if it is within the one that was last granted.
   bool awaits_ceiling(const k8s::ObjectKey& pool);
 
   // Emitted for a pool that has awaited one, or that a budget has come to select.
@@ -44,7 +45,10 @@ class Rations {
 
  private:
   PoolId id_of(const k8s::ObjectKey& pool) const { return {store_.resource().kind, pool}; }
+  int places_held(const k8s::ObjectKey& key, const RationedPool& pool) const;
+  bool must_wait(const k8s::ObjectKey& pool) const;
   Task<k8s::StepResult> step(k8s::ObjectKey key);
+  Task<k8s::StepResult> grant(k8s::ObjectKey key);
 
   Budgets& budgets_;
   WriteCounts& writes_;
@@ -52,6 +56,7 @@ class Rations {
   k8s::Gate& gate_;
   Describe describe_;
   std::map<k8s::ObjectKey, Claim> claims_;
+  std::map<k8s::ObjectKey, int> granted_;  // In this term.
   std::set<k8s::ObjectKey> awaiting_;
   k8s::Controller controller_;
 };

@@ -69,11 +69,8 @@ void HraModule::start() {
         std::make_unique<Autoscaler>(manager_, cluster_, pools_, [this](const k8s::ObjectKey& key) {
           return webhook_ && webhook_->ledger.has_pending(key);
         });
-  }
-  if (webhook_ && autoscaler_) {
     fallback_ = std::make_unique<Fallback>(
-        manager_, Fallback::Parts{cluster_, pools_, webhook_->router, webhook_->ledger,
-                                  autoscaler_->gate, webhook_->stats});
+        manager_, Fallback::Parts{cluster_, pools_, webhook_.get(), autoscaler_->gate});
   }
   if (settings_.emits_events && !settings_.dry_run) {
     events_ = std::make_unique<EventRecorder>(loop, manager_.kubernetes(), cluster_, pools_,

@@ -129,6 +129,14 @@ Claim blind_claim(const k8s::ObjectKey& pool, int busy, int wanted) {
   return {pool, std::min(busy, wanted), std::min(busy + 1, wanted), wanted, wanted};
 }
 
+Claim fixed_claim(const k8s::ObjectKey& pool, int runners) {
+  return {pool, runners, runners, runners, runners};
+}
+
+void add_probe(Claim& claim) {
+  claim.jobs = std::max(claim.jobs, std::min(claim.running + 1, claim.demand));
+}
+
 std::optional<Ceiling> stored_ceiling(const k8s::Labels& annotations) {
   const auto text_of = [&](std::string_view name) {
     const auto found = annotations.find(name);

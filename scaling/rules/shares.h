@@ -32,6 +32,13 @@ struct Claim {
 // a job while other pools had any.
 Claim blind_claim(const k8s::ObjectKey& pool, int busy, int wanted);
 
+// For a pool whose runners stay as they are, so that the others share the rest.
+Claim fixed_claim(const k8s::ObjectKey& pool, int runners);
+
+// A pool that is falling back has lost its jobs. The pod that keeps trying counts as one, or the
+// pool could never recover while other pools had any.
+void add_probe(Claim& claim);
+
 // The most replicas that its budgets allow a pool for now.
 struct Ceiling {
   k8s::ObjectName budget;  // The one that holds it back; empty if none does.

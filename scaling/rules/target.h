@@ -20,6 +20,7 @@ struct Target : k8s::Object {
   std::optional<Ceiling> ceiling;  // Its own, which it has only while no autoscaler drives it.
   std::string verdict;             // On its health, as it is stored.
   std::optional<int> replicas;
+  int runners = 0;               // By its status.
   std::string replicas_manager;  // Who set them, if that is on record and was not this program.
   std::optional<Timestamp> effective_time;
   bool ephemeral = true;

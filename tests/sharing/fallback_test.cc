@@ -61,6 +61,33 @@ TEST_CASE_METHOD(Spot,
   await_jobs(1, 3);
 }
 
+TEST_CASE_METHOD(Spot, "a job whose pod has gone does not make a free pod look busy") {
+  ns.add_pool({.name = "witness",
+               .labels = {"witness"},
+               .annotations = R"("runner-autoscaler.dev/fallback-after":"4s")"});
+  ns.add_pool({.name = "last",
+               .labels = {"witness", "last"},
+               .annotations = R"("runner-autoscaler.dev/accept-overflow":"true")"});
+  ns.add_pod("spot-1", "spot");
+  hold_up_first_pod(*this, R"({"phase":"Running"})");
+  start(options);
+  queue(1);
+  deliver(github.jobs[1] = {.action = "in_progress", .id = 1, .runner = "gone"});
+  queue(2);
+  deliver(github.jobs[3] = {.id = 3, .labels = {"witness"}});
+  await([&] { return ns.reservations("last").size() == 1; });
+  CHECK(ns.reservations("spot").size() == 2);
+}
+
+TEST_CASE_METHOD(Spot, "a pool is no longer marked as falling back once no job can move") {
+  ns.add_pool({.name = "left",
+               .labels = {"left"},
+               .annotations = R"("runner-autoscaler.dev/stalled":"2026-01-01T00:00:00Z")"});
+  options.flags.emplace_back("--controllers=autoscaler");
+  start(options).await_log("no longer falling back");
+  CHECK(ns.await_replicas(0, "left") == 0);
+}
+
 TEST_CASE_METHOD(Spot, "a job stays where fallback is off, or where a pod is free for it") {
   ns.add_pool(
       {.name = "off",

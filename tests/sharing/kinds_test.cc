@@ -116,5 +116,34 @@ TEST_CASE_METHOD(Shared,
   }
 }
 
+TEST_CASE_METHOD(Shared, "places that a team writes for itself give it no runner") {
+  add_deployment("ci", 9);
+  const auto forge = [&] {
+    ns.kubectl(
+        {"annotate", "--overwrite", "runnerdeployment/ci", "runner-autoscaler.dev/places=9"});
+  };
+  const auto await_undone = [&] {
+    CHECK(await_field("runnerdeployment/ci",
+                      R"(.metadata.annotations.runner-autoscaler\.dev/places)", "4") == "4");
+    await_pods({{"ci", 4}});
+  };
+  forge();
+  start(as_administrator());
+  await_undone();
+  forge();
+  await_undone();
+  CHECK(count_of(R"("event":"RunnerCreated")", service().child().output()) <= 4);
+}
+
+TEST_CASE_METHOD(Shared, "a scale set that cannot work keeps no places") {
+  add_set(R"("githubConfigSecret":"missing")", "set");
+  ns.kubectl({"annotate", "autoscalingrunnerset/set", "runner-autoscaler.dev/places=4"});
+  ns.add_pool({.name = "hra", .labels = {"hra"}});
+  start(as_administrator());
+  queue_for("hra", 6);
+  await_pods({{"hra", 4}});
+  CHECK(await_field("runnerbudget/all", ".status.used} {.status.pools", "4 2") == "4 2");
+}
+
 }  // namespace
 }  // namespace autoscaler::test

@@ -40,7 +40,7 @@ spec:
                   format: int32
                   minimum: 0
                 selector:
-                  description: The HorizontalRunnerAutoscalers to cap, by their labels. {} is all.
+                  description: The pools to cap, by the labels of their HorizontalRunnerAutoscaler or else their own. {} is all.
                   type: object
                   x-kubernetes-map-type: atomic
                   properties: &selector
@@ -86,5 +86,5 @@ spec:
                   description: Their jobs that have no place.
                   type: integer
                 pools:
-                  description: The HorizontalRunnerAutoscalers that belong to this budget.
+                  description: The pools that belong to this budget.
                   type: integer

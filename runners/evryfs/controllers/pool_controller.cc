@@ -58,7 +58,10 @@ Task<k8s::StepResult> PoolController::step(k8s::ObjectKey key) {
   const PoolSnapshot snapshot = parts_.tracker.snapshot(pool);
   Plan plan = plan_pool(snapshot, loop.timestamp());
   if (rations_.applies_to(key)) {
-    rations_.claim(scaling::blind_claim(key, plan.count.busy, plan.count.wanted));
+    const auto live = std::ranges::count(snapshot.members, false, &Member::has_stopped);
+    rations_.claim(pool->deleting || !pool->fault.empty()
+                       ? scaling::fixed_claim(key, static_cast<int>(live))
+                       : scaling::blind_claim(key, plan.count.busy, plan.count.wanted));
   }
   plan.create = rations_.awaits_ceiling(key) ? 0 : plan.create;
   follow(*pool, snapshot, plan);

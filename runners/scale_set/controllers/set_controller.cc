@@ -56,8 +56,7 @@ Task<k8s::StepResult> SetController::step(k8s::ObjectKey key) {
     co_return k8s::Later{warning_interval};
   }
   if (set->deleting) {
-    // It makes no more runners, so it must not keep places for them.
-    claim(*set, {.members = parts_.tracker.members_of(*set)}, {});
+    claim_what_it_has(*set);
     co_return co_await take_apart(set);
   }
   if (!set->has_finalizer(finalizer::set)) {
@@ -68,10 +67,14 @@ Task<k8s::StepResult> SetController::step(k8s::ObjectKey key) {
   tell(*set, warnings_for(*set));
   const Hearing* hearing = parts_.listeners.hearing(key);
   if (hearing == nullptr || !hearing->is_about(*set) || !set->fault.empty()) {
+    if (!set->fault.empty() || (hearing != nullptr && !hearing->problem.empty())) {
+      claim_what_it_has(*set);
+    }
     co_return k8s::Done{};
   }
   // Nothing can be made there, and Kubernetes is about to delete the rest.
   if (parts_.manager.terminating().has(key.ns)) {
+    claim_what_it_has(*set);
     co_return k8s::Later{terminating_interval};
   }
   const Version version = parts_.tracker.version_of(*set);
@@ -159,7 +162,19 @@ void SetController::claim(const Set& set, const SetSnapshot& snapshot, const Job
     claim.waiting.emplace_back(job.since, github::JobId());
   }
   std::ranges::sort(claim.waiting);
+  if (parts_.notes.sets[set.key].is_stalled) {
+    scaling::add_probe(claim);
+  }
   rations_.claim(std::move(claim));
+}
+
+// A set that can make no more runners must not keep places for them.
+void SetController::claim_what_it_has(const Set& set) {
+  if (rations_.applies_to(set.key)) {
+    const auto live =
+        std::ranges::count(parts_.tracker.members_of(set), false, &Member::has_stopped);
+    rations_.claim(scaling::fixed_claim(set.key, static_cast<int>(live)));
+  }
 }
 
 std::optional<Timestamp> SetController::follow_supply(const Set& set, SetNote& note,

@@ -24,6 +24,7 @@ class SetController {
   Task<k8s::StepResult> add_revision(SetPtr set, Version version);
   std::optional<scaling::RationedPool> for_budgets(const k8s::ObjectKey& key) const;
   void claim(const Set& set, const SetSnapshot& snapshot, const JobBook& jobs);
+  void claim_what_it_has(const Set& set);
   // Returns when it would stall, if no pod came.
   std::optional<Timestamp> follow_supply(const Set& set, SetNote& note,
                                          const SetSnapshot& snapshot);

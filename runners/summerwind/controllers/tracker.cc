@@ -36,6 +36,11 @@ Tracker::Tracker(Parts parts, Latch pools_ready, k8s::Gate& gate)
   parts.inventory.runner_changed.subscribe(std::bind_front(&Tracker::on_runner_change, this));
   parts.inventory.pool_changed.subscribe(std::bind_front(&Tracker::on_pool_change, this));
   parts.targets.load_changed.subscribe(std::bind_front(&Tracker::on_pool_change, this));
+  parts.targets.changed.subscribe([this](const PoolId& pool) {
+    if (const WorkloadPtr workload = parts_.inventory.find(pool); workload && workload->ceiling) {
+      on_pool_change(pool);
+    }
+  });
   parts.lifecycle.changed.subscribe(std::bind_front(&Tracker::on_standing_change, this));
   parts.lifecycle.judge().used.subscribe([this](const PoolId& pool, int change) {
     int& used = pools_[pool].used;
@@ -276,7 +281,10 @@ std::optional<PoolSnapshot> Tracker::snapshot(const PoolId& pool) const {
                         .replica_sets = parts_.inventory.replica_sets_of(*workload)};
   snapshot.awaits_count = awaits_count(
       *workload, load, std::chrono::floor<Duration>(now - note.first_seen.value_or(now)));
-  snapshot.awaits_ceiling = parts_.targets.awaits_ceiling(pool);
+  // The budgets vouch for the ceiling that another watch shows, and ours may differ for a moment.
+  const auto target = pool.kind != kinds::replica_set ? parts_.targets.find(pool) : nullptr;
+  snapshot.awaits_ceiling = parts_.targets.awaits_ceiling(pool) ||
+                            (target && target->ceiling && target->ceiling != workload->ceiling);
   snapshot.demand = demand_on(*workload, std::move(load), parts_.loop.timestamp());
   snapshot.has_made_room = note.has_made_room;
   snapshot.held_back =

@@ -66,8 +66,11 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
   Influences influences{state->zone, parts_.metrics.demand(*hra), state->spares};
   ReplicaPlan plan = plan_for(*state, *target, influences);
   if (!choice.budgets.empty()) {
-    influences.ceiling = parts_.budgets.ceiling_for(
-        id_of(key), claim_of(key, state->ledger, plan.demand, plan.replicas, loop_.timestamp()));
+    Claim claim = claim_of(key, state->ledger, plan.demand, plan.replicas, loop_.timestamp());
+    if (hra->is_stalled()) {
+      add_probe(claim);
+    }
+    influences.ceiling = parts_.budgets.ceiling_for(id_of(key), std::move(claim));
     if (!influences.ceiling) {
       co_return k8s::Done{};
     }

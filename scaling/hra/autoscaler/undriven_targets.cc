@@ -44,7 +44,7 @@ std::optional<RationedPool> UndrivenTargets::describe(const TargetRef& ref) cons
   }
   return RationedPool{target->version,
                       owner != nullptr ? owner->hra->labels : target->object_labels,
-                      target->ceiling, target->replicas.value_or(1), is_driven};
+                      target->ceiling, target->runners, is_driven};
 }
 
 void UndrivenTargets::review(const TargetRef& ref) {
@@ -60,7 +60,9 @@ void UndrivenTargets::claim(const TargetRef& ref) {
   if (!target) {
     busy_.erase(ref);
   } else if (rations.applies_to(ref.key)) {
-    rations.claim(blind_claim(ref.key, busy_[ref], target->replicas.value_or(1)));
+    rations.claim(target->deleting
+                      ? fixed_claim(ref.key, busy_[ref])
+                      : blind_claim(ref.key, busy_[ref], target->replicas.value_or(1)));
   }
 }
 

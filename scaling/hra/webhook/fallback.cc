@@ -14,6 +14,28 @@ constexpr Duration longest_interval = 5s;
 // Each costs a call to GitHub, and one large pool must not hold up the others.
 constexpr int max_new_jobs_in_a_pass = 100;
 
+// A job may run on a pod that has gone, or on another pool's, so they are matched by name.
+bool has_free_pod(const PoolState& pool, const std::vector<RunnerState>& pods, Timestamp now) {
+  std::set<std::string> busy;
+  int unnamed = 0;
+  for (const Ledger::Entry& entry : pool.ledger.entries) {
+    if (!entry.job || entry.job->state != JobState::running || !entry.reservation.live_at(now)) {
+      continue;
+    }
+    if (entry.job->runner.empty() || pool.target->names_its_runners) {
+      ++unnamed;
+    } else {
+      busy.insert(entry.job->runner.str());
+    }
+  }
+  return unnamed < std::ranges::count_if(
+                       pods,
+                       [&](const RunnerState& pod) {
+                         return !pod.stopped && pod.trouble.empty() &&
+                                !busy.contains(pod.name.str());
+                       });
+}
+
 }  // namespace
 
 Fallback::Fallback(Manager& manager, Parts parts) : manager_(manager), parts_(parts) {
@@ -55,24 +77,21 @@ Task<> Fallback::review(k8s::ObjectKey key) {
   if (!is_stalled && shortfalls_.at(key).due(patience).value_or(Timestamp::max()) > now) {
     co_return;
   }
-  if (patience <= 0s || parts_.scaling_gate.rival_is_running() || !state->drives_target ||
-      !state->pool || state->pool->scope_forbidden || !has_taker(key, false)) {
+  if (patience <= 0s || parts_.webhook == nullptr || parts_.scaling_gate.rival_is_running() ||
+      !state->drives_target || !state->pool || state->pool->scope_forbidden ||
+      !has_taker(key, false)) {
     co_return co_await mark(key, false);
   }
   const auto pods = co_await parts_.cluster.targets().list_pods(state->hra->target);
-  if (state = parts_.pools.find(key); state == nullptr || (!pods && !pods.error().forbidden())) {
+  if (state = parts_.pools.find(key);
+      state == nullptr || !state->target || (!pods && !pods.error().forbidden())) {
     co_return;
   }
   if (!pods) {
     co_return co_await mark(key, false);
   }
-  const JobCounts jobs = count_jobs(state->ledger, now);
-  const auto free =
-      std::ranges::count_if(
-          *pods, [](const RunnerState& pod) { return !pod.stopped && pod.trouble.empty(); }) -
-      jobs.running;
   // Where a pod is free, the jobs wait for something that another pool's would not cure.
-  if (free > 0) {
+  if (has_free_pod(*state, *pods, now)) {
     shortfalls_[key] = {};
     on_pool_change(key);
     co_return co_await mark(key, false);
@@ -85,9 +104,17 @@ bool Fallback::has_taker(const k8s::ObjectKey& key, bool with_room) const {
   return std::ranges::any_of(parts_.pools.all(), [&](const auto& each) {
     const PoolPtr& pool = each.second.pool;
     return pool && pool->accepts_overflow && pool->key != key &&
-           (!with_room || count_jobs(each.second.ledger, manager_.loop().timestamp()).total() <
-                              pool->max_replicas);
+           (!with_room || has_room_for(each.second, key));
   });
+}
+
+// A budget that holds the taker back is no bar if the giver frees places in it.
+bool Fallback::has_room_for(const PoolState& taker, const k8s::ObjectKey& giver) const {
+  const k8s::ObjectName bar = stored_ceiling(taker.hra->annotations).value_or(Ceiling()).budget;
+  const auto shared = manager_.budgets().budgets_of(id_of(giver)).budgets;
+  return taker.pool &&
+         count_jobs(taker.ledger, manager_.loop().timestamp()).total() < taker.pool->max_replicas &&
+         (bar.empty() || std::ranges::count(shared, bar, &k8s::ObjectKey::name) > 0);
 }
 
 Task<> Fallback::move_jobs(k8s::ObjectKey key) {
@@ -140,7 +167,8 @@ Task<std::optional<Fallback::KnownJob>> Fallback::learn(k8s::ObjectKey key, gith
   if (event) {
     co_return KnownJob{event->job, false, event->action == github::JobAction::queued};
   }
-  co_return event.error().out_of_reach() ? std::optional(guess) : std::nullopt;
+  const bool is_refused = event.error().status / 100 == 4 && !event.error().rate_limited;
+  co_return is_refused ? std::optional(guess) : std::nullopt;
 }
 
 Task<bool> Fallback::move(k8s::ObjectKey key, KnownJob known) {
@@ -150,7 +178,7 @@ Task<bool> Fallback::move(k8s::ObjectKey key, KnownJob known) {
     co_return false;
   }
   for (const Routing& next :
-       co_await parts_.router.find_overflow(job, state->pool, Urgency::replay)) {
+       co_await parts_.webhook->router.find_overflow(job, state->pool, Urgency::replay)) {
     const k8s::ObjectKey& taker = next.route.winner->key;
     const auto held = parts_.pools.find_held(job);
     if (!held || held->state->hra->key != key || held->record->state == JobState::running) {
@@ -160,18 +188,18 @@ Task<bool> Fallback::move(k8s::ObjectKey key, KnownJob known) {
     const bool is_trusted =
         !known.is_hearsay || taker.ns == key.ns || !manager_.settings().tenancy.is_enforced();
     const PoolState* there = parts_.pools.find(taker);
-    if (next.guessed || !is_trusted || there == nullptr || !parts_.ledger.problem(taker).empty() ||
-        count_jobs(there->ledger, manager_.loop().timestamp()).total() >=
-            next.route.winner->max_replicas) {
+    if (next.guessed || !is_trusted || there == nullptr ||
+        !parts_.webhook->ledger.problem(taker).empty() || !has_room_for(*there, key)) {
       continue;
     }
     Change change = move_of(*held->entry, Change::Kind::reserve);
     change.needs_room = change.may_give_up = true;
-    if (const auto effect = co_await parts_.ledger.submit(taker, change).get();
+    if (const auto effect = co_await parts_.webhook->ledger.submit(taker, change).get();
         effect && adds_job(*effect)) {
-      ++parts_.stats.overflows;
-      parts_.ledger.journal().corrected("moved", job.display_name(), taker,
-                                        fmt::format("{} could give it no pod in time", key.str()));
+      ++parts_.webhook->stats.overflows;
+      parts_.webhook->ledger.journal().corrected(
+          "moved", job.display_name(), taker,
+          fmt::format("{} could give it no pod in time", key.str()));
       co_return true;
     }
   }

@@ -2,9 +2,7 @@
 
 #include <map>
 
-#include "scaling/hra/webhook/job_router.h"
-#include "scaling/hra/webhook/ledger_writer.h"
-#include "scaling/manager.h"
+#include "scaling/hra/webhook/webhook.h"
 #include "scaling/rules/shortfall.h"
 
 namespace autoscaler::scaling::hra {
@@ -17,10 +15,8 @@ class Fallback {
   struct Parts {
     Cluster& cluster;
     Pools& pools;
-    JobRouter& router;
-    LedgerWriter& ledger;
+    Webhook* webhook;  // Without it no job can move, so it only removes marks that were left.
     const k8s::Gate& scaling_gate;  // Only whoever sets the replicas can keep a pod trying.
-    Stats& stats;
   };
 
   Fallback(Manager& manager, Parts parts);
@@ -36,6 +32,7 @@ class Fallback {
   Task<> run();
   Task<> review(k8s::ObjectKey key);
   bool has_taker(const k8s::ObjectKey& key, bool with_room) const;
+  bool has_room_for(const PoolState& taker, const k8s::ObjectKey& giver) const;
   Task<> move_jobs(k8s::ObjectKey key);
   Task<std::optional<KnownJob>> learn(k8s::ObjectKey key, github::JobId id);
   Task<bool> move(k8s::ObjectKey key, KnownJob known);
@@ -43,8 +40,8 @@ class Fallback {
 
   Manager& manager_;
   Parts parts_;
-  std::map<k8s::ObjectKey, Shortfall>
-      shortfalls_;  // Of the pools that owe a runner, or are stalled.
+  // Of the pools that owe a runner, or are stalled.
+  std::map<k8s::ObjectKey, Shortfall> shortfalls_;
   std::map<std::pair<k8s::ObjectKey, github::JobId>, KnownJob> jobs_;  // Those that could not move.
 };
 

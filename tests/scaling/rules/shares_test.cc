@@ -186,6 +186,14 @@ TEST_CASE("a pool that hears of no waiting jobs keeps one runner for them") {
   CHECK(share_out(3, claims) == Shares{2, 1});
 }
 
+TEST_CASE("a pool that is falling back keeps the pod that tries, beside others' jobs") {
+  auto claims = claims_of({waiting(9)});
+  claims.push_back({.pool = key_named("stalled"), .demand = 1, .held = 1});
+  CHECK(share_out(4, claims) == Shares{4, 0});
+  scaling::add_probe(claims.back());
+  CHECK(share_out(4, claims) == Shares{3, 1});
+}
+
 TEST_CASE("under any caps, each holds, and a pool gets less than it wants only under a full one") {
   check_property([] {
     const auto claims = any_claims();

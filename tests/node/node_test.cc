@@ -23,17 +23,16 @@ TEST_CASE_METHOD(OnNode, "a webhook brings a pod, which runs its job and goes") 
 // scripts/bench repeats this, and reads the times that it prints.
 TEST_CASE_METHOD(OnNode, "a job starts at once on a spare runner, and else waits for a pod",
                  "[wait]") {
-  const auto time = [&](const std::function<void()>& begin, const std::function<bool()>& is_done) {
-    const auto began = std::chrono::steady_clock::now();
-    begin();
+  using Clock = std::chrono::steady_clock;
+  const auto time_until = [&](const std::function<bool()>& is_done,
+                              Clock::time_point began = Clock::now()) {
     await(is_done);
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began)
-        .count();
+    return std::chrono::duration<double, std::milli>(Clock::now() - began).count();
   };
   const auto time_job = [&](const std::string& pool) {
-    std::int64_t job = 0;
-    const double taken =
-        time([&] { job = queue_job(pool); }, [&] { return !node.actions.runner_of(job).empty(); });
+    const auto began = Clock::now();
+    const std::int64_t job = queue_job(pool);
+    const double taken = time_until([&] { return !node.actions.runner_of(job).empty(); }, began);
     finish(job);
     return taken;
   };
@@ -60,12 +59,9 @@ TEST_CASE_METHOD(OnNode, "a job starts at once on a spare runner, and else waits
   const auto rounds = parse_integer(value_of(process_environment(), "WAIT_ROUNDS")).value_or(1);
   for (int round = 0; round < rounds; ++round) {
     await_only_the_spare();
-    const double bare = time(
-        [&] {
-          kubectl(
-              {"create", "--raw", "/api/v1/namespaces/" + ns + "/pods", "--filename", bare_pod});
-        },
-        [&] { return node.actions.listing("bare") != nullptr; });
+    // It is not timed, since kubectl takes longer to start than the write does.
+    kubectl({"create", "--raw", "/api/v1/namespaces/" + ns + "/pods", "--filename", bare_pod});
+    const double bare = time_until([&] { return node.actions.listing("bare") != nullptr; });
     kubectl({"delete", "pod", "bare"});
     std::erase_if(node.github.runners["orgs/acme"],
                   [](const auto& each) { return each.name == "bare"; });

@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Spot,
   await_jobs(1, 3);
 }
 
-TEST_CASE_METHOD(Spot, "a job whose pod has gone does not make a free pod look busy") {
+TEST_CASE_METHOD(Spot, "a job whose pod is in trouble does not make a free pod look busy") {
   ns.add_pool({.name = "witness",
                .labels = {"witness"},
                .annotations = R"("runner-autoscaler.dev/fallback-after":"4s")"});
@@ -70,9 +70,11 @@ TEST_CASE_METHOD(Spot, "a job whose pod has gone does not make a free pod look b
                .annotations = R"("runner-autoscaler.dev/accept-overflow":"true")"});
   ns.add_pod("spot-1", "spot");
   hold_up_first_pod(*this, R"({"phase":"Running"})");
+  ns.add_pod("spot-0", "spot");
+  hold_up_first_pod(*this, unschedulable);
   start(options);
   queue(1);
-  deliver(github.jobs[1] = {.action = "in_progress", .id = 1, .runner = "gone"});
+  deliver(github.jobs[1] = {.action = "in_progress", .id = 1, .runner = "spot-0"});
   queue(2);
   deliver(github.jobs[3] = {.id = 3, .labels = {"witness"}});
   await([&] { return ns.reservations("last").size() == 1; });

@@ -14,7 +14,7 @@ constexpr Duration longest_interval = 5s;
 // Each costs a call to GitHub, and one large pool must not hold up the others.
 constexpr int max_new_jobs_in_a_pass = 100;
 
-// A job may run on a pod that has gone, or on another pool's, so they are matched by name.
+// A running job's own pod may be in trouble, so jobs are matched to pods by name.
 bool has_free_pod(const PoolState& pool, const std::vector<RunnerState>& pods, Timestamp now) {
   std::set<std::string> busy;
   int unnamed = 0;

@@ -153,11 +153,12 @@ TEST_CASE_METHOD(Chart, "each choice of controllers gets the role that it needs,
   }
 }
 
-TEST_CASE("for scale sets, the chart has their CRDs alone") {
+TEST_CASE("for scale sets, the chart has their CRDs and that of budgets alone") {
   const std::string rendered =
       run_command({deploy_tool("helm"), "template", "runner-autoscaler",
                    source_path("deploy/chart"), "--set=controllers={scale-sets}"});
-  CHECK(count_of("kind: CustomResourceDefinition", rendered) == 3);
+  CHECK(count_of("kind: CustomResourceDefinition", rendered) == 4);
+  CHECK_THAT(rendered, has("name: runnerbudgets."));
   CHECK_THAT(rendered, !has("summerwind") && !has("github_webhook_secret_token"));
 }
 

@@ -76,8 +76,10 @@ void World::check_shares() {
     return targets_.at(pool).replicas.value_or(-1);
   };
   const auto jobs = [&](const std::string& pool) {
-    return std::min(static_cast<int>(hras_.at(pool).reservations.size()),
-                    *hras_.at(pool).max_replicas);
+    const hra::Hra& hra = hras_.at(pool);
+    // The pod that keeps trying counts as a job.
+    const int probe = hra.is_stalled() ? std::min(running(pool) + 1, demand(pool)) : 0;
+    return std::max(probe, std::min(static_cast<int>(hra.reservations.size()), *hra.max_replicas));
   };
   const int in_team = replicas("large") + replicas("select");
   const int team_running = running("large") + running("select");

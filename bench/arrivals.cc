@@ -34,7 +34,8 @@ Result<Trace> parse_trace(std::string_view text) {
           R"(line {} is "{}", but must be UTF-8 in the form "second,jobs", with a second from 0 to {} and 1 to {} jobs)",
           number, printable(line, 40), longest_trace.count(), most_in_a_build);
     }
-    if ((total += jobs) > most_jobs) {
+    total += jobs;
+    if (total > most_jobs) {
       return failure("it has over {} jobs", most_jobs);
     }
     trace.push_back({std::chrono::seconds(second), static_cast<int>(jobs)});

@@ -189,7 +189,7 @@ set(usual "~[arc-crds]~[demo]~[image]~[load]~[optimised]~[payloads]~[set-charts]
 if(RUNNER_AUTOSCALER_SANITIZE AND EXISTS "${EXTERNAL_TEST_DATA}/arc-crds")
   set(on_arc_crds TAGS "[e2e]${usual}" ENVIRONMENT ${binary} "TEST_CRDS=${EXTERNAL_TEST_DATA}/arc-crds")
   add_test_in_parts(cluster-on-arc-crds 2 ${cluster} ${on_arc_crds})
-  add_test_in_parts(runners-on-arc-crds 1 ${runners} ${on_arc_crds})
+  add_test_in_parts(runners-on-arc-crds 3 ${runners} ${on_arc_crds})
   add_test_in_parts(gitlab-on-its-crds 2 ${gitlab} TAGS "~[our-crds]" ENVIRONMENT ${binary} "TEST_CRDS=${EXTERNAL_TEST_DATA}/arc-crds")
   string(APPEND usual "~[e2e]")
 else()

@@ -152,6 +152,7 @@ Task<> Spares::run() {
   while (true) {
     co_await loop_.sleep(std::min<Duration>(1min, settings_.sync_period));
     std::vector<PoolId> all;
+    all.reserve(pools_.size());
     for (const auto& [pool, entry] : pools_) {
       all.push_back(pool);
     }

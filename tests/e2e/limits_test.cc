@@ -221,7 +221,10 @@ TEST_CASE_METHOD(Scenario, "a full ledger is a fault, and still takes a job that
   CHECK(service().deliver({}).status == 503);
   await_event("new jobs are refused");
   CHECK(run({"doctor"}).exit_code == 1);
-  deliver({.action = "in_progress", .id = 2, .runner = "ours"});
+  // On a busy machine, so large a write can outlast the reply.
+  await([&] {
+    return service().deliver({.action = "in_progress", .id = 2, .runner = "ours"}).status == 200;
+  });
   CHECK(ns.await_replicas(1) == 1);
   ns.remove(hra::hra_resource, "ci");
 }

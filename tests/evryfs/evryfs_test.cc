@@ -233,6 +233,8 @@ TEST_CASE_METHOD(
   const std::string first = await_runners(1).front();
   CHECK(await_field("pod/" + first, ".metadata.annotations.actions-runner/id", "1") == "1");
   kubelet.restart(first, 0);
+  // Until then, it may register anew in its old pod.
+  await([&] { return std::ranges::count(kubelet.pods(), first) == 0; });
   const std::string second = await_successor(first);
   await_event("would start again among the files that it left");
 

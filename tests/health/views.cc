@@ -39,7 +39,9 @@ std::string check_every_view(Scenario& scenario, const ServiceProcess::Options& 
     trouble = trouble_in(pool_in(must(json::Document::parse(scenario.status())).root()), cause);
     return !trouble.first.empty();
   });
-  const std::string message = start_of(trouble.first);
+  // Such pods "do not start" or "keep failing", by whether one exists at the moment.
+  const std::size_t lead = cause == "InitContainer" ? trouble.first.find(": ") : 0;
+  const std::string message = start_of(trouble.first.substr(lead));
   const std::string fix = start_of(trouble.second);
   CHECK(fix.size() > 15);
   CHECK_THAT(scenario.service().get(scenario.service().metrics_url() + "/status").body,
@@ -52,10 +54,12 @@ std::string check_every_view(Scenario& scenario, const ServiceProcess::Options& 
 
   scenario.await([&] {
     const auto ran = scenario.run_json({"explain", "--pool=ci"}, options);
-    return ran.exit_code == 1 && trouble_in(pool_in(ran.json()), cause).first.starts_with(message);
+    return ran.exit_code == 1 &&
+           trouble_in(pool_in(ran.json()), cause).first.find(message) != std::string::npos;
   });
   CHECK_THAT(scenario.run({"doctor"}, options).output,
-             has("/ci: " + message) && has("fix: " + fix) && !has("no pool is in trouble"));
+             has(lead == 0 ? "/ci: " + message : message) && has("fix: " + fix) &&
+                 !has("no pool is in trouble"));
   if (!job.empty()) {
     CHECK_THAT(scenario.run(job, options).output,
                has(message) && has(fix) && !has("check that their runners register"));

@@ -213,6 +213,7 @@ TEST_CASE_METHOD(SetFleet, "a new leader takes the session, however the last one
   CHECK(sets.sessions_opened == 1);
 
   first.child().signal(GENERATE(SIGTERM, SIGKILL));
+  await([&] { return first.child().exit_code().has_value(); });
   run(2);
   CHECK(sets.sessions_opened == 2);
   CHECK(actions.runner_of(1) == busy);

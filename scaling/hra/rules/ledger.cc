@@ -63,9 +63,9 @@ std::optional<Timestamp> next_reminder(const std::vector<Entry>& entries) {
 // Applies one batch. Entries stay where they are until the end, so each change costs one lookup.
 class Editor {
  public:
-  Editor(Ledger ledger, const LedgerPolicy& policy, Timestamp now)
+  Editor(Ledger ledger, LedgerPolicy policy, Timestamp now)
       : ledger_(std::move(ledger)),
-        policy_(policy),
+        policy_(std::move(policy)),
         now_(now),
         backlog_effective_time_(
             std::min(now, latest_effective_time(ledger_.entries).value_or(now))) {

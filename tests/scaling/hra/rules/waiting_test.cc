@@ -25,7 +25,8 @@ Ledger busy_pool() {
 
 TEST_CASE("a held job knows its place in line, and what it waits for") {
   const Ledger ledger = busy_pool();
-  const auto wait = [&](int id, int replicas, hra::LedgerPolicy with = policy, Timestamp now = t0) {
+  const auto wait = [&](int id, int replicas, const hra::LedgerPolicy& with = policy,
+                        Timestamp now = t0) {
     return wait_of(ledger, *ledger.find(github::JobId(id)), with, replicas, now);
   };
   const scaling::JobCounts counts = count_jobs(ledger, t0);

@@ -41,4 +41,7 @@ set_source_files_properties(http/message.cc PROPERTIES
 if(RUNNER_AUTOSCALER_SANITIZE)
   # RapidJSON's stack adds to a null pointer before its first allocation.
   set_source_files_properties(formats/json.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
+  # Every delivery passes through its check of bytes, which -Os does not vectorise.
+  set_source_files_properties(formats/json.cc PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 endif()

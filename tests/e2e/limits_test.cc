@@ -223,7 +223,11 @@ TEST_CASE_METHOD(Scenario, "a full ledger is a fault, and still takes a job that
   CHECK(run({"doctor"}).exit_code == 1);
   // On a busy machine, so large a write can outlast the reply.
   await([&] {
-    return service().deliver({.action = "in_progress", .id = 2, .runner = "ours"}).status == 200;
+    const auto reply = service().deliver({.action = "in_progress", .id = 2, .runner = "ours"});
+    if (reply.status != 200) {
+      REQUIRE_THAT(reply.body, has("still being tried"));
+    }
+    return reply.status == 200;
   });
   CHECK(ns.await_replicas(1) == 1);
   ns.remove(hra::hra_resource, "ci");

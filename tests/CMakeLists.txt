@@ -287,9 +287,10 @@ endif()
 
 # The fuzzers get their own copy of the parsers, compiled to report coverage. Other builds compile
 # the targets alone, so that they are still checked.
-set(fuzzers annotation delivery duration gitlab scale_set watch)
+set(fuzzers annotation delivery documents duration gitlab scale_set watch)
 if(RUNNER_AUTOSCALER_SANITIZE)
   set(parsers
+    common/formats/documents.cc
     common/formats/json.cc
     common/formats/toml_reader.cc
     common/formats/toml_writer.cc
@@ -315,7 +316,8 @@ if(RUNNER_AUTOSCALER_SANITIZE)
     scaling/schedule_codec.cc)
   list(TRANSFORM parsers PREPEND "${PROJECT_SOURCE_DIR}/")
   add_library(fuzzed_parsers OBJECT ${parsers})
-  target_link_libraries(fuzzed_parsers PUBLIC ${modules} Boost::url rapidjson_headers toml_headers)
+  target_link_libraries(fuzzed_parsers PUBLIC ${modules} Boost::url rapidjson_headers toml_headers
+                                              yaml-cpp::yaml-cpp)
   target_compile_options(fuzzed_parsers PRIVATE -O1 -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
 foreach(name IN LISTS fuzzers)
@@ -325,8 +327,8 @@ foreach(name IN LISTS fuzzers)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
     # New inputs go to the first folder, so the seeds stay as they are.
     file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/corpus/${name}")
-    add_timed_test(fuzz-${name} fuzz-${name} -max_total_time=4 corpus/${name}
-                   "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name}")
+    add_timed_test(fuzz-${name} fuzz-${name} -max_total_time=4 -seed=1 -timeout=10
+                   corpus/${name} "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name}")
   else()
     add_library(fuzz-${name} OBJECT fuzz/${name}.cc)
     target_link_libraries(fuzz-${name} PRIVATE ${modules})

@@ -4,8 +4,10 @@
 #include <regex>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include "common/files.h"
@@ -30,6 +32,38 @@ std::string without_surrogates(const std::string& text) {
     rest = (*match)[0].second;
   }
   return yaml.append(rest, text.end());
+}
+
+// yaml-cpp takes a token that can start no value, such as a stray comma, for an empty document, and
+// leaves it in place. It would make such documents until memory ran out.
+class StallGuard : public YAML::EventHandler {
+  using Mark = YAML::Mark;
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(const Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) == mark.pos) {
+      throw YAML::ParserException(mark, "no value can start here; is a comma outside its list?");
+    }
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const Mark&, Anchor) override {}
+  void OnAlias(const Mark&, Anchor) override {}
+  void OnScalar(const Mark&, const std::string&, Anchor, const std::string&) override {}
+  void OnSequenceStart(const Mark&, const std::string&, Anchor, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const Mark&, const std::string&, Anchor, Style) override {}
+  void OnMapEnd() override {}
+
+  int last_start_ = -1;
+};
+
+std::vector<YAML::Node> load_all(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (StallGuard guard; parser.HandleNextDocument(guard);) {
+  }
+  return YAML::LoadAll(text);
 }
 
 // A node that is an alias has its anchor's line.
@@ -199,7 +233,7 @@ Result<std::vector<SavedDocument>> parse_documents(std::string text, const std::
   }
   try {
     std::vector<YAML::Node> objects;
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
+    for (const YAML::Node& document : load_all(text)) {
       find_objects(document, objects);
     }
     Converter converter(text.size());

@@ -65,6 +65,12 @@ TEST_CASE("an error in a saved file names its line") {
   CHECK(documents.at(0).where("missing") == "f:2");
 }
 
+TEST_CASE("a comma outside a list is an error, and does not make documents without end") {
+  const std::string text = GENERATE(as<std::string>(), "\n,", "{a: 1}\n,{b: 2}", "[{a: 1}]\n,",
+                                    "---\n, a: 1", "&a\n,", "'a'\n, 'b'");
+  CHECK_THAT(error_of(parse_documents(text, "f")), has("f:2: ") && has("comma"));
+}
+
 TEST_CASE("a merge patch replaces lists, joins maps and keeps its nulls") {
   CHECK(json::merge(R"({"a":{"b":1,"c":[1,2],"d":1},"e":1})",
                     R"({"a":{"c":[3],"d":null,"f":{"g":1}}})") ==

@@ -79,7 +79,7 @@ TEST_CASE("a schedule may be YAML or JSON, as people save it") {
     CHECK(bounds_of(set, {}, noon + 12h).minimum == 0);
   }
   for (const char* text :
-       {"- {startTime: [", "4", "- minReplicas: 4",
+       {"- {startTime: [", "4", ",", "- minReplicas: 4",
         "- {startTime: 2030-01-01T00:00:00Z, endTime: 2031-01-01T00:00:00Z, minRunners: 4}"}) {
     CAPTURE(text);
     CHECK(scheduled(text).problems.size() == 1);

@@ -94,12 +94,12 @@ void Judge::count(scaling::Census& census) const {
         loop_.now() > streak.paused_until + memory) {
       continue;
     }
-    const Cause cause = scaling::cause_of_holdup(streak.failure);
-    census.pools[pool].setbacks.push_back(
-        streak.failure.empty()
-            ? scaling::Trouble{Cause::not_registering, scaling::not_registering_message}
-            : scaling::Trouble{cause == Cause::not_starting ? Cause::runner_failing : cause,
-                               "its pods keep failing: " + streak.failure});
+    Cause cause =
+        streak.failure.empty() ? Cause::not_registering : scaling::cause_of_holdup(streak.failure);
+    if (cause == Cause::not_starting) {
+      cause = Cause::runner_failing;
+    }
+    census.pools[pool].setbacks.push_back({cause, scaling::message_for(cause, streak.failure)});
   }
 }
 

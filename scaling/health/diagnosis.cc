@@ -69,19 +69,6 @@ std::string usual_fix(Cause cause, const PoolReport& pool) {
   return "";
 }
 
-std::string message_for(Cause cause, const std::string& words) {
-  switch (cause) {
-    case Cause::unschedulable:
-      return "no node can take its pods: " + words;
-    case Cause::image_pull:
-      return "its image cannot be pulled: " + words;
-    case Cause::not_registering:
-      return not_registering_message;
-    default:
-      return "its pods do not start: " + words;
-  }
-}
-
 // A runner waits for Docker before it registers.
 int patience_factor(Cause cause, const PoolCensus::Holdup& holdup) {
   if (cause == Cause::not_starting && holdup.is_only_slow()) {
@@ -164,6 +151,21 @@ bool lacks_runners(const PoolReport& pool) {
   }
   // With webhooks, a used runner is replaced only when a job needs one.
   return has_none && pool.stored_replicas > 0 && !pool.takes_deliveries;
+}
+
+std::string message_for(Cause cause, const std::string& words) {
+  switch (cause) {
+    case Cause::unschedulable:
+      return "no node can take its pods: " + words;
+    case Cause::image_pull:
+      return "its image cannot be pulled: " + words;
+    case Cause::not_registering:
+      return "its runners have started, but have not registered with GitHub";
+    case Cause::runner_failing:
+      return "its pods keep failing: " + words;
+    default:
+      return "its pods do not start: " + words;
+  }
 }
 
 Cause cause_of_holdup(std::string_view words) {

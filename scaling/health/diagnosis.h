@@ -31,8 +31,8 @@ inline std::chrono::seconds patience_for(Duration sync_period) {
                                         std::chrono::ceil<std::chrono::seconds>(2 * sync_period));
 }
 
-inline constexpr const char* not_registering_message =
-    "its runners have started, but have not registered with GitHub";
+// What to say of pods that are held up, or have failed, with Kubernetes' `words` for it.
+std::string message_for(Cause cause, const std::string& words);
 
 // The gravest first, each with its fix.
 std::vector<Trouble> diagnose(const PoolReport& pool, const Signs& signs, Timestamp now);

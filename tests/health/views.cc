@@ -1,22 +1,15 @@
 #include "tests/health/views.h"
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "common/formats/html.h"
 
 namespace autoscaler::test {
 namespace {
 
-// Failing pods "do not start" or "keep failing", by whether one exists at the moment.
-std::string in_one_wording(const std::string& view) {
-  return boost::replace_all_copy(view, "pods keep failing: ", "pods do not start: ");
-}
-
 // Its message and its fix, or two empty texts.
 std::pair<std::string, std::string> trouble_in(json::Value holder, const std::string& cause) {
   for (const json::Value each : holder["troubles"].items()) {
     if (each["cause"].text() == cause) {
-      return {in_one_wording(each["message"].text()), each["fix"].text()};
+      return {each["message"].text(), each["fix"].text()};
     }
   }
   return {};
@@ -49,24 +42,22 @@ std::string check_every_view(Scenario& scenario, const ServiceProcess::Options& 
   const std::string message = start_of(trouble.first);
   const std::string fix = start_of(trouble.second);
   CHECK(fix.size() > 15);
-  CHECK_THAT(
-      in_one_wording(scenario.service().get(scenario.service().metrics_url() + "/status").body),
-      has("in trouble") && has(escaped(message.substr(1))) && has(escaped(fix)));
+  CHECK_THAT(scenario.service().get(scenario.service().metrics_url() + "/status").body,
+             has("in trouble") && has(escaped(message.substr(1))) && has(escaped(fix)));
   scenario.await(
       [&] { return scenario.metrics().find("cause=\"" + cause + "\"} 1") != std::string::npos; });
   CHECK_FALSE(matches_of(R"(runner_autoscaler_faults\{.*pool="ci".*\} ([1-9]))", scenario.metrics())
                   .empty());
-  CHECK_THAT(in_one_wording(scenario.await_event("Fix: " + fix)),
-             has("NeedsAttention") && has(message));
+  CHECK_THAT(scenario.await_event("Fix: " + fix), has("NeedsAttention") && has(message));
 
   scenario.await([&] {
     const auto ran = scenario.run_json({"explain", "--pool=ci"}, options);
     return ran.exit_code == 1 && trouble_in(pool_in(ran.json()), cause).first.starts_with(message);
   });
-  CHECK_THAT(in_one_wording(scenario.run({"doctor"}, options).output),
+  CHECK_THAT(scenario.run({"doctor"}, options).output,
              has("/ci: " + message) && has("fix: " + fix) && !has("no pool is in trouble"));
   if (!job.empty()) {
-    CHECK_THAT(in_one_wording(scenario.run(job, options).output),
+    CHECK_THAT(scenario.run(job, options).output,
                has(message) && has(fix) && !has("check that their runners register"));
   }
   return trouble.first;

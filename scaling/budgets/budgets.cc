@@ -203,7 +203,7 @@ Budgets::Use Budgets::use_of(const Group& group) const {
   Use use{.certain = undecided_.empty()};
   for (const auto& [pool, member] : group.members) {
     use.replicas += use_of(*member);
-    use.certain = use.certain && is_confirmed(*member, term_began_);
+    use.certain = use.certain && member->pool.is_counted && is_confirmed(*member, term_began_);
   }
   return use;
 }

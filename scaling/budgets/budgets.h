@@ -30,6 +30,7 @@ struct BudgetedPool {
   k8s::Labels labels;
   std::optional<Target> target;
   bool adjustable = false;  // Its module sets its count, and so makes claims. It has a target.
+  bool is_counted = true;   // While it is not, no other pool of its budgets may rise.
 };
 
 // Keeps the pools of each RunnerBudget under its cap. It writes no target: each pool states its

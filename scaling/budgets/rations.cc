@@ -36,11 +36,17 @@ void Rations::review(const k8s::ObjectKey& pool) {
     budgets_.put(id_of(pool), std::nullopt);
   } else {
     const BudgetedPool::Target target{&store_, pool, found->version, places_held(pool, *found)};
-    budgets_.put(id_of(pool),
-                 BudgetedPool{std::move(found->labels), target, claims_.contains(pool)});
+    budgets_.put(id_of(pool), BudgetedPool{std::move(found->labels), target, claims_.contains(pool),
+                                           found->is_counted || !gate_.is_open()});
   }
   if (has_ceiling || awaiting_.contains(pool) || applies_to(pool)) {
     controller_.add(pool);
+  }
+}
+
+void Rations::recount(const k8s::ObjectKey& pool) {
+  if (!claims_.contains(pool)) {
+    review(pool);
   }
 }
 

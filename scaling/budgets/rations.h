@@ -15,6 +15,7 @@ struct RationedPool {
   std::optional<Ceiling> ceiling;  // As it is stored.
   int runners = 0;                 // They count until it is granted a ceiling.
   bool is_driven = false;          // An autoscaler has taken it over, so its ceiling must go.
+  bool is_counted = true;          // False while `runners` is from a status, which may lag.
 };
 
 // Keeps one kind of such pools within their budgets. Their counts are their owners' to write, so
@@ -29,6 +30,8 @@ class Rations {
 
   // Call it if something other than the pool's own object changes its description.
   void review(const k8s::ObjectKey& pool);
+  // The same, for when only its runners have changed.
+  void recount(const k8s::ObjectKey& pool);
 
   // Whether any budget selects the pool. Until it makes a claim, it keeps what it has.
   bool applies_to(const k8s::ObjectKey& pool) const;

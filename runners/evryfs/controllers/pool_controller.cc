@@ -27,6 +27,7 @@ PoolController::PoolController(Parts parts, k8s::Gate& gate)
       rations_.review(target.key);
     }
   });
+  parts.tracker.pool_changed.subscribe(std::bind_front(&scaling::Rations::recount, &rations_));
   controller_.watches(parts.tracker.pool_changed).watches(rations_.changed).gated_by(gate);
 }
 
@@ -37,9 +38,15 @@ std::optional<scaling::RationedPool> PoolController::for_budgets(const k8s::Obje
   }
   const scaling::Targets& targets = parts_.manager.targets();
   const k8s::Labels* labels = targets.labels_over(pool_id(key));
-  return scaling::RationedPool{pool->version, labels != nullptr ? *labels : pool->labels,
-                               pool->ceiling, pool->status.size.value_or(0),
-                               targets.drives(pool_id(key))};
+  const bool is_counted = parts_.tracker.ready();
+  const int runners = is_counted ? static_cast<int>(parts_.inventory.labelled_for(key).size())
+                                 : pool->status.size.value_or(0);
+  return scaling::RationedPool{pool->version,
+                               labels != nullptr ? *labels : pool->labels,
+                               pool->ceiling,
+                               runners,
+                               targets.drives(pool_id(key)),
+                               is_counted};
 }
 
 Task<k8s::StepResult> PoolController::step(k8s::ObjectKey key) {

@@ -28,6 +28,7 @@ SetController::SetController(Parts parts, k8s::Gate& gate)
                std::bind_front(&SetController::for_budgets, this)),
       controller_(parts.loop, {"look after a scale set", max_concurrent_steps},
                   std::bind_front(&SetController::step, this)) {
+  parts.tracker.set_changed.subscribe(std::bind_front(&scaling::Rations::recount, &rations_));
   controller_.watches(parts.tracker.set_changed)
       .watches(rations_.changed)
       .watches(parts.manager.spares().changed, set_resource.kind)
@@ -150,7 +151,13 @@ std::optional<scaling::RationedPool> SetController::for_budgets(const k8s::Objec
   if (!set) {
     return std::nullopt;
   }
-  return scaling::RationedPool{set->version, set->labels, set->ceiling, set->status.counts.total()};
+  scaling::RationedPool pool{set->version, set->labels, set->ceiling, set->status.counts.total()};
+  pool.is_counted = parts_.tracker.ready();
+  if (const auto note = parts_.notes.sets.find(key);
+      pool.is_counted && note != parts_.notes.sets.end()) {
+    pool.runners = static_cast<int>(note->second.members.size());
+  }
+  return pool;
 }
 
 void SetController::claim(const Set& set, const SetSnapshot& snapshot, const JobBook& jobs) {

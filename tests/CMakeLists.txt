@@ -217,6 +217,7 @@ add_library(simulated_worlds STATIC
   simulation/replicas.cc
   simulation/runners/checks.cc
   simulation/runners/world.cc
+  simulation/scale_sets/nested_budgets.cc
   simulation/scale_sets/world.cc
   simulation/sharing_checks.cc
   simulation/simulated_store.cc

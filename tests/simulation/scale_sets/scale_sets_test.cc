@@ -3,16 +3,20 @@
 
 #include "runners/scale_set/names.h"
 #include "tests/simulation/scale_sets/world.h"
+#include "tests/support/builders.h"
 #include "tests/support/catch.h"
 #include "tests/support/property.h"
 
 namespace autoscaler::test {
 namespace {
 
-TEST_CASE("no set's job is killed or stranded, and nothing is left over") {
-  check_property([] {
+constexpr std::uint8_t killed_replica = 10;
+
+void run_at_random(SetWorld::Budgets budgets) {
+  check_property([budgets] {
     SetWorld world(
-        *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>())));
+        *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>())),
+        budgets);
     const auto any = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint8_t>());
     using Numbers = std::tuple<std::uint8_t, std::uint8_t, std::uint8_t, std::uint8_t>;
     for (const Numbers& numbers :
@@ -26,10 +30,31 @@ TEST_CASE("no set's job is killed or stranded, and nothing is left over") {
   });
 }
 
+TEST_CASE("no set's job is killed or stranded, and nothing is left over") {
+  run_at_random(SetWorld::Budgets::none);
+}
+
+TEST_CASE("nested budgets over several kinds of pool hold at every write", "[budgets]") {
+  run_at_random(SetWorld::Budgets::nested);
+}
+
+TEST_CASE("a new leader gives away no place whose runner a status does not show yet", "[budgets]") {
+  SetWorld world(1, SetWorld::Budgets::nested);
+  world.queue_job(0, 5min);
+  while (world.actions.runner_of(1).empty()) {
+    world.run_for(10ms);
+    REQUIRE(world.clock.wall_now() < t0 + 1min);
+  }
+  world.take({killed_replica, 0, 0, 0});
+  world.take({killed_replica, 1, 0, 0});
+  world.settle();
+  INFO(join(world.trace(), "\n"));
+  CHECK_FALSE(world.violated());
+}
+
 // In parts, since a world keeps its whole history.
 TEST_CASE("10,000 jobs all run through repeats, lost sessions and killed leaders", "[long]") {
   constexpr std::uint8_t session_trouble = 8;
-  constexpr std::uint8_t killed_replica = 10;
   for (std::uint32_t seed = 0; seed < 20; ++seed) {
     SetWorld world(seed);
     for (std::uint8_t round = 0; round < 25; ++round) {

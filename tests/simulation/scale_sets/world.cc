@@ -1,5 +1,6 @@
 #include "tests/simulation/scale_sets/world.h"
 
+#include "runners/evryfs/names.h"
 #include "runners/scale_set/names.h"
 #include "tests/support/builders.h"
 
@@ -19,7 +20,7 @@ auto one_of(const Items& items, std::size_t choice) {
 
 }  // namespace
 
-SetWorld::SetWorld(std::uint32_t seed) : clock(t0), random_(seed) {
+SetWorld::SetWorld(std::uint32_t seed, Budgets budgets) : clock(t0), random_(seed) {
   github.organizations["acme"].groups = {{.name = "Default", .is_default = true}};
   github.accepted_authorizations = {"Bearer t"};
   github.fault = [this](const http::Request&) {
@@ -37,6 +38,9 @@ SetWorld::SetWorld(std::uint32_t seed) : clock(t0), random_(seed) {
   };
   store.on_change = std::bind_front(&SetWorld::on_change, this);
   store.create(k8s::secret_resource, "github", R"({"stringData":{"github_token":"t"}})");
+  if (budgets == Budgets::nested) {
+    budgets_.emplace(loop, client_, store, actions);
+  }
   add_sets();
   restart(0);
   restart(1);
@@ -52,10 +56,11 @@ void SetWorld::add_sets() {
   for (const std::string name : set_names) {
     if (!store.all(set_resource).contains(name)) {
       store.create(set_resource, name,
-                   fmt::format(R"({{"spec":{{"githubConfigUrl":"https://github.invalid/acme",
+                   fmt::format(R"({{"metadata":{{"labels":{{"pool":"{}"}}}},
+          "spec":{{"githubConfigUrl":"https://github.invalid/acme",
           "githubConfigSecret":"github","maxRunners":{},
           "template":{{"spec":{{"containers":[{{"name":"runner"}}]}}}}}}}})",
-                               name == "capped" ? std::to_string(cap) : "null"));
+                               name, name == "capped" ? std::to_string(cap) : "null"));
     }
   }
 }
@@ -108,9 +113,8 @@ void SetWorld::take(const Step& step) {
 }
 
 void SetWorld::queue_job(std::size_t set, Duration length) {
-  actions.queue(
-      {.id = std::ssize(github.jobs) + 1, .labels = {one_of(set_names, set)}, .padding = 0},
-      length);
+  const char* label = one_of(budgets_ && set % 5 > 2 ? NestedBudgets::pool_names : set_names, set);
+  actions.queue({.id = std::ssize(github.jobs) + 1, .labels = {label}, .padding = 0}, length);
 }
 
 void SetWorld::edit_set(const Step& step) {
@@ -167,11 +171,15 @@ void SetWorld::change_faults(const Step& step) {
 void SetWorld::restart(std::size_t slot) {
   note(fmt::format("replica {} is killed, and starts again", slot));
   replicas_[slot] = nullptr;
-  replicas_[slot] = std::make_unique<Replica>(
-      Replica::Surroundings{clock, store, github}, static_cast<std::uint32_t>(random_()),
-      ++writers_,
-      scaling::Settings{.controllers = {controller_name},
-                        .leader_lease = k8s::ObjectKey{.name = k8s::ObjectName("leader")}});
+  scaling::Settings settings{.controllers = {controller_name},
+                             .leader_lease = k8s::ObjectKey{.name = k8s::ObjectName("leader")}};
+  if (budgets_) {
+    settings.controllers = {controller_name, scaling::arc::autoscaler_controller,
+                            scaling::arc::runners_controller, runners::evryfs::controller_name};
+  }
+  replicas_[slot] =
+      std::make_unique<Replica>(Replica::Surroundings{clock, store, github},
+                                static_cast<std::uint32_t>(random_()), ++writers_, settings);
 }
 
 void SetWorld::write(const char* method, const k8s::Resource& resource, const std::string& name,
@@ -186,6 +194,9 @@ void SetWorld::on_change(const SimulatedStore::Change& change) {
     if (replica) {
       replica->store.wake_watches();
     }
+  }
+  if (const std::string broken = budgets_ ? budgets_->check(change) : ""; !broken.empty()) {
+    violation(broken);
   }
   if (change.plural != "pods" || !change.name.starts_with("capped")) {
     return;
@@ -214,9 +225,18 @@ void SetWorld::settle() {
   if (open_jobs() > 0) {
     violation(fmt::format("{} jobs never get a runner", open_jobs()));
   }
+  if (budgets_) {
+    run_for(15min);
+    if (const std::string broken = budgets_->check_at_rest(); !broken.empty()) {
+      violation(broken);
+    }
+  }
   note("the sets are deleted");
   for (const char* name : set_names) {
     write("DELETE", set_resource, name);
+  }
+  for (const auto& [resource, name] : NestedBudgets::pools()) {
+    write("DELETE", resource, name);
   }
   for (int turn = 0; turn < 60 && !store.all(set_resource).empty(); ++turn) {
     run_for(10s);

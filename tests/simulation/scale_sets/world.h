@@ -3,6 +3,7 @@
 #include <random>
 
 #include "tests/simulation/replicas.h"
+#include "tests/simulation/scale_sets/nested_budgets.h"
 #include "tests/support/fake_kubelet.h"
 #include "tests/support/fake_scale_sets.h"
 #include "tests/support/simulated_clock.h"
@@ -15,7 +16,9 @@ class SetWorld {
  public:
   static constexpr int kinds_of_step = 16;
 
-  explicit SetWorld(std::uint32_t seed);
+  enum class Budgets : std::uint8_t { none, nested };
+
+  explicit SetWorld(std::uint32_t seed, Budgets budgets = Budgets::none);
   ~SetWorld();
   SetWorld(const SetWorld&) = delete;
   SetWorld& operator=(const SetWorld&) = delete;
@@ -56,6 +59,7 @@ class SetWorld {
   StoreLink link_{loop, store, 0};
   k8s::Client client_{loop, link_, {.server = "https://store.invalid"}, {}};
   FakeKubelet kubelet_{loop, client_, k8s::Namespace("sim"), actions, "actions-ephemeral-runner"};
+  std::optional<NestedBudgets> budgets_;
   Replicas replicas_{2};
   int writers_ = 0;
   int edits_ = 0;

@@ -66,6 +66,7 @@ std::string NestedBudgets::check(const SimulatedStore::Change& change) {
     const std::string places =
         object->root()["metadata"]["annotations"]["runner-autoscaler.dev/places"].text();
     pool.places = static_cast<int>(parse_integer(places).value_or(0));
+    return "";  // Places for pods that exist already add no runner.
   }
   for (const Budget& budget : budgets) {
     if (std::ranges::count(budget.pools, name) == 0) {

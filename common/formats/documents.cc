@@ -21,7 +21,7 @@ constexpr int max_depth = 100;
 // yaml-cpp refuses the surrogate pairs in which JSON may spell an emoji.
 std::string without_surrogates(const std::string& text) {
   // The second branch steps over an escaped backslash.
-  const std::regex escape(R"((\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\\\)", std::regex::icase);
+  const std::regex escape(R"((\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2})|\\\\)");
   std::string yaml;
   auto rest = text.begin();
   for (std::sregex_iterator match(text.begin(), text.end(), escape);

@@ -71,6 +71,11 @@ TEST_CASE("a comma outside a list is an error, and does not make documents witho
   CHECK_THAT(error_of(parse_documents(text, "f")), has("f:2: ") && has("comma"));
 }
 
+TEST_CASE("a surrogate pair may have digits in either case, but a capital U is another escape") {
+  CHECK(must(parse_documents(R"({"a":"\uD83D\uDe00"})", "f")).at(0).json == R"({"a":"😀"})");
+  CHECK_THAT(error_of(parse_documents(R"({"a":"\ud83d\Ude00"})", "f")), has("f:1: "));
+}
+
 TEST_CASE("a merge patch replaces lists, joins maps and keeps its nulls") {
   CHECK(json::merge(R"({"a":{"b":1,"c":[1,2],"d":1},"e":1})",
                     R"({"a":{"c":[3],"d":null,"f":{"g":1}}})") ==

@@ -112,16 +112,19 @@ class Converter {
  private:
   using Members = std::vector<std::pair<YAML::Node, YAML::Node>>;
 
+  // A node takes much more time and memory than a byte of text.
+  static constexpr std::size_t node_bytes = 16;
+
   void spend(const YAML::Node& node, std::size_t bytes, int depth) {
     if (depth > max_depth || bytes >= room_) {
       throw YAML::ParserException(node.Mark(),
                                   "this is nested too deeply, or its aliases repeat too much");
     }
-    room_ -= bytes + 1;
+    room_ -= bytes;
   }
 
   void write(json::Writer& out, const YAML::Node& node, const std::string& path, int depth) {
-    spend(node, node.Scalar().size() + path.size() / 8, depth);
+    spend(node, node_bytes + node.Scalar().size() + path.size() / 8, depth);
     if (node.IsMap()) {
       std::set<std::string> written;
       out.begin_object();
@@ -148,13 +151,15 @@ class Converter {
 
   // A map's own members come before those that "<<" brings, and so prevail.
   Members members_of(const YAML::Node& map, int depth) {
-    spend(map, map.size(), depth);
+    spend(map, node_bytes * map.size(), depth);
     Members members;
     std::vector<YAML::Node> merged;
     std::set<std::string> keys;
     for (const auto& member : map) {
       if (member.first.Scalar() == "<<") {
+        const std::size_t before = merged.size();
         find_objects(member.second, merged);
+        spend(map, member.second.size() + node_bytes * (merged.size() - before), depth);
       } else if (keys.insert(member.first.Scalar()).second) {
         members.emplace_back(member.first, member.second);
       } else {
@@ -206,6 +211,9 @@ std::string to_json(const YAML::Node& node) {
 }
 
 std::string describe_fault(const YAML::Exception& fault, std::string_view text) {
+  if (fault.msg == YAML::ErrorMsg::BAD_FILE) {
+    return "this is nested too deeply";  // We give it no file, so this is all that it can mean.
+  }
   // yaml-cpp may stumble only on the line after the tab, and blames whatever it finds there.
   std::istringstream lines{std::string(text)};
   std::string line;

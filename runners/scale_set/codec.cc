@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t max_labels = 100;  // As at GitHub.
 constexpr std::size_t max_overrides = 200;
+constexpr std::size_t max_schedule_bytes = 64U << 10U;
 constexpr std::size_t max_buckets = 100;
 
 std::string trimmed(json::Value text) {
@@ -116,6 +117,11 @@ void read_schedule(json::Value annotations, Set& set) {
   }
   const std::string text = annotations[annotation::schedule].text();
   if (trim(text).empty()) {
+    return;
+  }
+  if (text.size() > max_schedule_bytes) {
+    set.problems.push_back(
+        fmt::format("its schedule is ignored: it is over {} KiB", max_schedule_bytes >> 10U));
     return;
   }
   const auto entries = parse_documents(text, annotation::schedule);

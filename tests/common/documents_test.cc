@@ -76,6 +76,24 @@ TEST_CASE("a surrogate pair may have digits in either case, but a capital U is a
   CHECK_THAT(error_of(parse_documents(R"({"a":"\ud83d\Ude00"})", "f")), has("f:1: "));
 }
 
+TEST_CASE("merges may fill in many objects, but not multiply a file without bound") {
+  const auto repeated = [](int count, fmt::format_string<int&> piece) {
+    std::string text;
+    for (int number = 0; number < count; ++number) {
+      text += fmt::format(piece, number);
+    }
+    return text;
+  };
+  const std::string anchor = "- &a {" + repeated(100, "k{}: v,") + "}\n";
+  CHECK(must(parse_documents(anchor + repeated(200, "- {{<<: *a, n: {}}}\n"), "f")).size() == 201);
+  for (const std::string& text :
+       {anchor + repeated(2'000, "- {{<<: *a, n: {}}}\n"),
+        "a: &a [" + repeated(1'000, "{{}},") + "]\nb: {" + repeated(1'000, "<<: *a,") + '}',
+        repeated(5'000, "[")}) {
+    CHECK_THAT(error_of(parse_documents(text, "f")), has("nested too deeply"));
+  }
+}
+
 TEST_CASE("a merge patch replaces lists, joins maps and keeps its nulls") {
   CHECK(json::merge(R"({"a":{"b":1,"c":[1,2],"d":1},"e":1})",
                     R"({"a":{"c":[3],"d":null,"f":{"g":1}}})") ==

@@ -87,6 +87,21 @@ TEST_CASE("a schedule may be YAML or JSON, as people save it") {
   }
 }
 
+TEST_CASE("a schedule has room for 200 whole entries, and is not read if it is much longer") {
+  std::string text;
+  for (int entry = 0; entry < 200; ++entry) {
+    text += R"(
+    - startTime: "2030-01-01T09:00:00+09:00"
+      endTime: "2030-01-01T18:00:00+09:00"
+      recurrenceRule:
+        frequency: Weekly
+        untilTime: "2040-01-01T00:00:00+09:00"
+      minReplicas: 4)";
+  }
+  CHECK(scheduled(text).schedule.size() == 200);
+  CHECK_THAT(scheduled(text + text).problems.at(0), has("over 64 KiB"));
+}
+
 TEST_CASE("the names and labels of a set's objects are always valid") {
   const Set set = set_with(fmt::format(
       R"({{"metadata":{{"name":"{}"}},"spec":{{"githubConfigUrl":"https://github.com/acme/.github"}}}})",

@@ -46,6 +46,7 @@ class StallGuard : public YAML::EventHandler {
       throw YAML::ParserException(mark, "no value can start here; is a comma outside its list?");
     }
   }
+  // NOLINTBEGIN(readability-named-parameter)
   void OnDocumentEnd() override {}
   void OnNull(const Mark&, Anchor) override {}
   void OnAlias(const Mark&, Anchor) override {}
@@ -54,6 +55,7 @@ class StallGuard : public YAML::EventHandler {
   void OnSequenceEnd() override {}
   void OnMapStart(const Mark&, const std::string&, Anchor, Style) override {}
   void OnMapEnd() override {}
+  // NOLINTEND(readability-named-parameter)
 
   int last_start_ = -1;
 };

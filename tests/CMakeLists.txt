@@ -247,8 +247,10 @@ if(RUNNER_AUTOSCALER_SANITIZE)
 else()
   add_test(NAME runner-simulation COMMAND runner-simulation)
   set_tests_properties(simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
-  add_test(NAME scale-set-simulation COMMAND scale-set-simulation)
-  set_tests_properties(scale-set-simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=100")
+  add_test(NAME scale-set-simulation COMMAND scale-set-simulation "~[budgets]")
+  add_test(NAME budget-simulation COMMAND scale-set-simulation "[budgets]")
+  set_tests_properties(scale-set-simulation budget-simulation PROPERTIES
+    ENVIRONMENT "RC_PARAMS=seed=1 max_success=100")
   set_tests_properties(runner-simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 
   set(rules runners/lifecycle/rules)

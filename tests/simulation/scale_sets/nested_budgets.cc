@@ -3,6 +3,7 @@
 #include "runners/evryfs/names.h"
 #include "runners/scale_set/names.h"
 #include "scaling/budgets/budget.h"
+#include "scaling/rules/shares.h"
 #include "tests/support/kinds.h"
 
 namespace autoscaler::test {
@@ -64,7 +65,7 @@ std::string NestedBudgets::check(const SimulatedStore::Change& change) {
   } else if (change.name == name) {
     const auto object = json::Document::parse(change.object);
     const std::string places =
-        object->root()["metadata"]["annotations"]["runner-autoscaler.dev/places"].text();
+        object->root()["metadata"]["annotations"][scaling::places_annotation].text();
     pool.places = static_cast<int>(parse_integer(places).value_or(0));
     return "";  // Places for pods that exist already add no runner.
   }

@@ -34,7 +34,7 @@ TEST_CASE("no set's job is killed or stranded, and nothing is left over") {
   run_at_random(SetWorld::Budgets::none);
 }
 
-TEST_CASE("nested budgets over several kinds of pool hold at every write", "[budgets]") {
+TEST_CASE("nested budgets over several kinds of pool hold as each pod is made", "[budgets]") {
   run_at_random(SetWorld::Budgets::nested);
 }
 

@@ -7,6 +7,7 @@
 #include <future>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include <spdlog/async.h>
 #include <spdlog/details/null_mutex.h>
@@ -33,12 +34,17 @@ class BatchingSink final : public spdlog::sinks::base_sink<spdlog::details::null
 
  private:
   static constexpr std::size_t max_batch_bytes = 64U << 10U;
+  static constexpr Duration pause = 5ms;
 
   void sink_it_(const spdlog::details::log_msg& record) override {
     formatter_->format(record, batch_);
+    const auto gap = record.time - std::exchange(last_record_, record.time);
     if (thread_.queue_size() == 0) {
       write_batch();
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      // After a lone record, a pause would only cost one more waking.
+      if (gap < pause) {
+        std::this_thread::sleep_for(pause);
+      }
     } else if (batch_.size() >= max_batch_bytes) {
       write_batch();
     }
@@ -61,6 +67,7 @@ class BatchingSink final : public spdlog::sinks::base_sink<spdlog::details::null
 
   spdlog::details::thread_pool& thread_;
   spdlog::memory_buf_t batch_;
+  spdlog::log_clock::time_point last_record_;
 };
 
 struct Destination {

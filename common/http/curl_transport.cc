@@ -82,6 +82,7 @@ class CurlTransport final : public Transport {
     const OnCancel drop([this, handle] {
       if (calls_.erase(handle) > 0) {
         curl_multi_remove_handle(multi_, handle);
+        set_alarm();
       }
     });
     co_await call->done.wait();
@@ -122,12 +123,26 @@ class CurlTransport final : public Transport {
 
   static int on_timeout_change(CURLM* /*multi*/, long milliseconds, void* transport) {
     auto& self = *static_cast<CurlTransport*>(transport);
-    self.timer_.reset();
-    if (milliseconds >= 0) {
-      self.timer_ = self.loop_.clock().call_at(self.loop_.now() + Duration(milliseconds),
-                                               [&self] { self.drive(CURL_SOCKET_TIMEOUT, 0); });
-    }
+    self.deadline_ = milliseconds < 0 ? MonoTime::max() : self.loop_.now() + Duration(milliseconds);
     return 0;
+  }
+
+  // A call moves curl's deadline several times, so the timer is set again only if it must come
+  // sooner.
+  void set_alarm() {
+    if (deadline_ >= alarm_at_) {
+      return;
+    }
+    alarm_at_ = deadline_;
+    alarm_ = loop_.clock().call_at(alarm_at_, [this] {
+      alarm_at_ = MonoTime::max();
+      if (deadline_ <= loop_.now()) {
+        deadline_ = MonoTime::max();
+        drive(CURL_SOCKET_TIMEOUT, 0);
+      } else {
+        set_alarm();
+      }
+    });
   }
 
   void await_wanted(const std::shared_ptr<Socket>& socket) {
@@ -169,6 +184,7 @@ class CurlTransport final : public Transport {
       call.mapped()->done.set();
       curl_multi_remove_handle(multi_, call.key());
     }
+    set_alarm();
   }
 
   Loop& loop_;
@@ -177,7 +193,9 @@ class CurlTransport final : public Transport {
   std::optional<MonoTime> dropped_;  // By the real clock, as curl's ages are.
   std::unordered_map<CURL*, std::shared_ptr<Call>> calls_;
   std::unordered_map<curl_socket_t, std::shared_ptr<Socket>> sockets_;
-  std::unique_ptr<Timer> timer_;
+  MonoTime deadline_ = MonoTime::max();  // When curl next wants to be driven.
+  MonoTime alarm_at_ = MonoTime::max();
+  std::unique_ptr<Timer> alarm_;
 };
 
 }  // namespace

@@ -75,6 +75,7 @@ add_executable(unit-tests
   runners/pod_test.cc
   scale_sets/codec_test.cc
   scale_sets/rules_test.cc
+  scaling/hra/churn_test.cc
   scaling/hra/ledger_format_test.cc
   scaling/hra/rules/ledger_test.cc
   scaling/hra/rules/pull_metrics_test.cc
@@ -89,7 +90,7 @@ add_executable(unit-tests
   scripts/install_cluster_tools_test.cc
   server/config_test.cc
   server/listener_test.cc)
-target_link_libraries(unit-tests PRIVATE test_main rapidcheck)
+target_link_libraries(unit-tests PRIVATE test_main simulated_worlds rapidcheck)
 target_precompile_headers(unit-tests REUSE_FROM catch_pch)
 add_test(NAME unit COMMAND unit-tests)
 # The sanitizers need only reach the code, which the first tenth of the cases does.

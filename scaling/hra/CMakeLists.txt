@@ -9,6 +9,7 @@ add_layer(
   module_reports.cc
   monitor.cc
   pools.cc
+  autoscaler/churn.cc
   autoscaler/job_poll.cc
   autoscaler/metric_poller.cc
   autoscaler/places_writer.cc

@@ -102,7 +102,7 @@ bool HraModule::idle() const {
 
 void HraModule::begin_shutdown() {
   if (autoscaler_) {
-    autoscaler_->statuses.hurry();
+    autoscaler_->churn.ignore();
   }
 }
 

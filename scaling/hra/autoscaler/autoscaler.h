@@ -14,18 +14,22 @@ struct Autoscaler {
       : gate(arc::gate(manager)),
         metrics(manager.loop(), manager.targets(), pools, manager.accounts(), gate,
                 manager.settings().sync_period),
-        statuses(manager.loop(), cluster, gate, std::move(has_ledger_write_due), manager.writes()),
+        churn(manager.loop()),
+        statuses(manager.loop(), cluster, gate, churn, std::move(has_ledger_write_due),
+                 manager.writes()),
         places(manager.loop(), cluster, gate, manager.writes()),
-        replicas(manager.loop(), {cluster, pools, gate, metrics, manager.budgets(), statuses,
+        replicas(manager.loop(), {cluster, pools, gate, metrics, manager.budgets(), churn, statuses,
                                   places, manager.settings(), manager.journal(), manager.writes()}),
         undriven(manager, pools, gate) {}
 
   bool idle() const {
-    return replicas.idle() && statuses.idle() && places.idle() && undriven.idle();
+    return !churn.is_high() && replicas.idle() && statuses.idle() && places.idle() &&
+           undriven.idle();
   }
 
   k8s::Gate& gate;
   MetricPoller metrics;
+  Churn churn;
   StatusWriter statuses;
   PlacesWriter places;
   ReplicaController replicas;

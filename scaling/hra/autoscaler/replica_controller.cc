@@ -6,6 +6,8 @@ namespace autoscaler::scaling::hra {
 namespace {
 
 constexpr std::size_t max_concurrent_writes = 32;
+// As long as ARC gathers its deliveries.
+constexpr Duration longest_put_off = 3s;
 
 }  // namespace
 
@@ -21,6 +23,13 @@ ReplicaController::ReplicaController(Loop& loop, Parts parts)
       tell_budgets(key);
     }
     parts_.budgets.begin_term();
+  });
+  parts.churn.eased.subscribe([this] {
+    for (const auto& [key, memory] : memory_) {
+      if (memory.fall_due) {
+        controller_.add(key);
+      }
+    }
   });
   controller_.watches(parts.pools.changed)
       .watches(parts.metrics.changed)
@@ -64,6 +73,9 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
   Memory& memory = remember(*state, *target);
 
   Influences influences{state->zone, parts_.metrics.demand(*hra), state->spares};
+  // In a budget, another pool's job may be waiting for the place.
+  influences.puts_off_fall = parts_.churn.is_high() && choice.budgets.empty() &&
+                             loop_.now() < memory.fall_due.value_or(MonoTime::max());
   ReplicaPlan plan = plan_for(*state, *target, influences);
   if (!choice.budgets.empty()) {
     Claim claim = claim_of(key, state->ledger, plan.demand, plan.replicas, loop_.timestamp());
@@ -78,6 +90,7 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
   }
 
   memory.reason = plan.reason;
+  record_churn(memory, *hra, plan);
   if (target->replicas != plan.replicas || plan.effective_time) {
     // Another replica may have set the target from a newer HRA than our watch has brought.
     auto& hras = parts_.cluster.hras();
@@ -98,10 +111,24 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
   }
   parts_.places.set(*hra, influences.ceiling);
   parts_.statuses.set(*hra, plan.status);
-  if (plan.changes_at) {
-    co_return k8s::Later{*plan.changes_at - loop_.wall_now()};
+  if (plan.falls_to) {
+    memory.fall_due = memory.fall_due.value_or(loop_.now() + longest_put_off);
+    const Duration left = std::chrono::ceil<Duration>(*memory.fall_due - loop_.now());
+    co_return k8s::Later{plan.changes_at ? std::min(left, *plan.changes_at - loop_.wall_now())
+                                         : left};
   }
-  co_return k8s::Done{};
+  memory.fall_due.reset();
+  co_return k8s::requeue_at(loop_, plan.changes_at);
+}
+
+// A fall counts when it is first wanted, or putting falls off would hide the load.
+void ReplicaController::record_churn(Memory& memory, const Hra& hra,
+                                     const ReplicaPlan& plan) const {
+  const auto before = memory.wanted ? memory.wanted : parts_.statuses.current(hra).desired_replicas;
+  memory.wanted = plan.falls_to.value_or(plan.replicas);
+  if (memory.wanted != before) {
+    parts_.churn.record();
+  }
 }
 
 ReplicaController::Memory& ReplicaController::remember(const PoolState& state,
@@ -112,8 +139,11 @@ ReplicaController::Memory& ReplicaController::remember(const PoolState& state,
   if (memory.term == term && memory.target_generation == target.generation) {
     return memory;
   }
-  memory = {term, target.generation, loop_.now(),
-            memory.term == term ? memory.replicas : std::nullopt, memory.reason};
+  if (memory.term != term) {
+    memory = {.term = term, .reason = memory.reason};
+  }
+  memory.target_generation = target.generation;
+  memory.target_changed_by_others = loop_.now();
   // The count may come from another's poll. Lowering it before our own would start a fight, or drop
   // a busy pool to its minimum at every start.
   if (!hra.metrics.empty()) {

@@ -26,6 +26,7 @@ class ReplicaController {
     k8s::Gate& gate;
     MetricPoller& metrics;
     Budgets& budgets;
+    Churn& churn;
     StatusWriter& statuses;
     PlacesWriter& places;
     const Settings& settings;
@@ -61,11 +62,14 @@ class ReplicaController {
     MonoTime target_changed_by_others;
     std::optional<int> replicas;  // The target's, when it last had what we wanted.
     std::string reason;
+    std::optional<int> wanted;
+    std::optional<MonoTime> fall_due;  // Set while a fall is put off.
   };
 
   Task<k8s::StepResult> step(k8s::ObjectKey key);
   void tell_budgets(const k8s::ObjectKey& key);
   Memory& remember(const PoolState& state, const Target& target);
+  void record_churn(Memory& memory, const Hra& hra, const ReplicaPlan& plan) const;
   ReplicaPlan plan_for(const PoolState& state, const Target& target,
                        const Influences& influences) const;
   Task<k8s::ApiResult<>> write_target(std::shared_ptr<const Hra> hra,

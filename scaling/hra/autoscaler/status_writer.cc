@@ -10,24 +10,27 @@ namespace {
 // Few, so that a first start on thousands of pools does not crowd out deliveries.
 constexpr std::size_t max_concurrent_writes = 4;
 constexpr Duration longest_wait = 3s;
-// So many changes within that time are a load.
-constexpr std::size_t changes_in_load = 10;
-constexpr Duration load_window = 500ms;
 constexpr Duration longest_lag = 10s;
 constexpr Duration recheck_interval = 100ms;
 
 }  // namespace
 
-StatusWriter::StatusWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate,
+StatusWriter::StatusWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate, Churn& churn,
                            Predicate has_ledger_write_due, WriteCounts& writes)
     : loop_(loop),
       cluster_(cluster),
       gate_(gate),
+      churn_(churn),
       has_ledger_write_due_(std::move(has_ledger_write_due)),
       writes_(writes),
       controller_(loop, {"write the status", max_concurrent_writes},
                   std::bind_front(&StatusWriter::step, this)) {
   controller_.gated_by(gate, [this](const k8s::ObjectKey& key) { unsaved_.erase(key); });
+  churn.eased.subscribe([this] {
+    for (const auto& [key, unsaved] : unsaved_) {
+      controller_.add(key);
+    }
+  });
 }
 
 HraStatus StatusWriter::current(const Hra& hra) const {
@@ -51,31 +54,10 @@ void StatusWriter::set(const Hra& hra, const HraStatus& status) {
   }
   const auto [entry, is_new] = unsaved_.try_emplace(hra.key, Unsaved{.since = loop_.now()});
   Unsaved& unsaved = entry->second;
-  if (is_new || unsaved.status != status) {
-    last_changes_.push_back(loop_.now());
-  }
-  if (last_changes_.size() > changes_in_load) {
-    last_changes_.pop_front();
-  }
   unsaved = {hra.uid, hra.status, status, unsaved.since};
-  if (is_new || !is_under_load()) {
+  if (is_new || !churn_.is_high()) {
     controller_.add(hra.key);
   }
-}
-
-Task<> StatusWriter::flush_at_lull() {
-  while (is_under_load()) {
-    co_await loop_.sleep(load_window);
-  }
-  awaits_lull_ = false;
-  for (const auto& [key, unsaved] : unsaved_) {
-    controller_.add(key);
-  }
-}
-
-bool StatusWriter::is_under_load() const {
-  return !is_hurried_ && last_changes_.size() == changes_in_load &&
-         loop_.now() < last_changes_.front() + load_window;
 }
 
 Task<k8s::StepResult> StatusWriter::step(k8s::ObjectKey key) {
@@ -84,10 +66,7 @@ Task<k8s::StepResult> StatusWriter::step(k8s::ObjectKey key) {
     co_return k8s::Done{};
   }
   Unsaved& unsaved = found->second;  // Only this step removes it.
-  if (const MonoTime due = unsaved.since + longest_lag; is_under_load() && loop_.now() < due) {
-    if (!std::exchange(awaits_lull_, true)) {
-      loop_.spawn(flush_at_lull());
-    }
+  if (const MonoTime due = unsaved.since + longest_lag; churn_.is_high() && loop_.now() < due) {
     co_return k8s::requeue_at(loop_, due);
   }
   if (has_ledger_write_due_(key) && loop_.now() < unsaved.since + longest_wait) {

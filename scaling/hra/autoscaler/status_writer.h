@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <map>
 
 #include "k8s/controller/controller.h"
 #include "k8s/leadership/gate.h"
+#include "scaling/hra/autoscaler/churn.h"
 #include "scaling/hra/cluster.h"
 #include "scaling/reports/write_counts.h"
 
@@ -20,16 +20,13 @@ class StatusWriter {
  public:
   using Predicate = std::function<bool(const k8s::ObjectKey&)>;
 
-  StatusWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate, Predicate has_ledger_write_due,
-               WriteCounts& writes);
+  StatusWriter(Loop& loop, Cluster& cluster, k8s::Gate& gate, Churn& churn,
+               Predicate has_ledger_write_due, WriteCounts& writes);
 
   // The HRA's status, counting what we have yet to write.
   HraStatus current(const Hra& hra) const;
 
   void set(const Hra& hra, const HraStatus& status);
-
-  // For a shutdown.
-  void hurry() { is_hurried_ = true; }
 
   bool idle() const { return unsaved_.empty(); }
 
@@ -41,20 +38,16 @@ class StatusWriter {
     MonoTime since;
   };
 
-  bool is_under_load() const;
-  Task<> flush_at_lull();
   Task<k8s::StepResult> step(k8s::ObjectKey key);
 
   Loop& loop_;
   Cluster& cluster_;
   k8s::Gate& gate_;
+  const Churn& churn_;
   Predicate has_ledger_write_due_;
   WriteCounts& writes_;
   k8s::Controller controller_;
   std::map<k8s::ObjectKey, Unsaved> unsaved_;
-  std::deque<MonoTime> last_changes_;
-  bool awaits_lull_ = false;
-  bool is_hurried_ = false;
 };
 
 }  // namespace autoscaler::scaling::hra

@@ -33,6 +33,11 @@ int spares_of(const Hra& hra, int spares) {
   return hra.is_stalled() ? 1 : spares;
 }
 
+// Only then does its runner controller know not to replace a runner that no job waits for.
+bool hears_of_every_job(const Hra& hra) {
+  return hra.job_trigger && hra.metrics.empty();
+}
+
 ReplicaPlan under_ceiling(ReplicaPlan plan, const std::optional<Ceiling>& ceiling) {
   if (ceiling && ceiling->replicas < plan.replicas) {
     plan.replicas = ceiling->replicas;
@@ -108,6 +113,12 @@ ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target&
         fmt::format(", held at {} by the scale-down delay until {}", held, format_timestamp(until));
     keep_earliest(plan.changes_at, until);
   }
+  if (const int kept = std::min(held, target.replicas.value_or(0));
+      plan.replicas < kept && influences.puts_off_fall && hears_of_every_job(hra) &&
+      !hra.is_stalled()) {
+    plan.falls_to = std::exchange(plan.replicas, kept);
+    plan.reason += fmt::format(", held at {} for a few seconds under load", kept);
+  }
   plan = under_ceiling(std::move(plan), influences.ceiling);
   if (plan.replicas > previous) {
     plan.status.last_scale_out = now;
@@ -148,7 +159,7 @@ Load load_of(const Hra& hra, const Ledger& ledger, const TimeZone& zone, int spa
       load.running.emplace(entry.job->runner, entry.job->id);
     }
   }
-  if (hra.job_trigger && hra.metrics.empty()) {
+  if (hears_of_every_job(hra)) {
     load.demand = {std::max(hra.minimum_at(zone, now), spares_of(hra, spares)),
                    plan_replicas(hra, {}, {}, {}, now, {zone, {}, spares}).demand};
   }

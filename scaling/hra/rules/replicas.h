@@ -17,11 +17,13 @@ struct Influences {
   PullDemand pull;
   int spares = 0;
   std::optional<Ceiling> ceiling;
+  bool puts_off_fall = false;  // The next job may well undo it, which saves both writes.
 };
 
 struct ReplicaPlan {
   int replicas = 0;
   int demand = 0;                           // Before the scale-down delay and the ceiling.
+  std::optional<int> falls_to;              // Set while a fall is put off.
   std::optional<Timestamp> effective_time;  // Set only when the target's must advance.
   HraStatus status;
   std::optional<Timestamp> changes_at;  // When time alone could give another plan.

@@ -53,6 +53,42 @@ TEST_CASE_METHOD(PlanFixture, "a scale-up holds for the delay, but not above a l
   CHECK(plan(end).status == hra::HraStatus{0, t0});
 }
 
+TEST_CASE_METHOD(PlanFixture,
+                 "a fall is put off only where that makes no runner and defies no order") {
+  hra.scale_down_delay = 0s;
+  hra.status.desired_replicas = target.replicas = 5;
+  hra.reservations = {{"acme/app#1", 1, t0, t0 + 1h}};
+  influences.puts_off_fall = true;
+  int replicas = 1;
+  SECTION("a pool that hears of every job") {
+    replicas = 5;
+  }
+  SECTION("its maximum was lowered") {
+    hra.max_replicas = replicas = 3;
+  }
+  SECTION("its status lags behind a fall") {
+    target.replicas = replicas = 2;
+  }
+  SECTION("it is cordoned") {
+    hra.annotations["cordon"] = "true";
+  }
+  SECTION("it falls back") {
+    hra.annotations["stalled"] = "true";
+    hra.reservations.clear();
+  }
+  SECTION("it has no trigger") {
+    hra.job_trigger.reset();
+  }
+  SECTION("it has a metric") {
+    hra.metrics.emplace_back();
+  }
+  const auto result = plan();
+  CHECK(result.replicas == replicas);
+  CHECK(result.demand == 1);
+  CHECK(result.falls_to == (replicas > 1 ? std::optional(1) : std::nullopt));
+  CHECK(result.status == hra::HraStatus{replicas, std::nullopt});
+}
+
 TEST_CASE_METHOD(PlanFixture, "starting at the minimum is not a scale-up") {
   hra.min_replicas = 3;
   CHECK(plan().status == hra::HraStatus{3, std::nullopt});

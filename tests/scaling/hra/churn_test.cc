@@ -1,0 +1,158 @@
+// What gathers under load. It turns on milliseconds, so the clock and the store are simulated.
+
+#include "tests/simulation/simulated_store.h"
+#include "tests/support/builders.h"
+#include "tests/support/catch.h"
+#include "tests/support/engine.h"
+#include "tests/support/test_loop.h"
+
+namespace autoscaler::test {
+namespace {
+
+using github::JobAction;
+
+struct Churning {
+  Churning() {
+    store.on_change = [this](const SimulatedStore::Change& /*change*/) { link.wake_watches(); };
+    add_pool("busy");
+    add_pool("calm");
+    rest();
+  }
+
+  void add_pool(const std::string& name) {
+    store.create(
+        summerwind::deployment_resource, name,
+        fmt::format(
+            R"({{"spec":{{"template":{{"spec":{{"organization":"acme","labels":["{}"]}}}}}}}})",
+            name));
+    store.create(hra::hra_resource, name,
+                 fmt::format(R"({{"metadata":{{"labels":{{"pool":"{0}"}}}},"spec":{{
+      "scaleTargetRef":{{"name":"{0}"}},"minReplicas":0,"maxReplicas":9,"scaleDownDelaySecondsAfterScaleOut":0,
+      "scaleUpTriggers":[{{"githubEvent":{{"workflowJob":{{}}}},"duration":"1h"}}]}}}})",
+                             name));
+  }
+
+  void rest() { loop.advance(5s); }
+
+  // It returns 25 ms later, which is enough for every write that does not wait.
+  void send(JobAction action, const std::string& pool, std::int64_t id) {
+    github::JobEvent event{.action = action, .job = make_job({pool})};
+    event.job.id = github::JobId(id);
+    const auto decision = loop.start(engine.job_sink()->dispatch({}, std::move(event)));
+    loop.advance(25ms);
+    loop.finish(decision);
+  }
+
+  // Jobs come and go in the other pool.
+  void keep_busy(Duration length) {
+    for (const MonoTime end = loop->now() + length; loop->now() < end; ++last_job) {
+      send(JobAction::queued, "busy", last_job);
+      send(JobAction::completed, "busy", last_job);
+    }
+  }
+
+  std::int64_t number(const k8s::Resource& kind, const std::string& pool, std::string_view part,
+                      std::string_view field) {
+    return must(json::Document::parse(store.all(kind).at(pool)))
+        .root()[part][field]
+        .integer()
+        .value();
+  }
+  std::int64_t replicas(const std::string& pool = "calm") {
+    return number(summerwind::deployment_resource, pool, "spec", "replicas");
+  }
+  std::int64_t status() { return number(hra::hra_resource, "calm", "status", "desiredReplicas"); }
+
+  TestLoop loop;
+  SimulatedStore& store = loop.make<SimulatedStore>(loop->clock());
+  StoreLink& link = loop.make<StoreLink>(loop, store, 1);
+  k8s::Client& client = loop.make<k8s::Client>(
+      loop, link, k8s::Config{.server = "https://store.invalid"}, k8s::Identity());
+  Engine& engine = loop.make<Engine>(
+      loop, client, nullptr,
+      scaling::Settings{
+          .controllers = {scaling::webhook_controller, scaling::arc::autoscaler_controller},
+          .namespaces = k8s::Namespace("sim")});
+  std::int64_t last_job = 100;
+};
+
+TEST_CASE_METHOD(Churning, "without load, a count falls at once") {
+  send(JobAction::queued, "calm", 1);
+  CHECK(replicas() == 1);
+  send(JobAction::completed, "calm", 1);
+  CHECK(replicas() == 0);
+}
+
+TEST_CASE_METHOD(Churning, "under load, a count rises at once, and falls within 3 s") {
+  keep_busy(1s);
+  for (const int job : {1, 2}) {
+    send(JobAction::queued, "calm", job);
+    CHECK(replicas() == job);
+  }
+  send(JobAction::completed, "calm", 1);
+  keep_busy(2s);
+  // A further fall does not begin the wait again.
+  send(JobAction::completed, "calm", 2);
+  keep_busy(700ms);
+  CHECK(replicas() == 2);
+  keep_busy(300ms);
+  CHECK(replicas() == 0);
+}
+
+TEST_CASE_METHOD(Churning, "under load, a fall that the next job undoes is never written") {
+  keep_busy(1s);
+  const std::size_t before = store.history().size();
+  keep_busy(10s);
+  std::set<std::int64_t> counts;
+  for (const auto& change : std::span(store.history()).subspan(before)) {
+    if (change.plural == summerwind::deployment_resource.plural) {
+      counts.insert(
+          must(json::Document::parse(change.object)).root()["spec"]["replicas"].integer().value());
+    }
+  }
+  // Those writes advance effectiveTime.
+  CHECK(counts == std::set<std::int64_t>{1});
+}
+
+TEST_CASE_METHOD(Churning, "under load, a status lags by at most 10 s") {
+  keep_busy(1s);
+  send(JobAction::queued, "calm", 1);
+  keep_busy(9s);
+  CHECK(status() == 0);
+  keep_busy(1s);
+  CHECK(status() == 1);
+}
+
+TEST_CASE_METHOD(Churning, "what has gathered is written when the load ends, or the service does") {
+  send(JobAction::queued, "calm", 1);
+  rest();
+  keep_busy(1s);
+  send(JobAction::completed, "calm", 1);
+  REQUIRE(replicas() == 1);
+  CHECK_FALSE(engine.idle());
+  SECTION("the load") {
+    loop.advance(1s);
+  }
+  SECTION("the service") {
+    engine.hras->begin_shutdown();
+    keep_busy(100ms);
+  }
+  CHECK(replicas() == 0);
+  CHECK(status() == 0);
+}
+
+TEST_CASE_METHOD(Churning, "a pool in a budget gives up its place at once, even under load") {
+  store.create(scaling::budget_resource, "team",
+               R"({"spec":{"concurrent":5,"selector":{"matchLabels":{"pool":"calm"}}}})");
+  send(JobAction::queued, "calm", 1);
+  rest();
+  REQUIRE(replicas() == 1);
+  keep_busy(1s);
+  send(JobAction::completed, "calm", 1);
+  keep_busy(100ms);
+  CHECK(replicas() == 0);
+  CHECK(replicas("busy") == 1);
+}
+
+}  // namespace
+}  // namespace autoscaler::test

@@ -25,6 +25,9 @@ const std::vector<std::pair<std::string, Figures (*)(const Plan&)>> parts{
     {"set-speed", measure_set_speed},   {"runners", measure_many_runners},
     {"pod-change", measure_pod_changes}};
 
+// It needs both programs at once.
+const std::string peer_cpu = "peer-cpu";
+
 // A virtual machine's host may take its cores away for a while, which spoils any p99.
 class Stopwatch {
  public:
@@ -82,7 +85,7 @@ int run(int argc, char** argv) {
   app.add_option("--only", only, "Measure only these parts")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember(parts));
+      ->check(CLI::IsMember(parts) | CLI::IsMember({peer_cpu}));
   app.add_option("--trace", peer.replay.trace, "For spare: replay these lines of second,jobs");
   app.add_option("--share", peer.replay.percents, "For spare: the percentages to ask for")
       ->delimiter(',')
@@ -103,6 +106,10 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  if (std::ranges::count(only, peer_cpu) > 0 && !peer.is_peer()) {
+    fmt::print(stderr, "{} needs --peer-webhook and --peer-manager\n", peer_cpu);
+    return 2;
+  }
   if (rounds->count() == 0) {
     peer.rounds = peer.size(peer.rounds, 5);
   } else if (only.empty()) {
@@ -116,8 +123,15 @@ int run(int argc, char** argv) {
   const Stopwatch whole;
   Figures ours;
   Figures theirs;
+  const auto is_wanted = [&](const std::string& part) {
+    return only.empty() || std::ranges::count(only, part) > 0;
+  };
+  if (peer.is_peer() && is_wanted(peer_cpu)) {
+    fmt::print(stderr, "==> Measuring {}\n", peer_cpu);
+    ours = compare_cpu(own, peer);
+  }
   for (const auto& [name, measure] : parts) {
-    if (only.empty() || std::ranges::count(only, name) > 0) {
+    if (is_wanted(name)) {
       fmt::print(stderr, "==> Measuring {}\n", name);
       const Stopwatch part;
       std::ranges::move(measure(own), std::back_inserter(ours));

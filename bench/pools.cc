@@ -41,7 +41,7 @@ class Estate {
   }
 
  private:
-  // Each event finds its pool at rest, so each is a write of its own.
+  // Each event finds its pool's last write done, so each is stored by a write of its own.
   void add_jobs(Match match, Load& load) {
     constexpr int pools = 5;
     load.interval = match == Match::one ? 20ms : 60ms;
@@ -114,6 +114,22 @@ Figures measure_many_pools(const Plan& plan) {
   }
   figures.push_back(idle);
   return figures;
+}
+
+// The machine's speed drifts by more than the two differ, so they take turns.
+Figures compare_cpu(const Plan& own, const Plan& peer) {
+  test::TestLoop loop(test::TestLoop::Time::flowing);
+  Estate ours(own, loop, 10);
+  Estate theirs(peer, loop, 10);
+  Paired cost;
+  for (int slice = 0; slice < own.size(15, 1); ++slice) {
+    const double floor = theirs.microseconds_per_delivery(Match::one);
+    cost.add({floor}, {ours.microseconds_per_delivery(Match::one)});
+  }
+  return {{"CPU per delivery at 10 pools, matching one pool, in turns with the peer",
+           fmt::format("{:.0f} µs in the peer; {} refused", cost.floor(), theirs.take_refused()),
+           fmt::format("{:.0f} µs", cost.measured()), cost.spread(), "at most 0.75",
+           cost.ratio() <= 0.75}};
 }
 
 }  // namespace autoscaler::bench

@@ -119,5 +119,7 @@ Figures measure_wait(const Plan& plan);
 Figures measure_many_runners(const Plan& plan);
 Figures measure_set_speed(const Plan& plan);
 Figures measure_many_sets(const Plan& plan);
+// Here the peer is the floor.
+Figures compare_cpu(const Plan& own, const Plan& peer);
 
 }  // namespace autoscaler::bench

@@ -139,7 +139,8 @@ class Reaction {
     }
 
     Load load = subject_->load(std::move(events), 64);
-    load.repeat_for = 2min;
+    // Beside it, each round waits some seconds for its count to fall again.
+    load.repeat_for = Duration(rounds * slices * 10s) + 1min;
     std::vector<Samples> idle_turns(slices);
     std::ranges::generate(idle_turns, [&] { return time_turns(rounds * 4); });
     const std::jthread burst([&](std::stop_token stop) {

@@ -73,9 +73,6 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
   Memory& memory = remember(*state, *target);
 
   Influences influences{state->zone, parts_.metrics.demand(*hra), state->spares};
-  // In a budget, another pool's job may be waiting for the place.
-  influences.puts_off_fall = parts_.churn.is_high() && choice.budgets.empty() &&
-                             loop_.now() < memory.fall_due.value_or(MonoTime::max());
   ReplicaPlan plan = plan_for(*state, *target, influences);
   if (!choice.budgets.empty()) {
     Claim claim = claim_of(key, state->ledger, plan.demand, plan.replicas, loop_.timestamp());
@@ -90,8 +87,10 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
   }
 
   memory.reason = plan.reason;
-  record_churn(memory, *hra, plan);
-  if (target->replicas != plan.replicas || plan.effective_time) {
+  // In a budget, another pool's job may be waiting for the place.
+  const bool is_put_off =
+      choice.budgets.empty() && may_gather(memory, *target) && can_wait(plan, *hra, *target);
+  if (!is_put_off && (target->replicas != plan.replicas || plan.effective_time)) {
     // Another replica may have set the target from a newer HRA than our watch has brought.
     auto& hras = parts_.cluster.hras();
     if (!hras.confirmed_since(key, memory.target_changed_by_others)) {
@@ -103,7 +102,12 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
     }
     ++memory.target_generation;
   }
-  memory.replicas = plan.replicas;
+  if (is_put_off) {
+    memory.fall_due = memory.fall_due.value_or(loop_.now() + longest_put_off);
+  } else {
+    memory.fall_due.reset();
+    memory.replicas = plan.replicas;
+  }
   parts_.pools.settle(key, plan.replicas);
   // After the replicas, so that a job gets its place only once there is a runner for it.
   if (influences.ceiling) {
@@ -111,24 +115,18 @@ Task<k8s::StepResult> ReplicaController::step(k8s::ObjectKey key) {
   }
   parts_.places.set(*hra, influences.ceiling);
   parts_.statuses.set(*hra, plan.status);
-  if (plan.falls_to) {
-    memory.fall_due = memory.fall_due.value_or(loop_.now() + longest_put_off);
-    const Duration left = std::chrono::ceil<Duration>(*memory.fall_due - loop_.now());
+  if (is_put_off) {
+    const auto left = std::chrono::ceil<Duration>(*memory.fall_due - loop_.now());
     co_return k8s::Later{plan.changes_at ? std::min(left, *plan.changes_at - loop_.wall_now())
                                          : left};
   }
-  memory.fall_due.reset();
   co_return k8s::requeue_at(loop_, plan.changes_at);
 }
 
-// A fall counts when it is first wanted, or putting falls off would hide the load.
-void ReplicaController::record_churn(Memory& memory, const Hra& hra,
-                                     const ReplicaPlan& plan) const {
-  const auto before = memory.wanted ? memory.wanted : parts_.statuses.current(hra).desired_replicas;
-  memory.wanted = plan.falls_to.value_or(plan.replicas);
-  if (memory.wanted != before) {
-    parts_.churn.record();
-  }
+// A count that is not our own is undone at once.
+bool ReplicaController::may_gather(const Memory& memory, const Target& target) const {
+  return parts_.churn.is_high() && memory.replicas == target.replicas &&
+         loop_.now() < memory.fall_due.value_or(MonoTime::max());
 }
 
 ReplicaController::Memory& ReplicaController::remember(const PoolState& state,
@@ -139,11 +137,8 @@ ReplicaController::Memory& ReplicaController::remember(const PoolState& state,
   if (memory.term == term && memory.target_generation == target.generation) {
     return memory;
   }
-  if (memory.term != term) {
-    memory = {.term = term, .reason = memory.reason};
-  }
-  memory.target_generation = target.generation;
-  memory.target_changed_by_others = loop_.now();
+  memory = {term, target.generation, loop_.now(),
+            memory.term == term ? memory.replicas : std::nullopt, memory.reason};
   // The count may come from another's poll. Lowering it before our own would start a fight, or drop
   // a busy pool to its minimum at every start.
   if (!hra.metrics.empty()) {

@@ -62,14 +62,13 @@ class ReplicaController {
     MonoTime target_changed_by_others;
     std::optional<int> replicas;  // The target's, when it last had what we wanted.
     std::string reason;
-    std::optional<int> wanted;
-    std::optional<MonoTime> fall_due;  // Set while a fall is put off.
+    std::optional<MonoTime> fall_due;  // Set while the write of a fall is put off.
   };
 
   Task<k8s::StepResult> step(k8s::ObjectKey key);
   void tell_budgets(const k8s::ObjectKey& key);
   Memory& remember(const PoolState& state, const Target& target);
-  void record_churn(Memory& memory, const Hra& hra, const ReplicaPlan& plan) const;
+  bool may_gather(const Memory& memory, const Target& target) const;
   ReplicaPlan plan_for(const PoolState& state, const Target& target,
                        const Influences& influences) const;
   Task<k8s::ApiResult<>> write_target(std::shared_ptr<const Hra> hra,

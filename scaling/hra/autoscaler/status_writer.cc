@@ -54,6 +54,9 @@ void StatusWriter::set(const Hra& hra, const HraStatus& status) {
   }
   const auto [entry, is_new] = unsaved_.try_emplace(hra.key, Unsaved{.since = loop_.now()});
   Unsaved& unsaved = entry->second;
+  if (is_new || unsaved.status != status) {
+    churn_.record();
+  }
   unsaved = {hra.uid, hra.status, status, unsaved.since};
   if (is_new || !churn_.is_high()) {
     controller_.add(hra.key);

@@ -43,7 +43,7 @@ class StatusWriter {
   Loop& loop_;
   Cluster& cluster_;
   k8s::Gate& gate_;
-  const Churn& churn_;
+  Churn& churn_;
   Predicate has_ledger_write_due_;
   WriteCounts& writes_;
   k8s::Controller controller_;

@@ -33,7 +33,6 @@ int spares_of(const Hra& hra, int spares) {
   return hra.is_stalled() ? 1 : spares;
 }
 
-// Only then does its runner controller know not to replace a runner that no job waits for.
 bool hears_of_every_job(const Hra& hra) {
   return hra.job_trigger && hra.metrics.empty();
 }
@@ -113,17 +112,19 @@ ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target&
         fmt::format(", held at {} by the scale-down delay until {}", held, format_timestamp(until));
     keep_earliest(plan.changes_at, until);
   }
-  if (const int kept = std::min(held, target.replicas.value_or(0));
-      plan.replicas < kept && influences.puts_off_fall && hears_of_every_job(hra) &&
-      !hra.is_stalled()) {
-    plan.falls_to = std::exchange(plan.replicas, kept);
-    plan.reason += fmt::format(", held at {} for a few seconds under load", kept);
-  }
   plan = under_ceiling(std::move(plan), influences.ceiling);
   if (plan.replicas > previous) {
     plan.status.last_scale_out = now;
   }
   return plan;
+}
+
+bool can_wait(const ReplicaPlan& plan, const Hra& hra, const Target& target) {
+  // Otherwise a runner controller fills the old count with new runners.
+  const bool makes_no_runner = hears_of_every_job(hra) && !plan.effective_time;
+  const bool is_an_order =
+      hra.is_cordoned() || hra.is_stalled() || target.replicas > hra.max_replicas;
+  return plan.replicas < target.replicas && makes_no_runner && !is_an_order;
 }
 
 Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int held,

@@ -17,13 +17,11 @@ struct Influences {
   PullDemand pull;
   int spares = 0;
   std::optional<Ceiling> ceiling;
-  bool puts_off_fall = false;  // The next job may well undo it, which saves both writes.
 };
 
 struct ReplicaPlan {
   int replicas = 0;
   int demand = 0;                           // Before the scale-down delay and the ceiling.
-  std::optional<int> falls_to;              // Set while a fall is put off.
   std::optional<Timestamp> effective_time;  // Set only when the target's must advance.
   HraStatus status;
   std::optional<Timestamp> changes_at;  // When time alone could give another plan.
@@ -37,6 +35,10 @@ struct ReplicaPlan {
 ReplicaPlan plan_replicas(const Hra& hra, const HraStatus& status, const Target& target,
                           Duration default_scale_down_delay, Timestamp now,
                           const Influences& influences = {});
+
+// Whether the write of `plan` is only a fall that harms nothing by waiting. The next job may well
+// undo it, which saves both writes.
+bool can_wait(const ReplicaPlan& plan, const Hra& hra, const Target& target);
 
 // `demand` and `held` are the pool's replicas without a cap, before and after the delay.
 Claim claim_of(const k8s::ObjectKey& pool, const Ledger& ledger, int demand, int held,

@@ -11,6 +11,8 @@ namespace {
 
 using github::JobAction;
 
+const k8s::ObjectKey calm{k8s::Namespace("sim"), k8s::ObjectName("calm")};
+
 struct Churning {
   Churning() {
     store.on_change = [this](const SimulatedStore::Change& /*change*/) { link.wake_watches(); };
@@ -72,7 +74,7 @@ struct Churning {
       loop, client, nullptr,
       scaling::Settings{
           .controllers = {scaling::webhook_controller, scaling::arc::autoscaler_controller},
-          .namespaces = k8s::Namespace("sim")});
+          .namespaces = calm.ns});
   std::int64_t last_job = 100;
 };
 
@@ -95,6 +97,8 @@ TEST_CASE_METHOD(Churning, "under load, a count rises at once, and falls within 
   send(JobAction::completed, "calm", 2);
   keep_busy(700ms);
   CHECK(replicas() == 2);
+  // The runner controllers of this process do not wait.
+  CHECK(engine.hras->cache().find(calm)->replicas == 0);
   keep_busy(300ms);
   CHECK(replicas() == 0);
 }
@@ -112,6 +116,20 @@ TEST_CASE_METHOD(Churning, "under load, a fall that the next job undoes is never
   }
   // Those writes advance effectiveTime.
   CHECK(counts == std::set<std::int64_t>{1});
+}
+
+TEST_CASE_METHOD(Churning, "another's raise is undone at once, even under load") {
+  keep_busy(1s);
+  REQUIRE(store
+              .handle({.method = "PATCH",
+                       .url = "https://store.invalid" +
+                              summerwind::deployment_resource.object_path(calm),
+                       .body = R"({"spec":{"replicas":3}})"},
+                      0)
+              .status == 200);
+  REQUIRE(replicas() == 3);
+  keep_busy(100ms);
+  CHECK(replicas() == 0);
 }
 
 TEST_CASE_METHOD(Churning, "under load, a status lags by at most 10 s") {

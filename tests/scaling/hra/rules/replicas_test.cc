@@ -54,27 +54,23 @@ TEST_CASE_METHOD(PlanFixture, "a scale-up holds for the delay, but not above a l
 }
 
 TEST_CASE_METHOD(PlanFixture,
-                 "a fall is put off only where that makes no runner and defies no order") {
-  hra.scale_down_delay = 0s;
-  hra.status.desired_replicas = target.replicas = 5;
+                 "only a fall can wait, and only if that makes no runner and defies no order") {
   hra.reservations = {{"acme/app#1", 1, t0, t0 + 1h}};
-  influences.puts_off_fall = true;
-  int replicas = 1;
-  SECTION("a pool that hears of every job") {
-    replicas = 5;
+  target.replicas = 5;
+  target.effective_time = t0;
+  REQUIRE(hra::can_wait(plan(), hra, target));
+
+  SECTION("a rise") {
+    target.replicas = GENERATE(std::optional<int>(), std::optional(0));
   }
-  SECTION("its maximum was lowered") {
-    hra.max_replicas = replicas = 3;
+  SECTION("effectiveTime must advance") {
+    target.effective_time = t0 - 1s;
   }
-  SECTION("its status lags behind a fall") {
-    target.replicas = replicas = 2;
+  SECTION("the maximum was lowered") {
+    hra.max_replicas = 4;
   }
-  SECTION("it is cordoned") {
-    hra.annotations["cordon"] = "true";
-  }
-  SECTION("it falls back") {
-    hra.annotations["stalled"] = "true";
-    hra.reservations.clear();
+  SECTION("the pool is cordoned, or falls back") {
+    hra.annotations[GENERATE("cordon", "stalled")] = "true";
   }
   SECTION("it has no trigger") {
     hra.job_trigger.reset();
@@ -82,11 +78,7 @@ TEST_CASE_METHOD(PlanFixture,
   SECTION("it has a metric") {
     hra.metrics.emplace_back();
   }
-  const auto result = plan();
-  CHECK(result.replicas == replicas);
-  CHECK(result.demand == 1);
-  CHECK(result.falls_to == (replicas > 1 ? std::optional(1) : std::nullopt));
-  CHECK(result.status == hra::HraStatus{replicas, std::nullopt});
+  CHECK_FALSE(hra::can_wait(plan(), hra, target));
 }
 
 TEST_CASE_METHOD(PlanFixture, "starting at the minimum is not a scale-up") {

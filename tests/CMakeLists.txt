@@ -237,19 +237,19 @@ target_precompile_headers(runner_simulation REUSE_FROM catch_pch)
 add_executable(scale-set-simulation simulation/scale_sets/scale_sets_test.cc)
 target_link_libraries(scale-set-simulation PRIVATE test_main simulated_worlds rapidcheck)
 target_precompile_headers(scale-set-simulation REUSE_FROM catch_pch)
+add_test(NAME budget-simulation COMMAND scale-set-simulation "[budgets]")
 add_executable(runner-simulation)
 target_link_libraries(runner-simulation PRIVATE runner_simulation)
 
 if(RUNNER_AUTOSCALER_SANITIZE)
   add_test(NAME runner-simulation COMMAND runner-simulation "[random]")
-  add_test(NAME scale-set-simulation COMMAND scale-set-simulation "~[long]")
-  set_tests_properties(simulation runner-simulation scale-set-simulation PROPERTIES
+  add_test(NAME scale-set-simulation COMMAND scale-set-simulation "~[long]~[budgets]")
+  set_tests_properties(simulation runner-simulation scale-set-simulation budget-simulation PROPERTIES
     ENVIRONMENT "RC_PARAMS=seed=1 max_success=15")
 else()
   add_test(NAME runner-simulation COMMAND runner-simulation)
   set_tests_properties(simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
   add_test(NAME scale-set-simulation COMMAND scale-set-simulation "~[budgets]")
-  add_test(NAME budget-simulation COMMAND scale-set-simulation "[budgets]")
   set_tests_properties(scale-set-simulation budget-simulation PROPERTIES
     ENVIRONMENT "RC_PARAMS=seed=1 max_success=100")
   set_tests_properties(runner-simulation PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")

@@ -54,16 +54,18 @@ struct Churning {
   }
 
   std::int64_t number(const k8s::Resource& kind, const std::string& pool, std::string_view part,
-                      std::string_view field) {
+                      std::string_view field) const {
     return must(json::Document::parse(store.all(kind).at(pool)))
         .root()[part][field]
         .integer()
         .value();
   }
-  std::int64_t replicas(const std::string& pool = "calm") {
+  std::int64_t replicas(const std::string& pool = "calm") const {
     return number(summerwind::deployment_resource, pool, "spec", "replicas");
   }
-  std::int64_t status() { return number(hra::hra_resource, "calm", "status", "desiredReplicas"); }
+  std::int64_t status() const {
+    return number(hra::hra_resource, "calm", "status", "desiredReplicas");
+  }
 
   TestLoop loop;
   SimulatedStore& store = loop.make<SimulatedStore>(loop->clock());

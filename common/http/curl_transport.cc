@@ -8,6 +8,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <curl/curl.h>
 
+#include "common/async/alarm.h"
 #include "common/http/curl_transfer.h"
 
 namespace autoscaler::http {
@@ -82,7 +83,7 @@ class CurlTransport final : public Transport {
     const OnCancel drop([this, handle] {
       if (calls_.erase(handle) > 0) {
         curl_multi_remove_handle(multi_, handle);
-        set_alarm();
+        alarm_.set(deadline_);
       }
     });
     co_await call->done.wait();
@@ -127,24 +128,6 @@ class CurlTransport final : public Transport {
     return 0;
   }
 
-  // A call moves curl's deadline several times, so the timer is set again only if it must come
-  // sooner.
-  void set_alarm() {
-    if (deadline_ >= alarm_at_) {
-      return;
-    }
-    alarm_at_ = deadline_;
-    alarm_ = loop_.clock().call_at(alarm_at_, [this] {
-      alarm_at_ = MonoTime::max();
-      if (deadline_ <= loop_.now()) {
-        deadline_ = MonoTime::max();
-        drive(CURL_SOCKET_TIMEOUT, 0);
-      } else {
-        set_alarm();
-      }
-    });
-  }
-
   void await_wanted(const std::shared_ptr<Socket>& socket) {
     for (const int event : {CURL_POLL_IN, CURL_POLL_OUT}) {
       if ((socket->wanted & ~socket->awaited & event) == 0) {
@@ -184,7 +167,7 @@ class CurlTransport final : public Transport {
       call.mapped()->done.set();
       curl_multi_remove_handle(multi_, call.key());
     }
-    set_alarm();
+    alarm_.set(deadline_);
   }
 
   Loop& loop_;
@@ -193,9 +176,13 @@ class CurlTransport final : public Transport {
   std::optional<MonoTime> dropped_;  // By the real clock, as curl's ages are.
   std::unordered_map<CURL*, std::shared_ptr<Call>> calls_;
   std::unordered_map<curl_socket_t, std::shared_ptr<Socket>> sockets_;
-  MonoTime deadline_ = MonoTime::max();  // When curl next wants to be driven.
-  MonoTime alarm_at_ = MonoTime::max();
-  std::unique_ptr<Timer> alarm_;
+  // When curl next wants to be driven. The alarm hears of it only once curl returns, since each
+  // call first asks for no wait at all.
+  MonoTime deadline_ = MonoTime::max();
+  Alarm alarm_{loop_.clock(), [this] {
+                 deadline_ = MonoTime::max();
+                 drive(CURL_SOCKET_TIMEOUT, 0);
+               }};
 };
 
 }  // namespace

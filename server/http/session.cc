@@ -10,6 +10,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include "common/async/alarm.h"
 #include "common/log.h"
 
 namespace autoscaler::server {
@@ -139,7 +140,7 @@ class Session {
       co_return false;
     }
 
-    deadline_ = MonoTime::max();
+    alarm_.set(MonoTime::max());
     const unsigned version = parser.get().version();
     const auto method = parser.get().method();
     bool keep_alive = parser.keep_alive();
@@ -267,27 +268,10 @@ class Session {
     }
   }
 
-  // A request moves the deadline four times, so the timer is set again only if it must come sooner.
   void set_deadline(Duration timeout) {
     timed_out_ = false;
     interruption_.reset();
-    deadline_ = context_.loop->now() + timeout;
-    if (deadline_ < alarm_at_) {
-      set_alarm();
-    }
-  }
-
-  void set_alarm() {
-    alarm_at_ = deadline_;
-    alarm_ = context_.loop->clock().call_at(alarm_at_, [this] {
-      alarm_at_ = MonoTime::max();
-      if (deadline_ <= context_.loop->now()) {
-        timed_out_ = true;
-        interrupt();
-      } else if (deadline_ != MonoTime::max()) {
-        set_alarm();
-      }
-    });
+    alarm_.set(context_.loop->now() + timeout);
   }
 
   // An operation made of several may be between two of them, where cancelling finds nothing. So
@@ -316,9 +300,10 @@ class Session {
   beast::flat_buffer buffer_{limits_.max_header_bytes + read_size};
   boost::system::error_code error_;  // Of the last operation.
   bool timed_out_ = false;
-  MonoTime deadline_ = MonoTime::max();
-  MonoTime alarm_at_ = MonoTime::max();
-  std::unique_ptr<Timer> alarm_;
+  Alarm alarm_{context_.loop->clock(), [this] {
+                 timed_out_ = true;
+                 interrupt();
+               }};
   std::unique_ptr<Timer> interruption_;
   ConnectionTable::Seat seat_;  // Last, since taking a seat may call interrupt().
 };

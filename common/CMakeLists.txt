@@ -11,6 +11,7 @@ add_layer(
   async/asio.cc
   async/blocking.cc
   async/loop.cc
+  async/timer_queue.cc
   formats/base64.cc
   formats/documents.cc
   formats/json.cc

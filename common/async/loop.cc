@@ -18,6 +18,8 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include "common/async/timer_queue.h"
+
 namespace autoscaler {
 namespace {
 
@@ -29,27 +31,11 @@ class Context : public asio::io_context {
   using asio::io_context::shutdown;
 };
 
-class SystemTimer final : public Timer {
- public:
-  SystemTimer(asio::io_context& context, MonoTime when, std::function<void()> callback)
-      : timer_(context, when),
-        callback_(std::make_shared<std::function<void()>>(std::move(callback))) {
-    // Asio cannot cancel a wait that is already due, so the wait checks that we still exist.
-    timer_.async_wait([weak = std::weak_ptr(callback_)](boost::system::error_code) {
-      if (const auto due = weak.lock()) {
-        (*due)();
-      }
-    });
-  }
-
- private:
-  asio::steady_timer timer_;
-  std::shared_ptr<std::function<void()>> callback_;
-};
-
+// Most timers are dropped long before their time. So they share one of Asio's, which is set again
+// only if it must come sooner.
 class SystemClock final : public Clock {
  public:
-  explicit SystemClock(asio::io_context& context) : context_(context) {}
+  explicit SystemClock(asio::io_context& context) : timer_(context, MonoTime::max()) {}
 
   WallTime wall_now() const override {
     return wall_start_ + std::chrono::floor<Duration>(now() - start_);
@@ -57,11 +43,36 @@ class SystemClock final : public Clock {
   void adjust(Duration step) override { wall_start_ += step; }
   MonoTime now() const override { return std::chrono::steady_clock::now(); }
   std::unique_ptr<Timer> call_at(MonoTime when, std::function<void()> callback) override {
-    return std::make_unique<SystemTimer>(context_, when, std::move(callback));
+    wake_by(when);
+    return timers_.add(when, std::move(callback));
   }
 
  private:
-  asio::io_context& context_;
+  void wake_by(MonoTime when) {
+    if (when < timer_.expiry()) {
+      timer_.expires_at(when);
+      timer_.async_wait([this](boost::system::error_code replaced) {
+        if (!replaced) {
+          fire_due();
+        }
+      });
+    }
+  }
+
+  void fire_due() {
+    const MonoTime began = now();
+    // Counted, so that a timer which sets itself again for the past cannot hold up the loop.
+    for (std::size_t left = timers_.size(); left > 0 && next_due() <= began; --left) {
+      timers_.fire_next();
+    }
+    timer_.expires_at(MonoTime::max());
+    wake_by(next_due());
+  }
+
+  MonoTime next_due() const { return timers_.next_due().value_or(MonoTime::max()); }
+
+  TimerQueue timers_;
+  asio::steady_timer timer_;
   MonoTime start_ = std::chrono::steady_clock::now();
   WallTime wall_start_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
 };

@@ -1,6 +1,9 @@
 #include <atomic>
 #include <thread>
 
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+
 #include "common/async/backoff.h"
 #include "common/async/future.h"
 #include "common/async/semaphore.h"
@@ -169,6 +172,41 @@ TEST_CASE("a destroyed timer does not fire, even when it is already due") {
   const auto last = loop.clock().call_at(loop.now() + 5ms, [&] { loop.stop(); });
   loop.run();
   CHECK_FALSE(fired);
+}
+
+TEST_CASE("timers fire by their time and then their age, however they were set or dropped") {
+  Loop loop;
+  std::string fired;
+  const MonoTime start = loop.now();
+  const auto note = [&](char name, Duration delay) {
+    return loop.clock().call_at(start + delay, [&, name, delay] {
+      CHECK(loop.now() >= start + delay);
+      fired += name;
+    });
+  };
+  const auto distant = note('x', 1h);
+  const auto late = note('c', 20ms);
+  const auto early = note('a', 10ms);
+  const auto as_early = note('b', 10ms);
+  note('x', 5ms).reset();
+  const auto last = loop.clock().call_at(start + 30ms, [&] { loop.stop(); });
+  loop.run();
+  CHECK(fired == "abc");
+}
+
+TEST_CASE("a timer that keeps setting itself for the past leaves room for other work") {
+  Loop loop;
+  std::unique_ptr<Timer> timer;
+  int calls = 0;
+  const std::function<void()> again = [&] {
+    boost::asio::post(loop.context(), [&] { loop.stop(); });
+    if (++calls < 1'000) {
+      timer = loop.clock().call_at(MonoTime(), again);
+    }
+  };
+  timer = loop.clock().call_at(MonoTime(), again);
+  loop.run();
+  CHECK(calls == 1);
 }
 
 TEST_CASE("backoff doubles up to its cap") {

@@ -39,6 +39,13 @@ TEST_CASE("signatures match GitHub's published example") {
   }
 }
 
+TEST_CASE("a signature owes nothing to the secret that was used before") {
+  const std::string earlier = github::sign("", Secret("earlier"));
+  CHECK(github::sign("", Secret()) ==
+        "sha256=b613679a0814d9ec772f95d778c35fc5ff1697c493715653c6c712144292c5ad");
+  CHECK(github::sign("", Secret("earlier")) == earlier);
+}
+
 TEST_CASE("a workflow_job payload is read") {
   const auto event = must(parse(JobPayload{
       .id = 100520616165, .labels = {"A", "b"}, .is_private = false, .enterprise = "corp"}

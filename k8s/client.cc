@@ -186,13 +186,13 @@ Task<ApiResult<std::string>> Client::write(std::string method, std::string path,
     co_return ApiError{.status = 403, .message = "a dry run writes nothing"};
   }
   const char* type = method == "PATCH" ? "application/merge-patch+json" : "application/json";
-  auto reply = co_await send(
-      {.method = std::move(method),
-       .url = fmt::format("{}{}fieldManager={}", path,
-                          path.find('?') == std::string::npos ? '?' : '&', field_manager),
-       .headers = {{"Accept", "application/json"}, {"Content-Type", type}},
-       .body = std::move(body)},
-      {.timeout = write_timeout}, deadline);
+  path += path.find('?') == std::string::npos ? '?' : '&';
+  path.append("fieldManager=").append(field_manager);
+  auto reply = co_await send({.method = std::move(method),
+                              .url = std::move(path),
+                              .headers = {{"Accept", "application/json"}, {"Content-Type", type}},
+                              .body = std::move(body)},
+                             {.timeout = write_timeout}, deadline);
   // A proxy's sign-in page is a 200 too.
   if (reply && !trim(*reply).starts_with('{')) {
     co_return ApiError{.message = "the reply to a write is not the API server's; check the proxy"};

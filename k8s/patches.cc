@@ -30,7 +30,7 @@ void write_time(json::Writer& patch, std::string_view name, std::optional<Timest
 
 void write_annotation(json::Writer& metadata, const AnnotationChange& annotation) {
   metadata.key("annotations").begin_object();
-  write_or_remove(metadata, fmt::format("{}{}", annotation_prefix, annotation.name),
+  write_or_remove(metadata, std::string(annotation_prefix).append(annotation.name),
                   annotation.value);
   metadata.end_object();
 }

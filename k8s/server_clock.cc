@@ -12,8 +12,9 @@ Task<Result<http::Response>> ServerClock::send(http::Request request, http::Call
   const MonoTime sent = clock_.now();
   auto response = co_await inner_.send(std::move(request), std::move(options));
   // An error may be a proxy's, with a Date of its own.
-  if (response && response->status / 100 == 2 && !is_stream) {
+  if (response && response->status / 100 == 2 && !is_stream && sent >= next_check_) {
     if (const auto date = http::date_of(*response)) {
+      next_check_ = sent + 1s;
       follow(*date, std::chrono::ceil<Duration>(clock_.now() - sent));
     }
   }

@@ -25,6 +25,7 @@ class ServerClock final : public http::Transport {
 
   Clock& clock_;
   http::Transport& inner_;
+  MonoTime next_check_ = MonoTime::min();  // A Date changes only once a second.
 };
 
 }  // namespace autoscaler::k8s

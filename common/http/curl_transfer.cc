@@ -77,13 +77,15 @@ void CurlTransfer::set_message() {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
     set(CURLOPT_POSTFIELDS, request_.body.data());
   }
-  const auto add = [this](const std::string& line) {
+  std::string line;
+  const auto add = [&](std::string_view name, std::string_view value) {
+    line.assign(name).append(": ").append(value);
     headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
   };
-  add(fmt::format("User-Agent: {}", user_agent()));
-  add("Expect:");  // Saves a round trip on large bodies.
+  add("User-Agent", user_agent());
+  add("Expect", "");  // curl then sends none, which saves a round trip on large bodies.
   for (const auto& [name, value] : request_.headers) {
-    add(fmt::format("{}: {}", name, value));
+    add(name, value);
   }
   set(CURLOPT_HTTPHEADER, headers_.get());
 }
@@ -208,6 +210,8 @@ Result<Response> CurlTransfer::finish(CURLcode code) {
     return error;
   }
   response_.status = status();
+  constexpr std::size_t usual_headers = 8;
+  response_.headers.reserve(usual_headers);
   curl_header* header = nullptr;
   while ((header = curl_easy_nextheader(handle(), CURLH_HEADER, -1, header)) != nullptr) {
     response_.headers.emplace_back(header->name, header->value);

@@ -86,7 +86,7 @@ std::map<github::JobId, JobRecord> read_annotation(std::string_view text, Stored
   const auto document = json::Document::parse(text, max_depth);
   const json::Value root = document ? document->root() : json::Value();
   const auto version = root["v"].integer();
-  const std::string name = fmt::format("{}{}", k8s::annotation_prefix, ledger_annotation);
+  static const std::string name = fmt::format("{}{}", k8s::annotation_prefix, ledger_annotation);
   if (version > format_version) {
     stored.ledger.list_only = true;
     stored.problem = name +

@@ -144,10 +144,12 @@ class Session {
     const unsigned version = parser.get().version();
     const auto method = parser.get().method();
     bool keep_alive = parser.keep_alive();
-    http::Response response = overloaded("too many deliveries are waiting for their reply");
+    http::Response response;
     if (method != beast::http::verb::post || context_.connections.has_room_for_delivery()) {
       seat_.enter(Phase::handling);
       response = co_await handle(to_request(parser.release()));
+    } else {
+      response = overloaded("too many deliveries are waiting for their reply");
     }
     keep_alive = keep_alive && !context_.draining;
     co_await write(serialize(response, version, keep_alive, method != beast::http::verb::head),

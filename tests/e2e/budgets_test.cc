@@ -73,8 +73,8 @@ TEST_CASE_METHOD(Budgeted, "the budget example shares its six places, and kubect
         std::regex("CONCURRENT +USED +WAITING +POOLS.*\nshared-nodes +6 +6 +4 +2 "));
   }));
   CHECK(targets.peak == 6);
-  CHECK_THAT(service().child().output(), has("cut to 4 by the budget shared-nodes") &&
-                                             has("waits for a place in the pool's budget"));
+  service().await_log("cut to 4 by the budget shared-nodes");
+  service().await_log("waits for a place in the pool's budget");
 
   // The jobs without a place wait in the backlog, where their duration does not run.
   const auto in_backlog = [&] {

@@ -200,8 +200,7 @@ TEST_CASE_METHOD(Polling,
   CHECK(ns.await_replicas(3, "globex") == 3);
   await_more([&] { return github.calls.run_pages; }, 9);
   CHECK(github.calls.tokens == 1);
-  CHECK_THAT(service().child().output(),
-             !has("replace-me") && !has("rotated") && !has("PRIVATE KEY"));
+  never_logged = {"replace-me", "rotated", "PRIVATE KEY"};
 }
 
 TEST_CASE_METHOD(

@@ -27,6 +27,11 @@ struct Scenario {
         INFO(process.child().output());
         CHECK(exit_code == 0);
       }
+      // Only now is the log whole.
+      const std::string log = process.child().output();
+      for (const std::string& text : never_logged) {
+        CHECK_THAT(log, !has(text));
+      }
     }
   }
 
@@ -207,6 +212,7 @@ struct Scenario {
   FakeGitHub& github = loop.make<FakeGitHub>(loop, app_key().public_key);
   TempDir files;
   std::set<std::int64_t> pods;
+  std::set<std::string> never_logged;
   std::list<ServiceProcess> processes;
 };
 

@@ -32,6 +32,7 @@ GitLabSite::GitLabSite() {
   listener.set_tls(*server::make_tls_context(tls.certificate, tls.key));
   url = fmt::format("https://{}/gitlab/", listener.listen({"127.0.0.1"})->str());
   certificate = tls.certificate;
+  never_logged.insert("SECRET");
   install_roles("controllers={gitlab}");
   set_secret("gitlab", {{"creator", std::string(FakeGitLab::creator) + "\r\n"},
                         {"maintainer", FakeGitLab::maintainer},
@@ -40,9 +41,6 @@ GitLabSite::GitLabSite() {
 
 GitLabSite::~GitLabSite() {
   gitlab.holds_creations = false;
-  for (ServiceProcess& process : processes) {
-    CHECK_THAT(process.child().output(), !has("SECRET"));
-  }
   std::string shown;
   CHECK_NOTHROW(shown = field("events,runners.gitlab.k8s.alekc.dev,multirunners",
                               ".items[*]['message','status']"));

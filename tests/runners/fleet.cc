@@ -54,6 +54,7 @@ void prepare_cluster(const TestNamespace& ns) {
 Fleet::Fleet(const std::string& pod_label)
     : kubelet(loop.make<FakeKubelet>(loop, ns.client(), ns.name(), actions, pod_label)),
       audited_bytes_(std::filesystem::file_size(audit_log())) {
+  never_logged.insert("REGISTRATIONTOKEN");
   prepare_cluster(ns);
   actions.on_event = [this](const JobPayload& job) {
     ++undelivered_;
@@ -65,9 +66,6 @@ Fleet::~Fleet() {
   actions.on_event = [](const JobPayload&) {};
   holds_deliveries = false;
   loop.eventually([this] { return undelivered_ == 0; });
-  for (ServiceProcess& process : processes) {
-    CHECK_THAT(process.child().output(), !has("REGISTRATIONTOKEN"));
-  }
   std::set<std::string> missing;
   CHECK_NOTHROW(missing = take_missing_rights());
   CAPTURE(missing);

@@ -9,18 +9,14 @@ struct JustInTime : Fleet {
   JustInTime() {
     github.organizations.at("acme").groups = {
         default_group, {.name = "Web", .inherited = true}, {.name = "Web"}};
+    never_logged.insert("JITCONFIG");
     github.issue = [this](const FakeGitHub::JitRequest& request) {
       const auto issued = actions.issue({request.scope, request.name, request.labels});
       return issued ? std::optional(FakeGitHub::JitConfig{issued->id, issued->config})
                     : std::nullopt;
     };
   }
-  ~JustInTime() {
-    for (ServiceProcess& process : processes) {
-      CHECK_THAT(process.child().output(), !has("JITCONFIG"));
-    }
-    CHECK(kubelet.refused_tokens == 0);
-  }
+  ~JustInTime() { CHECK(kubelet.refused_tokens == 0); }
   JustInTime(const JustInTime&) = delete;
   JustInTime& operator=(const JustInTime&) = delete;
 

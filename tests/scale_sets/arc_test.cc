@@ -229,7 +229,7 @@ TEST_CASE_METHOD(SetFleet,
   alone.environment["GITHUB_WEBHOOK_SECRET_TOKEN"] = "";
   start(alone).await_log("managing scale sets");
   CHECK(service().get(service().metrics_url() + "/readyz").status == 200);
-  CHECK_THAT(service().child().output(), !has("summerwind"));
+  never_logged.insert("summerwind");
 }
 
 }  // namespace

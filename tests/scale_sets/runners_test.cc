@@ -41,7 +41,7 @@ TEST_CASE_METHOD(SetFleet, "a set's job gets a runner in ARC's shape, and leaves
   CHECK(remains().empty());
   CHECK(await_field(the_set, counts, "Running 0 0 0") == "Running 0 0 0");
   CHECK(kubelet.created == 1);
-  CHECK_THAT(service().child().output(), !has(R"("event":"NeverRegistered")"));
+  never_logged.insert(R"("event":"NeverRegistered")");
 }
 
 TEST_CASE_METHOD(SetFleet, "minRunners wait idle beside the jobs, and maxRunners holds") {

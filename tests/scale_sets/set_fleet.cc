@@ -7,6 +7,7 @@ SetFleet::SetFleet() : Fleet(scale_set::label::runner) {
   github.accepted_authorizations = {"Bearer PERSONALTOKEN"};
   github.organizations["acme"].groups.push_back({.name = "Builders"});
   github_url = settings().environment.at("GITHUB_ENTERPRISE_URL");
+  never_logged.insert({"JITCONFIG", "PERSONALTOKEN", "ADMINTOKEN", "QUEUETOKEN"});
   install_roles("controllers={scale-sets}");
   const json::Object authority{{"ca.crt", file_content(files / "github.crt")}};
   ns.call(
@@ -19,10 +20,6 @@ SetFleet::SetFleet() : Fleet(scale_set::label::runner) {
 
 SetFleet::~SetFleet() {
   CHECK(actions.killed.size() == expected_kills);
-  for (ServiceProcess& process : processes) {
-    CHECK_THAT(process.child().output(), !has("JITCONFIG") && !has("PERSONALTOKEN") &&
-                                             !has("ADMINTOKEN") && !has("QUEUETOKEN"));
-  }
 }
 
 ServiceProcess::Options SetFleet::options(const Names& flags, const std::string& account) const {

@@ -61,7 +61,11 @@ TEST_CASE_METHOD(
   ns.add_pool({.name = "other", .labels = {"other"}});
   start(as_administrator());
   await_pods({{"ci", 4}});
-  CHECK(count_of(R"("event":"RunnerCreated")", service().child().output()) <= 4);
+  const auto created = [&] {
+    return count_of(R"("event":"RunnerCreated")", service().child().output());
+  };
+  await([&] { return created() >= 4; });
+  CHECK(created() == 4);
 
   queue_for("other", 9);
   await_pods({{"ci", 1}, {"other", 3}});
@@ -132,6 +136,7 @@ TEST_CASE_METHOD(Shared, "places that a team writes for itself give it no runner
   await_undone();
   forge();
   await_undone();
+  CHECK(service().stop() == 0);
   CHECK(count_of(R"("event":"RunnerCreated")", service().child().output()) <= 4);
 }
 

@@ -4,8 +4,10 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <condition_variable>
 #include <future>
 #include <memory>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -23,6 +25,8 @@ namespace {
 
 std::atomic<std::uint64_t> unwritten_lines = 0;
 
+constexpr std::size_t queued_records = 1024;
+
 // Writes all the records that are waiting at once, and then lets more gather. Under load, waking
 // this thread and a system call for each record would cost as much as a delivery's parse.
 class BatchingSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
@@ -32,9 +36,18 @@ class BatchingSink final : public spdlog::sinks::base_sink<spdlog::details::null
   BatchingSink(const BatchingSink&) = delete;
   BatchingSink& operator=(const BatchingSink&) = delete;
 
+  enum class Hurry : std::uint8_t { no, once, from_now_on };
+
+  // Ends the present pause, or else the next.
+  void hurry(Hurry how_long) {
+    const std::scoped_lock lock(mutex_);
+    hurry_ = how_long;
+    hurried_.notify_one();
+  }
+
  private:
   static constexpr std::size_t max_batch_bytes = 64U << 10U;
-  static constexpr Duration pause = 5ms;
+  static constexpr Duration pause = 100ms;
 
   void sink_it_(const spdlog::details::log_msg& record) override {
     formatter_->format(record, batch_);
@@ -43,7 +56,9 @@ class BatchingSink final : public spdlog::sinks::base_sink<spdlog::details::null
       write_batch();
       // After a lone record, a pause would only cost one more waking.
       if (gap < pause) {
-        std::this_thread::sleep_for(pause);
+        std::unique_lock lock(mutex_);
+        hurried_.wait_for(lock, pause, [this] { return hurry_ != Hurry::no; });
+        hurry_ = hurry_ == Hurry::once ? Hurry::no : hurry_;
       }
     } else if (batch_.size() >= max_batch_bytes) {
       write_batch();
@@ -68,14 +83,19 @@ class BatchingSink final : public spdlog::sinks::base_sink<spdlog::details::null
   spdlog::details::thread_pool& thread_;
   spdlog::memory_buf_t batch_;
   spdlog::log_clock::time_point last_record_;
+  std::mutex mutex_;
+  std::condition_variable hurried_;
+  Hurry hurry_ = Hurry::no;
 };
 
 struct Destination {
   Level threshold;
   Format format;
   std::shared_ptr<spdlog::details::thread_pool> thread;
+  std::shared_ptr<BatchingSink> sink;
   std::shared_ptr<spdlog::logger> logger;
   std::string mode;
+  std::atomic<std::size_t> records = 0;
 };
 
 std::unique_ptr<Destination> destination;
@@ -107,18 +127,19 @@ void append(std::string& line, Format format, Field field) {
 }  // namespace
 
 Output::Output(Level threshold, Format format, std::string_view mode) {
-  constexpr std::size_t queued_records = 1024;
   auto thread = std::make_shared<spdlog::details::thread_pool>(queued_records, 1);
-  auto logger =
-      std::make_shared<spdlog::async_logger>("", std::make_shared<BatchingSink>(*thread), thread,
-                                             spdlog::async_overflow_policy::overrun_oldest);
+  auto sink = std::make_shared<BatchingSink>(*thread);
+  auto logger = std::make_shared<spdlog::async_logger>(
+      "", sink, thread, spdlog::async_overflow_policy::overrun_oldest);
   logger->set_pattern(
       format == Format::text ? "%Y-%m-%dT%H:%M:%S.%eZ %v" : R"({"ts":"%Y-%m-%dT%H:%M:%S.%eZ",%v})",
       spdlog::pattern_time_type::utc);
-  destination = std::make_unique<Destination>(threshold, format, thread, logger, std::string(mode));
+  destination =
+      std::make_unique<Destination>(threshold, format, thread, sink, logger, std::string(mode));
 }
 
 Output::~Output() {
+  destination->sink->hurry(BatchingSink::Hurry::from_now_on);
   // If nobody reads the log, its thread never ends.
   std::packaged_task<void()> flush([old = std::move(destination)]() mutable { old.reset(); });
   const std::future<void> flushed = flush.get_future();
@@ -137,6 +158,10 @@ void write(Level level, std::string_view message, Fields fields) {
       append(line, destination->format, {"mode", destination->mode});
     }
     destination->logger->info(line);
+    // A warning may be the last thing before a crash, and a burst must not fill the queue.
+    if (level >= Level::warn || ++destination->records % (queued_records / 8) == 0) {
+      destination->sink->hurry(BatchingSink::Hurry::once);
+    }
   }
 }
 

@@ -56,6 +56,7 @@ add_executable(unit-tests
   common/curl_transport_test.cc
   common/documents_test.cc
   common/json_test.cc
+  common/log_test.cc
   common/loop_test.cc
   common/text_formats_test.cc
   common/toml_test.cc

@@ -100,7 +100,10 @@ Task<StepResult> EventRecorder::step(ObjectKey key) {
     if (const auto saved = co_await save(key, series); !saved) {
       co_return saved.error();
     }
-    co_await loop_.sleep(spacing);
+  }
+  // One object's go together, since waking costs more than a second write.
+  if (!due.empty()) {
+    co_await loop_.sleep(spacing * std::ssize(due));
   }
   co_return Later{window};
 }

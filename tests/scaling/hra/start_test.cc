@@ -1,39 +1,8 @@
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "common/log.h"
 #include "tests/scaling/hra/engine_fixture.h"
+#include "tests/support/captured_log.h"
 
 namespace autoscaler::test {
 namespace {
-
-// The warnings that are logged while this lasts.
-class Warnings {
- public:
-  Warnings() {
-    const int file = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
-    ::dup2(file, STDERR_FILENO);
-    ::close(file);
-  }
-  ~Warnings() {
-    output_.reset();
-    ::dup2(standard_error_, STDERR_FILENO);
-    ::close(standard_error_);
-  }
-  Warnings(const Warnings&) = delete;
-  Warnings& operator=(const Warnings&) = delete;
-
-  std::vector<std::string> finish() {
-    output_.reset();
-    return split(trim(file_content(path_)), '\n');
-  }
-
- private:
-  TempDir folder_;
-  std::string path_ = folder_.write("log", "");
-  int standard_error_ = ::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-  std::optional<log::Output> output_{std::in_place, log::Level::warn, log::Format::text};
-};
 
 TEST_CASE_METHOD(EngineFixture, "no pool is acted on or blamed until all the first lists are in") {
   const std::string late =
@@ -54,7 +23,7 @@ TEST_CASE_METHOD(EngineFixture, "no pool is acted on or blamed until all the fir
     const bool too_soon = refusals < 3 && request.url.find("/leases") != std::string::npos;
     return is_late || too_soon ? std::optional(http::Response{.status = 500}) : std::nullopt;
   };
-  Warnings warnings;
+  CapturedLog warnings(log::Level::warn);
   auto& engine = launch(lag, &connect_github());
   REQUIRE(loop.eventually([&] { return engine.leadership().leads(); }));
   REQUIRE(loop.eventually([&, seen = refusals] { return refusals > seen; }));

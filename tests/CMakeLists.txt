@@ -77,6 +77,7 @@ add_executable(unit-tests
   scale_sets/codec_test.cc
   scale_sets/rules_test.cc
   scaling/hra/churn_test.cc
+  scaling/hra/pools_test.cc
   scaling/hra/ledger_format_test.cc
   scaling/hra/rules/ledger_test.cc
   scaling/hra/rules/pull_metrics_test.cc

@@ -23,6 +23,16 @@ void log_new_problems(const PoolState& state, const std::vector<std::string>& lo
   }
 }
 
+// Whether at most its jobs and its status have changed.
+bool is_set_up_alike(const Hra& before, const Hra& after) {
+  const auto alike = [](const auto& a, const auto& b) {
+    return a.first == b.first && (a.first == ledger_annotation || a.second == b.second);
+  };
+  return before.uid == after.uid && before.deleting == after.deleting &&
+         static_cast<const HraSetup&>(before) == after &&
+         std::ranges::equal(before.annotations, after.annotations, alike);
+}
+
 }  // namespace
 
 github::Job PoolState::job_of(
@@ -170,6 +180,10 @@ void Pools::on_hra_change(const k8s::ObjectKey& key) {
   const auto before = std::exchange(state.hra, after);
 
   StoredLedger stored = after ? read_ledger(*after) : StoredLedger();
+  // Most changes are our own writes, which leave the pool and its problems as they are.
+  const bool is_routine = before && after && is_set_up_alike(*before, *after) &&
+                          stored.problem == state.ledger_problem &&
+                          is_full(stored.ledger) == is_full(state.ledger);
   const auto losing = jobs_.update(key, state.ledger, stored.ledger);
   state.ledger = std::move(stored.ledger);
   state.ledger_problem = std::move(stored.problem);
@@ -189,7 +203,9 @@ void Pools::on_hra_change(const k8s::ObjectKey& key) {
       cluster_.targets().load_changed.emit(before->target);
     }
   }
-  if (after) {
+  if (is_routine) {
+    notify(key);
+  } else if (after) {
     if (before && after->target != before->target) {
       state.target = nullptr;
       state.replicas.reset();
@@ -229,6 +245,7 @@ void Pools::reassess_claimants(const TargetRef& target) {
                                 : assess_without_target(*state.hra, *state.target, owner->hra->key,
                                                         settings_.common_labels, settings_.tenancy);
     state.drives_target = assessment.drives_target;
+    state.duration = trigger_duration(*state.hra);
     set_pool(state, std::move(assessment.pool));
     read_schedules(state, assessment.problems);
     follow_tuning(state, assessment.problems);

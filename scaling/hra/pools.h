@@ -31,9 +31,8 @@ inline constexpr std::string_view full_ledger_problem =
 // An HRA with what follows from it and its target.
 struct PoolState {
   LedgerPolicy policy(Duration max_job_duration) const {
-    return {hra->max_replicas, trigger_duration(*hra),
-            std::chrono::ceil<std::chrono::seconds>(max_job_duration), budget_share(*hra),
-            stored_ceiling(hra->annotations).value_or(Ceiling()).budget};
+    return {hra->max_replicas, duration, std::chrono::ceil<std::chrono::seconds>(max_job_duration),
+            budget_share(*hra), stored_ceiling(hra->annotations).value_or(Ceiling()).budget};
   }
 
   // What the HRA says of a job that it holds: neither its labels, nor whether it is public.
@@ -47,6 +46,7 @@ struct PoolState {
   bool drives_target = false;
   std::optional<int> replicas;             // The count that this process has settled on.
   std::optional<MonoTime> unheeded_since;  // While its target's status lags behind its count.
+  std::chrono::seconds duration{};         // Its trigger's.
   TimeZone zone;
   Tuning tuning;
   int spares = 0;

@@ -17,6 +17,8 @@ struct ScheduledOverride {
   std::string frequency;
   std::optional<Timestamp> until;
   std::chrono::seconds start_offset{};  // From UTC, as `start` was written.
+
+  bool operator==(const ScheduledOverride&) const = default;
 };
 
 struct ScheduleState {

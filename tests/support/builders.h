@@ -17,14 +17,12 @@ inline k8s::ObjectKey key_named(const std::string& name) {
 }
 
 inline hra::Hra make_hra(const std::string& name = "ci") {
-  hra::Hra hra{.target = {kinds::deployment, key_named(name)},
-               .min_replicas = 0,
-               .max_replicas = 10,
-               .scale_down_delay = 0s,
-               .job_trigger = hra::Hra::JobTrigger()};
-  hra.key = key_named(name);
-  hra.created = t0;
-  return hra;
+  return {{.key = key_named(name), .created = t0},
+          {.target = {kinds::deployment, key_named(name)},
+           .min_replicas = 0,
+           .max_replicas = 10,
+           .scale_down_delay = 0s,
+           .job_trigger = hra::Hra::JobTrigger()}};
 }
 
 inline std::vector<github::Label> labels_of(const std::vector<std::string>& names) {

@@ -21,9 +21,14 @@ void Churn::record() {
   }
 }
 
+Duration Churn::onset() const {
+  return is_ignored_ ? 0s : changes_to_begin * mean_gap;
+}
+
 void Churn::ignore() {
   is_ignored_ = true;
-  reassess();
+  recheck_.reset();
+  eased.emit();
 }
 
 bool Churn::is_fast() const {

@@ -19,10 +19,13 @@ class Churn {
 
   bool is_high() const { return recheck_ != nullptr; }
 
-  // For a shutdown: it is never high again.
+  // How long after its first change a load may still turn out to have begun.
+  Duration onset() const;
+
+  // For a shutdown: nothing gathers from then on.
   void ignore();
 
-  // Emitted when it stops being high.
+  // Emitted when what has gathered should be written.
   Signal<> eased;
 
  private:

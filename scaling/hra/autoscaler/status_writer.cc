@@ -69,7 +69,8 @@ Task<k8s::StepResult> StatusWriter::step(k8s::ObjectKey key) {
     co_return k8s::Done{};
   }
   Unsaved& unsaved = found->second;  // Only this step removes it.
-  if (const MonoTime due = unsaved.since + longest_lag; churn_.is_high() && loop_.now() < due) {
+  const Duration lag = churn_.is_high() ? longest_lag : churn_.onset();
+  if (const MonoTime due = unsaved.since + lag; loop_.now() < due) {
     co_return k8s::requeue_at(loop_, due);
   }
   if (has_ledger_write_due_(key) && loop_.now() < unsaved.since + longest_wait) {

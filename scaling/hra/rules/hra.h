@@ -56,11 +56,30 @@ struct HraStatus {
   bool operator==(const HraStatus&) const = default;
 };
 
-struct Hra : k8s::Object {
+// What an HRA's owner writes, apart from annotations.
+struct HraSetup {
   struct JobTrigger {
     std::string duration;  // As written: the schema accepts any string.
+
+    bool operator==(const JobTrigger&) const = default;
   };
 
+  k8s::Labels labels;
+  TargetRef target;
+  std::string unserved_kind;  // If it names a kind that no controller here has. Its target then has
+                              // no name.
+  std::optional<int> min_replicas;
+  std::optional<int> max_replicas;
+  std::optional<std::chrono::seconds> scale_down_delay;
+  std::optional<JobTrigger> job_trigger;
+  std::vector<Metric> metrics;
+  std::vector<ScheduledOverride> schedules;
+  std::optional<k8s::ObjectKey> credentials;  // The Secret that githubAPICredentialsFrom names.
+
+  bool operator==(const HraSetup&) const = default;
+};
+
+struct Hra : k8s::Object, HraSetup {
   // `name` is given without annotation_prefix.
   std::optional<std::string_view> annotation(std::string_view name) const {
     const auto found = annotations.find(name);
@@ -85,17 +104,6 @@ struct Hra : k8s::Object {
 
   std::map<std::string, std::string, std::less<>> annotations;  // Only ours.
   std::size_t annotation_bytes = 0;                             // Of all, names included.
-  k8s::Labels labels;
-  TargetRef target;
-  std::string unserved_kind;  // If it names a kind that no controller here has. Its target then has
-                              // no name.
-  std::optional<int> min_replicas;
-  std::optional<int> max_replicas;
-  std::optional<std::chrono::seconds> scale_down_delay;
-  std::optional<JobTrigger> job_trigger;
-  std::vector<Metric> metrics;
-  std::vector<ScheduledOverride> schedules;
-  std::optional<k8s::ObjectKey> credentials;  // The Secret that githubAPICredentialsFrom names.
   std::vector<Reservation> reservations;
   HraStatus status;
 };

@@ -1,6 +1,7 @@
 #include "scaling/hra/rules/job_index.h"
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 
 namespace autoscaler::scaling::hra {
@@ -8,9 +9,10 @@ namespace {
 
 using Row = std::tuple<github::JobId, Standing, int>;
 
-std::vector<Row> rows_of(const Ledger& ledger) {
+// Without the first `skipped` finished jobs.
+std::vector<Row> rows_of(const Ledger& ledger, std::size_t skipped) {
   std::vector<Row> rows;
-  rows.reserve(ledger.entries.size() + ledger.finished.size());
+  rows.reserve(ledger.entries.size() + ledger.finished.size() - skipped);
   for (const Ledger::Entry& entry : ledger.entries) {
     if (entry.job) {
       const bool running = entry.job->state == JobState::running;
@@ -18,7 +20,7 @@ std::vector<Row> rows_of(const Ledger& ledger) {
                         entry.job->moves);
     }
   }
-  for (const FinishedJob& job : ledger.finished) {
+  for (const FinishedJob& job : std::span(ledger.finished).subspan(skipped)) {
     rows.emplace_back(job.id, Standing::finished, 0);
   }
   std::ranges::sort(rows);
@@ -35,8 +37,11 @@ std::vector<Row> difference(const std::vector<Row>& a, const std::vector<Row>& b
 
 std::set<k8s::ObjectKey> JobIndex::update(const k8s::ObjectKey& pool, const Ledger& before,
                                           const Ledger& after) {
-  const auto old_rows = rows_of(before);
-  const auto new_rows = rows_of(after);
+  // Most of a ledger is its finished jobs, and most changes only add to their end.
+  const auto alike = static_cast<std::size_t>(
+      std::ranges::mismatch(before.finished, after.finished).in1 - before.finished.begin());
+  const auto old_rows = rows_of(before, alike);
+  const auto new_rows = rows_of(after, alike);
   for (const Row& row : difference(old_rows, new_rows)) {
     const auto [first, last] = copies_.equal_range(std::get<github::JobId>(row));
     copies_.erase(std::find_if(first, last, [&](const auto& item) {

@@ -1,5 +1,7 @@
 #include "scaling/hra/webhook/runner_follower.h"
 
+#include <algorithm>
+
 namespace autoscaler::scaling::hra {
 namespace {
 
@@ -7,6 +9,10 @@ constexpr std::size_t max_concurrent_reads = 4;
 constexpr Duration recheck = 1s;
 constexpr Duration rest = 3s;
 constexpr Duration unreadable_interval = 1min;
+
+bool names_a_runner(const Ledger::Entry& entry) {
+  return entry.job && !entry.job->runner.empty();
+}
 
 }  // namespace
 
@@ -22,7 +28,13 @@ RunnerFollower::RunnerFollower(Loop& loop, const Cluster& cluster, Pools& pools,
       settings_(settings),
       controller_(loop, {"follow runners", max_concurrent_reads},
                   std::bind_front(&RunnerFollower::step, this)) {
-  controller_.watches(pools.changed).watches(pods.pod_gone);
+  const auto if_followed = [this](const k8s::ObjectKey& key) {
+    const PoolState* state = pools_.find(key);
+    return state != nullptr && std::ranges::any_of(state->ledger.entries, names_a_runner)
+               ? std::optional(key)
+               : std::nullopt;
+  };
+  controller_.watches(pools.changed, if_followed).watches(pods.pod_gone);
 }
 
 std::vector<RunnerFollower::Suspect> RunnerFollower::suspects_in(const k8s::ObjectKey& key) const {
@@ -32,8 +44,7 @@ std::vector<RunnerFollower::Suspect> RunnerFollower::suspects_in(const k8s::Obje
     return suspects;
   }
   for (const Ledger::Entry& entry : state->ledger.entries) {
-    if (entry.job && !entry.job->runner.empty() &&
-        !pods_.has_pod(state->hra->target, entry.job->runner)) {
+    if (names_a_runner(entry) && !pods_.has_pod(state->hra->target, entry.job->runner)) {
       suspects.push_back({entry, state->job_of(entry, settings_.enterprise), entry.job->runner});
     }
   }

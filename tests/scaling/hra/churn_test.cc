@@ -1,50 +1,13 @@
 // What gathers under load. It turns on milliseconds, so the clock and the store are simulated.
 
-#include "tests/simulation/simulated_store.h"
-#include "tests/support/builders.h"
-#include "tests/support/catch.h"
-#include "tests/support/engine.h"
-#include "tests/support/test_loop.h"
+#include "tests/scaling/hra/simulated_pools.h"
 
 namespace autoscaler::test {
 namespace {
 
 using github::JobAction;
 
-const k8s::ObjectKey calm{k8s::Namespace("sim"), k8s::ObjectName("calm")};
-
-struct Churning {
-  Churning() {
-    store.on_change = [this](const SimulatedStore::Change& /*change*/) { link.wake_watches(); };
-    add_pool("busy");
-    add_pool("calm");
-    rest();
-  }
-
-  void add_pool(const std::string& name) {
-    store.create(
-        summerwind::deployment_resource, name,
-        fmt::format(
-            R"({{"spec":{{"template":{{"spec":{{"organization":"acme","labels":["{}"]}}}}}}}})",
-            name));
-    store.create(hra::hra_resource, name,
-                 fmt::format(R"({{"metadata":{{"labels":{{"pool":"{0}"}}}},"spec":{{
-      "scaleTargetRef":{{"name":"{0}"}},"minReplicas":0,"maxReplicas":9,"scaleDownDelaySecondsAfterScaleOut":0,
-      "scaleUpTriggers":[{{"githubEvent":{{"workflowJob":{{}}}},"duration":"1h"}}]}}}})",
-                             name));
-  }
-
-  void rest() { loop.advance(5s); }
-
-  // It returns 25 ms later, which is enough for every write that does not wait.
-  void send(JobAction action, const std::string& pool, std::int64_t id) {
-    github::JobEvent event{.action = action, .job = make_job({pool})};
-    event.job.id = github::JobId(id);
-    const auto decision = loop.start(engine.job_sink()->dispatch({}, std::move(event)));
-    loop.advance(25ms);
-    loop.finish(decision);
-  }
-
+struct Churning : SimulatedPools {
   // Jobs come and go in the other pool.
   void keep_busy(Duration length) {
     for (const MonoTime end = loop->now() + length; loop->now() < end; ++last_job) {
@@ -53,30 +16,6 @@ struct Churning {
     }
   }
 
-  std::int64_t number(const k8s::Resource& kind, const std::string& pool, std::string_view part,
-                      std::string_view field) const {
-    return must(json::Document::parse(store.all(kind).at(pool)))
-        .root()[part][field]
-        .integer()
-        .value();
-  }
-  std::int64_t replicas(const std::string& pool = "calm") const {
-    return number(summerwind::deployment_resource, pool, "spec", "replicas");
-  }
-  std::int64_t status() const {
-    return number(hra::hra_resource, "calm", "status", "desiredReplicas");
-  }
-
-  TestLoop loop;
-  SimulatedStore& store = loop.make<SimulatedStore>(loop->clock());
-  StoreLink& link = loop.make<StoreLink>(loop, store, 1);
-  k8s::Client& client = loop.make<k8s::Client>(
-      loop, link, k8s::Config{.server = "https://store.invalid"}, k8s::Identity());
-  Engine& engine = loop.make<Engine>(
-      loop, client, nullptr,
-      scaling::Settings{
-          .controllers = {scaling::webhook_controller, scaling::arc::autoscaler_controller},
-          .namespaces = calm.ns});
   std::int64_t last_job = 100;
 };
 
@@ -85,6 +24,21 @@ TEST_CASE_METHOD(Churning, "without load, a count falls at once") {
   CHECK(replicas() == 1);
   send(JobAction::completed, "calm", 1);
   CHECK(replicas() == 0);
+}
+
+TEST_CASE_METHOD(Churning, "without load, a status waits a quarter of a second for more changes") {
+  send(JobAction::queued, "calm", 1);
+  send(JobAction::queued, "calm", 2);
+  loop.advance(150ms);
+  CHECK(status() == 0);
+  SECTION("that long") {
+    loop.advance(100ms);
+  }
+  SECTION("but not at a shutdown") {
+    engine.hras->begin_shutdown();
+    loop.advance(25ms);
+  }
+  CHECK(status() == 2);
 }
 
 TEST_CASE_METHOD(Churning, "under load, a count rises at once, and falls within 3 s") {

@@ -8,9 +8,10 @@ enum class Match : std::uint8_t { none, one, all };
 // A subject with pools of its own, at rest.
 class Estate {
  public:
-  Estate(const Plan& plan, test::TestLoop& loop, int pools) : plan_(plan), loop_(loop), ns_(loop) {
+  Estate(const Plan& plan, test::TestLoop& loop, int pools, bool tls = true)
+      : plan_(plan), loop_(loop), ns_(loop) {
     add_pools(ns_, pools);
-    subject_.emplace(plan, ns_, true);
+    subject_.emplace(plan, ns_, tls);
     await_rest(plan, loop, ns_);
   }
 
@@ -119,17 +120,23 @@ Figures measure_many_pools(const Plan& plan) {
 // The machine's speed drifts by more than the two differ, so they take turns.
 Figures compare_cpu(const Plan& own, const Plan& peer) {
   test::TestLoop loop(test::TestLoop::Time::flowing);
-  Estate ours(own, loop, 10);
+  Estate with_tls(own, loop, 10);
+  Estate without_tls(own, loop, 10, false);
   Estate theirs(peer, loop, 10);
-  Paired cost;
-  for (int slice = 0; slice < own.size(15, 1); ++slice) {
+  Paired https;
+  Paired http;
+  for (int slice = 0; slice < own.size(30, 1); ++slice) {
     const double floor = theirs.microseconds_per_delivery(Match::one);
-    cost.add({floor}, {ours.microseconds_per_delivery(Match::one)});
+    https.add({floor}, {with_tls.microseconds_per_delivery(Match::one)});
+    http.add({floor}, {without_tls.microseconds_per_delivery(Match::one)});
   }
   return {{"CPU per delivery at 10 pools, matching one pool, in turns with the peer",
-           fmt::format("{:.0f} µs in the peer; {} refused", cost.floor(), theirs.take_refused()),
-           fmt::format("{:.0f} µs", cost.measured()), cost.spread(), "at most 0.75",
-           cost.ratio() <= 0.75}};
+           fmt::format("{:.0f} µs in the peer; {} refused", https.floor(), theirs.take_refused()),
+           fmt::format("{:.0f} µs", https.measured()), https.spread(), "at most 0.75",
+           https.ratio() <= 0.75},
+          {"The same over plain HTTP, as the peer serves it",
+           fmt::format("{:.0f} µs in the peer", http.floor()),
+           fmt::format("{:.0f} µs", http.measured()), http.spread()}};
 }
 
 }  // namespace autoscaler::bench

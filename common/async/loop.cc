@@ -1,5 +1,6 @@
 #include "common/async/loop.h"
 
+#include <algorithm>
 #include <optional>
 #include <random>
 #include <unordered_map>
@@ -43,6 +44,8 @@ class SystemClock final : public Clock {
   void adjust(Duration step) override { wall_start_ += step; }
   MonoTime now() const override { return std::chrono::steady_clock::now(); }
   std::unique_ptr<Timer> call_at(MonoTime when, std::function<void()> callback) override {
+    // Otherwise one that keeps setting itself for the past would hold up the loop.
+    when = std::max(when, now());
     wake_by(when);
     return timers_.add(when, std::move(callback));
   }
@@ -60,9 +63,7 @@ class SystemClock final : public Clock {
   }
 
   void fire_due() {
-    const MonoTime began = now();
-    // Counted, so that a timer which sets itself again for the past cannot hold up the loop.
-    for (std::size_t left = timers_.size(); left > 0 && next_due() <= began; --left) {
+    for (const MonoTime began = now(); next_due() < began;) {
       timers_.fire_next();
     }
     timer_.expires_at(MonoTime::max());

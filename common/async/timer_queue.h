@@ -15,7 +15,6 @@ class TimerQueue {
   [[nodiscard]] std::unique_ptr<Timer> add(MonoTime when, std::function<void()> callback);
 
   std::optional<MonoTime> next_due() const;
-  std::size_t size() const { return calls_.size(); }
 
   // There must be one.
   void fire_next();

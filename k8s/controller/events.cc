@@ -15,7 +15,8 @@ constexpr Duration window = 10min;
 // Events wait this long, so that they never compete with the write that they tell of.
 constexpr Duration first_delay = 1s;
 constexpr Duration quiet = 1min;
-// One at a time and apart, or those of many pools would crowd out the deliveries' writes.
+// One object at a time, with a rest for each write, or those of many pools would crowd out the
+// deliveries' writes.
 constexpr std::size_t max_concurrent_writes = 1;
 constexpr Duration spacing = 100ms;
 constexpr std::size_t max_message_bytes = 900;  // The newer Events API allows 1 kB.
@@ -93,19 +94,18 @@ Task<StepResult> EventRecorder::step(ObjectKey key) {
       due.push_back(&series);
     }
   }
-  if (!due.empty()) {
-    story.next_write = loop_.now() + story.pace.next();
+  if (due.empty()) {
+    co_return Later{window};
   }
-  for (Series* series : due) {
-    if (const auto saved = co_await save(key, series); !saved) {
-      co_return saved.error();
-    }
+  story.next_write = loop_.now() + story.pace.next();
+  // The rests come after the last write, since waking for each would cost more than the write.
+  ApiResult<> saved = Ok{};
+  Duration rest = 0s;
+  for (auto series = due.begin(); series != due.end() && saved; ++series, rest += spacing) {
+    saved = co_await save(key, *series);
   }
-  // One object's go together, since waking costs more than a second write.
-  if (!due.empty()) {
-    co_await loop_.sleep(spacing * std::ssize(due));
-  }
-  co_return Later{window};
+  co_await loop_.sleep(rest);
+  co_return saved ? StepResult(Later{window}) : saved.error();
 }
 
 Task<ApiResult<>> EventRecorder::save(ObjectKey key, Series* series) {

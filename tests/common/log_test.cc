@@ -5,7 +5,7 @@
 namespace autoscaler::test {
 namespace {
 
-TEST_CASE("lines gather for a moment, but neither a warning nor a burst waits") {
+TEST_CASE("neither a warning nor a burst waits for more lines to gather") {
   const bool is_burst = GENERATE(false, true);
   CAPTURE(is_burst);
   TestLoop loop(TestLoop::Time::flowing);

@@ -177,7 +177,7 @@ TEST_CASE("a destroyed timer does not fire, even when it is already due") {
 TEST_CASE("timers fire by their time and then their age, however they were set or dropped") {
   Loop loop;
   std::string fired;
-  const MonoTime start = loop.now();
+  const MonoTime start = loop.now() + 500ms;
   const auto note = [&](char name, Duration delay) {
     return loop.clock().call_at(start + delay, [&, name, delay] {
       CHECK(loop.now() >= start + delay);
@@ -197,16 +197,15 @@ TEST_CASE("timers fire by their time and then their age, however they were set o
 TEST_CASE("a timer that keeps setting itself for the past leaves room for other work") {
   Loop loop;
   std::unique_ptr<Timer> timer;
-  int calls = 0;
+  const MonoTime give_up = loop.now() + 10s;
   const std::function<void()> again = [&] {
-    boost::asio::post(loop.context(), [&] { loop.stop(); });
-    if (++calls < 1'000) {
-      timer = loop.clock().call_at(MonoTime(), again);
-    }
+    timer = loop.now() < give_up ? loop.clock().call_at(MonoTime(), again) : nullptr;
   };
-  timer = loop.clock().call_at(MonoTime(), again);
+  again();
+  const auto other = loop.clock().call_at(
+      loop.now() + 5ms, [&] { boost::asio::post(loop.context(), [&] { loop.stop(); }); });
   loop.run();
-  CHECK(calls == 1);
+  CHECK(timer != nullptr);
 }
 
 TEST_CASE("backoff doubles up to its cap") {

@@ -61,11 +61,6 @@ TEST_CASE_METHOD(
   ns.add_pool({.name = "other", .labels = {"other"}});
   start(as_administrator());
   await_pods({{"ci", 4}});
-  const auto created = [&] {
-    return count_of(R"("event":"RunnerCreated")", service().child().output());
-  };
-  await([&] { return created() >= 4; });
-  CHECK(created() == 4);
 
   queue_for("other", 9);
   await_pods({{"ci", 1}, {"other", 3}});
@@ -76,6 +71,7 @@ TEST_CASE_METHOD(
              has("/ci: the budget all gives it"));
   await_event("the budget all gives it");
   CHECK(field("runnerdeployment/ci", ".spec.replicas") == "6");
+  CHECK(count_of(R"(/ci","event":"RunnerCreated")", service().child().output()) == 4);
 
   CHECK(ns.remove_budgets());
   await_pods({{"ci", 6}, {"other", 9}});

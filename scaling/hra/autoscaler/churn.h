@@ -19,7 +19,7 @@ class Churn {
 
   bool is_high() const { return recheck_ != nullptr; }
 
-  // How long after its first change a load may still turn out to have begun.
+  // How long it takes to notice a load; zero once it is ignored.
   Duration onset() const;
 
   // For a shutdown: nothing gathers from then on.

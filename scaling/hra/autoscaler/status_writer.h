@@ -14,8 +14,8 @@ namespace autoscaler::scaling::hra {
 inline constexpr std::string_view status_writes = "status";
 
 // Writes HRA statuses in the background. A status write costs as much as a ledger write and delays
-// the next one, so it gives way to them for a few seconds, and under load it gathers for 10 s. Its
-// arguments must outlive it.
+// the next one, so it gives way to them for a few seconds. It waits to see whether a load has
+// begun, and under load it gathers for 10 s. Its arguments must outlive it.
 class StatusWriter {
  public:
   using Predicate = std::function<bool(const k8s::ObjectKey&)>;
